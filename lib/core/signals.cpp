@@ -1,0 +1,83 @@
+#include "core/signals.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+
+namespace iclab {
+namespace {
+
+constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
+
+// Shared with the handler, so lock-free and of fixed size.
+std::atomic<int> deferrals{0};
+std::atomic<int> noted_signal{0};
+std::array<std::atomic<const char*>, 8> temporary_paths{};
+
+void die_by(int signal) {
+  for (const auto& slot : temporary_paths) {
+    if (const char* path = slot.load()) unlink(path);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void on_stop_signal(int signal) {
+  // Schedulers and `timeout` may send SIGTERM twice; only a second Ctrl-C means "do not wait".
+  const bool impatient = noted_signal.exchange(signal) == SIGINT && signal == SIGINT;
+  if (deferrals == 0 || impatient) die_by(signal);
+}
+
+void replace_slot(const char* old_path, const char* new_path) {
+  for (auto& slot : temporary_paths) {
+    const char* expected = old_path;
+    if (slot.compare_exchange_strong(expected, new_path)) return;
+  }
+}
+
+}  // namespace
+
+void install_signal_handlers() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int signal : kStopSignals) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // as under nohup
+    action.sa_handler = on_stop_signal;
+    action.sa_flags = 0;  // no SA_RESTART: a blocked read must return
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+DeferSignals::DeferSignals() { ++deferrals; }
+DeferSignals::~DeferSignals() { --deferrals; }
+
+void throw_if_interrupted() {
+  if (noted_signal != 0) throw Interrupted();
+}
+
+void die_if_interrupted() {
+  if (noted_signal != 0) die_by(noted_signal);
+}
+
+void block_signals_in_this_thread() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : kStopSignals) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+TemporaryPath::TemporaryPath(std::string path) : path_(std::move(path)) {
+  replace_slot(nullptr, c_str());
+}
+
+TemporaryPath::~TemporaryPath() {
+  unlink(c_str());
+  replace_slot(c_str(), nullptr);
+}
+
+}  // namespace iclab

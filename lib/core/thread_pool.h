@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "core/index.h"
+
+namespace iclab {
+
+// The CPUs that this process may use.
+Index available_threads();
+
+// Runs numbered jobs on the calling thread and its helpers. Jobs are claimed one at a time, so a
+// helper that lost its core to another stage of the pipeline holds nobody up between jobs.
+// Denormals are flushed to zero inside every job, whichever thread runs it.
+class ThreadPool {
+ public:
+  explicit ThreadPool(Index threads);
+  ~ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  Index size() const { return std::ssize(helpers_) + 1; }
+
+  // Calls job(index, thread) for each index below `count`, with thread < size(), and waits.
+  // If jobs throw, the exception of the lowest index is rethrown.
+  template <class Job>
+  void run(Index count, const Job& job) {
+    run_erased(count, &job, [](const void* erased, Index index, Index thread) {
+      (*static_cast<const Job*>(erased))(index, thread);
+    });
+  }
+
+ private:
+  using Call = void (*)(const void*, Index, Index);
+  void run_erased(Index count, const void* job, Call call);
+  void run_job(Index index, Index thread);
+  void claim_jobs(Index thread);
+  void serve(Index thread);
+  void stop();
+
+  std::vector<std::thread> helpers_;
+  const void* job_ = nullptr;
+  Call call_ = nullptr;
+  Index count_ = 0;
+  // 32 bits, so that waiting on them is a plain futex.
+  alignas(64) std::atomic<int> unclaimed_{0};  // -1 ends the helpers
+  alignas(64) std::atomic<int> unfinished_{0};
+  std::mutex failure_mutex_;
+  std::exception_ptr failure_;
+  Index failed_index_ = 0;
+};
+
+}  // namespace iclab

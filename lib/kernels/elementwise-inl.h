@@ -1,0 +1,107 @@
+// Sums, activations and the Adam update.
+
+template <class T>
+void add(Index n, const T* a, const T* b, T* sum) {
+  for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+    v.store(hn::Add(v.load(a + i), v.load(b + i)), sum + i);
+  });
+}
+
+template <class T>
+void add_scaled(Index n, T scale, const T* x, T* y) {
+  for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+    v.store(hn::MulAdd(splat(scale), v.load(x + i), v.load(y + i)), y + i);
+  });
+}
+
+template <class T>
+void add_product(Index n, const T* a, const T* b, T* y) {
+  for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+    v.store(hn::MulAdd(v.load(a + i), v.load(b + i), v.load(y + i)), y + i);
+  });
+}
+
+template <class T>
+void add_column_sums(Index rows, Index cols, const T* x, T* sums) {
+  constexpr Index kRows = 8;  // few enough to stay in the cache at any stride
+  for (Index first = 0; first < rows; first += kRows) {
+    const Index end = std::min(rows, first + kRows);
+    for_vectors<T>(cols, [&](Index j, auto v) ICLAB_INLINE_LAMBDA {
+      auto sum = v.load(x + first * cols + j);
+      for (Index r = first + 1; r < end; ++r) sum = hn::Add(sum, v.load(x + r * cols + j));
+      v.store(hn::Add(sum, v.load(sums + j)), sums + j);
+    });
+  }
+}
+
+template <class T>
+T dot(Index n, const T* a, const T* b) {
+  auto sum = splat<T>(0);
+  for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+    sum = hn::MulAdd(v.load(a + i), v.load(b + i), sum);
+  });
+  return hn::GetLane(lane_sum<T>(sum));
+}
+
+template <class T>
+void relu(Index n, const T* x, T* y) {
+  for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+    const auto value = v.load(x + i);  // not Max, which would hide a NaN
+    v.store(hn::IfThenZeroElse(hn::Lt(value, splat<T>(0)), value), y + i);
+  });
+}
+
+template <class T>
+void relu_backward(Index n, const T* x, const T* dy, T* dx) {
+  for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+    const auto passed = hn::IfThenElseZero(hn::Gt(v.load(x + i), splat<T>(0)), v.load(dy + i));
+    v.store(hn::Add(v.load(dx + i), passed), dx + i);
+  });
+}
+
+// (1 + tanh(u)) / 2 = 1 / (1 + e^-2u), the gate. Two passes over a piece in the cache keep each
+// loop short enough for the processor to overlap several of its long dependency chains.
+template <class T>
+void gelu(Index n, const T* x, T* y, T* slope) {
+  constexpr Index kPiece = 1024;
+  const auto one = splat<T>(1);
+  const auto linear = splat<T>(T(2 * kGeluScale));
+  const auto cubic = splat<T>(T(2 * kGeluScale * kGeluCubic));
+  const auto cubic_slope = splat<T>(T(6 * kGeluScale * kGeluCubic));
+  for (Index first = 0; first < n; first += kPiece) {
+    const Index count = std::min(kPiece, n - first);
+    for_vectors<T>(count, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+      const auto value = v.load(x + first + i);
+      const auto twice_u = hn::Mul(value, hn::MulAdd(hn::Mul(value, value), cubic, linear));
+      v.store(exponential<T>(hn::Min(hn::Neg(twice_u), splat<T>(80))), y + first + i);
+    });
+    for_vectors<T>(count, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+      const auto value = v.load(x + first + i);
+      const auto gate = hn::Div(one, hn::Add(one, v.load(y + first + i)));
+      const auto result = hn::Mul(value, gate);
+      v.store(result, y + first + i);
+      if (slope == nullptr) return;
+      const auto inner = hn::MulAdd(hn::Mul(value, value), cubic_slope, linear);
+      v.store(hn::MulAdd(hn::Mul(result, hn::Sub(one, gate)), inner, gate), slope + first + i);
+    });
+  }
+}
+
+template <class T>
+void adam(Index n, const AdamStep<T>& step, const T* gradient, T* m, T* v, T* weight) {
+  const AdamStep<T> s = step;  // a copy cannot alias the arrays
+  for_vectors<T>(n, [&](Index i, auto part) ICLAB_INLINE_LAMBDA {
+    const auto w = part.load(weight + i);
+    const auto g =
+        hn::MulAdd(splat(s.gradient_scale), part.load(gradient + i), hn::Mul(splat(s.l2), w));
+    auto mean = part.load(m + i);
+    auto square = part.load(v + i);
+    mean = hn::MulAdd(splat(s.one_minus_beta1), hn::Sub(g, mean), mean);
+    square = hn::MulAdd(splat(s.one_minus_beta2), hn::MulSub(g, g, square), square);
+    const auto size = hn::MulAdd(hn::Sqrt(square), splat(s.v_correction), splat(s.eps));
+    part.store(mean, m + i);
+    part.store(square, v + i);
+    part.store(hn::NegMulAdd(splat(s.step_size), hn::Div(mean, size), hn::Mul(splat(s.keep), w)),
+               weight + i);
+  });
+}

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/index.h"
+
+namespace iclab {
+
+// Element (i, j) of matrix b of a batch is at data[b * batch + i * row + j * col].
+template <class T>
+struct Strided {
+  T* data = nullptr;
+  Index row = 0;
+  Index col = 1;
+  Index batch = 0;
+
+  Strided transposed() const { return {data, col, row, batch}; }
+  operator Strided<const T>() const { return {data, row, col, batch}; }
+};
+
+// c [m, n] = scale * a [m, k] b [k, n] + addend, for each matrix of the batch. Rows of c and of the
+// addend are contiguous, as is one axis of b. The addend may be absent, c itself, or one row
+// (row stride 0). An element of c does not depend on m, n or its place in c.
+template <class T>
+struct Product {
+  Index m = 0;
+  Index n = 0;
+  Index k = 0;
+  Strided<const T> a;
+  Strided<const T> b;
+  Strided<T> c;
+  Strided<const T> addend{};
+  T scale = 1;
+  Index batch = 1;
+};
+
+// Rows of `cols` scores, of which row r may look at the first visible[r] (all, if null).
+struct MaskedRows {
+  Index rows = 0;
+  Index cols = 0;
+  const std::int32_t* visible = nullptr;
+
+  Index visible_in(Index row) const { return visible != nullptr ? visible[row] : cols; }
+};
+
+template <class T>
+struct LayerNormArgs {
+  Index rows = 0;
+  Index cols = 0;
+  const T* x = nullptr;
+  const T* gain = nullptr;
+  T* mean = nullptr;        // [rows], written forward and read backward
+  T* inverse_sd = nullptr;  // likewise
+};
+
+// With g = gradient_scale * gradient + l2 * weight:
+//   m += (1 - beta1) (g - m);  v += (1 - beta2) (g^2 - v)
+//   weight = keep * weight - step_size * m / (sqrt(v) * v_correction + eps)
+template <class T>
+struct AdamStep {
+  T gradient_scale, l2, keep, one_minus_beta1, one_minus_beta2, step_size, v_correction, eps;
+};
+
+// Philox4x32-10 under `key`. Stream s of a call has the counters (0, 1, ..; purpose; first + s).
+struct RandomStreams {
+  std::uint64_t key = 0;
+  std::uint32_t purpose = 0;
+  Index first = 0;
+  Index count = 1;
+};
+
+// Every kernel, for one instruction set. Backward kernels add to their outputs.
+template <class T>
+struct Kernels {
+  void (*gemm)(const Product<T>& product);
+  // The same product where every element is a run of `lanes` independent numbers (a multiple of
+  // kLaneMultiple), and every stride counts single numbers. Neither batch nor scale is used.
+  void (*lane_gemm)(const Product<T>& product, Index lanes);
+  // to[j * to_stride + i] = from[i][j] for i < rows and j < cols
+  void (*transpose)(Index rows, Index cols, const T* const* from, T* to, Index to_stride);
+
+  void (*add)(Index n, const T* a, const T* b, T* sum);
+  void (*add_scaled)(Index n, T scale, const T* x, T* y);  // y += scale * x
+  void (*add_column_sums)(Index rows, Index cols, const T* x, T* sums);
+  T (*dot)(Index n, const T* a, const T* b);
+
+  void (*relu)(Index n, const T* x, T* y);
+  void (*relu_backward)(Index n, const T* x, const T* dy, T* dx);
+  // The tanh form. `slope`, unless null, receives dy/dx.
+  void (*gelu)(Index n, const T* x, T* y, T* slope);
+  void (*add_product)(Index n, const T* a, const T* b, T* y);  // y += a * b
+
+  void (*layer_norm)(const LayerNormArgs<T>& args, const T* bias, T eps, T* y);
+  void (*layer_norm_backward)(const LayerNormArgs<T>& args, const T* dy, T* dx, T* dgain, T* dbias);
+
+  // Hidden entries become 0, as does a row with no finite score. `log_sum` [rows] may be null.
+  void (*softmax)(const MaskedRows& rows, const T* x, T* y, T* log_sum);
+  void (*softmax_backward)(const MaskedRows& rows, const T* y, const T* dy, T* dx);
+  // y = scale[row] * x where visible, and 0 elsewhere; added to y with `accumulate`.
+  void (*scale_rows)(const MaskedRows& rows, const T* scale, const T* x, T* y, bool accumulate);
+
+  void (*adam)(Index n, const AdamStep<T>& step, const T* gradient, T* m, T* v, T* weight);
+
+  // `each` values of every stream, stream after stream. Normals are Box-Muller pairs of words.
+  void (*random_words)(const RandomStreams& streams, Index each, std::uint32_t* words);
+  void (*random_normals)(const RandomStreams& streams, Index each, float* normals);
+};
+
+inline constexpr Index kLaneMultiple = 16;
+
+struct KernelSet {
+  std::string name;
+  Kernels<float> f32;
+  Kernels<double> f64;
+
+  template <class T>
+  const Kernels<T>& of() const {
+    if constexpr (sizeof(T) == sizeof(float)) {
+      return f32;
+    } else {
+      return f64;
+    }
+  }
+};
+
+// The sets that this CPU can run, best first. The last is "scalar": plain loops that define what
+// the others must compute.
+const std::vector<KernelSet>& supported_kernels();
+// The best set, or the one named by the environment variable ICLAB_SIMD.
+const KernelSet& active_kernels();
+
+template <class T>
+const Kernels<T>& kernels() {
+  static const Kernels<T>& active = active_kernels().of<T>();
+  return active;
+}
+
+}  // namespace iclab

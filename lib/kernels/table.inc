@@ -1,0 +1,22 @@
+// The body of `Kernels<T> table()`, for the scalar twins and for each SIMD target alike.
+return {
+    .gemm = gemm<T>,
+    .lane_gemm = lane_gemm<T>,
+    .transpose = transpose<T>,
+    .add = add<T>,
+    .add_scaled = add_scaled<T>,
+    .add_column_sums = add_column_sums<T>,
+    .dot = dot<T>,
+    .relu = relu<T>,
+    .relu_backward = relu_backward<T>,
+    .gelu = gelu<T>,
+    .add_product = add_product<T>,
+    .layer_norm = layer_norm<T>,
+    .layer_norm_backward = layer_norm_backward<T>,
+    .softmax = softmax<T>,
+    .softmax_backward = softmax_backward<T>,
+    .scale_rows = scale_rows<T>,
+    .adam = adam<T>,
+    .random_words = random_words,
+    .random_normals = random_normals,
+};
