@@ -1,0 +1,99 @@
+#include "records/csv_writer.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "records/csv.h"
+#include "records/json.h"
+#include "records/ndjson.h"
+#include "records/prompts.h"
+
+namespace iclab {
+namespace {
+
+// A vector becomes the columns name.0, name.1, ..
+void set_columns(Value& row, const std::string& name, const Value& value) {
+  if (!value.is_array()) {
+    row.set(name, value);
+    return;
+  }
+  Index i = 0;
+  for (const auto& item : value.as_array()) set_columns(row, fmt::format("{}.{}", name, i++), item);
+}
+
+bool is_per_position(const Prompts& block, const std::string& name) {
+  for (const char* known : {"x", "y", "y_clean", "weight", "tokens", "targets", "token_types"}) {
+    if (name == known) return true;
+  }
+  const Value& listed = block.record().fields.get("per_position");
+  const Shape& shape = block.at(name).shape();
+  return listed.is_array() && std::ranges::count(listed.as_array(), Value(name)) > 0 &&
+         shape.size() > 1 && shape[1] == block.positions();
+}
+
+}  // namespace
+
+void CsvWriter::add(const Record& record) {
+  if (record.is_row()) {
+    add_row(record.fields);
+  } else if (record.kind() == "prompts") {
+    add_prompts(record);
+  } else {
+    add_elements(record);
+  }
+}
+
+void CsvWriter::add_row(const Value& row) {
+  const Value flat = flattened(row);
+  for (const auto& member : flat.as_object()) {
+    if (std::ranges::count(columns_, member.first) == 0) columns_.push_back(member.first);
+  }
+  rows_.add(to_json(flat));
+}
+
+void CsvWriter::add_prompts(const Record& record) {
+  const Prompts block(record);
+  for (Index i = 0; i < block.count(); ++i, ++prompts_) {
+    Value arrays = Value::object();
+    for (const auto& [name, tensor] : record.tensors) {
+      arrays.set(name, nested_arrays(tensor.slice(i, 1)).as_array().front());
+    }
+    for (Index t = 0; t < block.positions(); ++t) {
+      Value row = Value::object({{"prompt", prompts_}, {"position", t}});
+      if (!block.has_tokens()) row.set("query", t >= block.positions() - block.queries());
+      for (const auto& [name, array] : arrays.as_object()) {
+        set_columns(row, name, is_per_position(block, name) ? array.as_array()[t] : array);
+      }
+      add_row(row);
+    }
+  }
+}
+
+void CsvWriter::add_elements(const Record& record) {
+  for (const auto& [name, tensor] : record.tensors) {
+    const Value elements = nested_arrays(tensor.reshaped({tensor.size()}));
+    for (Index i = 0; i < tensor.size(); ++i) {
+      Value row = Value::object({{"tensor", name}, {"value", elements.as_array()[i]}});
+      Index stride = tensor.size();
+      for (Index axis = 0; axis < tensor.rank(); ++axis) {
+        stride /= tensor.shape()[axis];
+        row.set(fmt::format("axis{}", axis), i / stride % tensor.shape()[axis]);
+      }
+      add_row(row);
+    }
+  }
+}
+
+void CsvWriter::finish(OutputFile& output) {
+  if (columns_.empty()) return;
+  output.write(csv_line(columns_));
+  rows_.replay([&](std::string_view text) {
+    const Value row = parse_json(text);
+    std::vector<std::string> cells;
+    cells.reserve(columns_.size());
+    for (const auto& column : columns_) cells.push_back(row.get(column).text());
+    output.write(csv_line(cells));
+  });
+}
+
+}  // namespace iclab

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "records/output_file.h"
+#include "records/record.h"
+#include "records/spool.h"
+
+namespace iclab {
+
+// Rows as one CSV table with every column that any of them has, in constant memory. Prompts become
+// a row per position, and other tensors a row per element.
+class CsvWriter {
+ public:
+  void add(const Record& record);
+  void finish(OutputFile& output);
+
+ private:
+  void add_row(const Value& row);
+  void add_prompts(const Record& record);
+  void add_elements(const Record& record);
+
+  std::vector<std::string> columns_;
+  Spool rows_;
+  Index prompts_ = 0;
+};
+
+}  // namespace iclab

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/index.h"
+
+namespace iclab {
+
+// Buffered bytes from a file, or from standard input for "-".
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  const std::string& name() const { return name_; }
+  bool is_regular() const { return is_regular_; }
+  Index offset() const { return offset_; }  // bytes consumed
+
+  // The next `count` bytes (a few at most) without consuming them; fewer only at the end.
+  std::string_view peek(Index count);
+  // Returns how many were read; fewer only at the end.
+  Index read(std::span<std::byte> to);
+  // Up to a newline, which is dropped, or to a NUL, which is kept. Null at the end.
+  std::optional<std::string> read_line(Index longest);
+  std::string read_all();
+
+ private:
+  Index read_some(void* to, Index count);
+  bool refill();
+  std::string_view buffered() const {
+    return {buffer_.data() + begin_, std::size_t(end_ - begin_)};
+  }
+  void consume(Index count);
+
+  std::string name_;
+  int descriptor_ = 0;
+  bool is_regular_ = false;
+  std::vector<char> buffer_;
+  Index begin_ = 0;
+  Index end_ = 0;
+  Index offset_ = 0;
+};
+
+// Refuses a path that cannot be read, without opening it (which would disturb a FIFO).
+void require_readable(const std::string& path);
+
+// Lets a pipe hold several blocks of prompts, so that its writer works ahead of its reader.
+void enlarge_pipe(int descriptor);
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+}  // namespace iclab

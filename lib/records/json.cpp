@@ -1,0 +1,152 @@
+#include "records/json.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "records/record.h"
+
+namespace iclab {
+namespace {
+
+using Json = nlohmann::json;
+
+std::vector<const Value::Member*> members_of(const Value& object, KeyOrder order) {
+  std::vector<const Value::Member*> members;
+  for (const auto& member : object.as_object()) members.push_back(&member);
+  if (order == KeyOrder::sorted) {
+    std::ranges::sort(members, [](auto* a, auto* b) { return a->first < b->first; });
+  }
+  return members;
+}
+
+// Builds a Value from the parser's events.
+class Builder : public nlohmann::json_sax<Json> {
+ public:
+  explicit Builder(std::string_view text) : text_(text) {}
+  Value take() { return std::move(root_); }
+
+  bool null() override { return put({}); }
+  bool boolean(bool flag) override { return put(flag); }
+  bool number_integer(std::int64_t integer) override { return put(integer); }
+  bool number_unsigned(std::uint64_t integer) override {
+    return integer >> 63 == 0 ? put(static_cast<Index>(integer))
+                              : put(static_cast<double>(integer));
+  }
+  bool number_float(double number, const std::string& /*text*/) override { return put(number); }
+  bool string(std::string& text) override { return put(std::move(text)); }
+  bool binary(binary_t& /*bytes*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return open(Value::Object{}); }
+  bool start_array(std::size_t /*size*/) override { return open(Value::Array{}); }
+  bool end_array() override { return close(); }
+
+  bool key(std::string& name) override {
+    open_.back().as_object().emplace_back(std::move(name), Value());
+    return true;
+  }
+
+  bool end_object() override {
+    const auto members = members_of(open_.back(), KeyOrder::sorted);
+    const auto twin =
+        std::ranges::adjacent_find(members, [](auto* a, auto* b) { return a->first == b->first; });
+    if (twin != members.end())
+      throw UsageError("the key {} appears twice", excerpt((*twin)->first));
+    return close();
+  }
+
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    if (position > text_.size()) throw UsageError("the JSON ends too early; was it cut?");
+    const std::string_view rest = text_.substr(std::max<std::size_t>(position, 1) - 1);
+    if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+      throw UsageError("a bare {} at byte {} is not JSON; fix the generator, or quote the word",
+                       rest.starts_with("NaN") ? "NaN" : "Infinity", position);
+    }
+    throw UsageError("not valid JSON at byte {}, near {}", position,
+                     excerpt(text_.substr(position - std::min<std::size_t>(position, 12), 24)));
+  }
+
+ private:
+  bool put(Value value) {
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else if (open_.back().is_array()) {
+      open_.back().as_array().push_back(std::move(value));
+    } else {
+      open_.back().as_object().back().second = std::move(value);
+    }
+    return true;
+  }
+
+  bool open(Value container) {
+    if (std::ssize(open_) == kMaxJsonDepth) {
+      throw UsageError("the JSON is nested deeper than the limit of {}", kMaxJsonDepth);
+    }
+    open_.push_back(std::move(container));
+    return true;
+  }
+
+  bool close() {
+    Value finished = std::move(open_.back());
+    open_.pop_back();
+    return put(std::move(finished));
+  }
+
+  std::string_view text_;
+  std::vector<Value> open_;
+  Value root_;
+};
+
+void append_string(std::string& out, const std::string& text) {
+  out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void append(std::string& out, const Value& value, KeyOrder order, Index depth) {
+  if ((value.is_array() || value.is_object()) && depth == kMaxJsonDepth) {
+    throw UsageError("the record is nested deeper than the limit of {}", kMaxJsonDepth);
+  }
+  const char* separator = "";
+  if (value.is_string()) {
+    append_string(out, value.as_string());
+  } else if (value.is_array()) {
+    out += '[';
+    for (const auto& item : value.as_array()) {
+      out += std::exchange(separator, ",");
+      append(out, item, order, depth + 1);
+    }
+    out += ']';
+  } else if (value.is_object()) {
+    out += '{';
+    for (const auto* member : members_of(value, order)) {
+      out += std::exchange(separator, ",");
+      append_string(out, member->first);
+      out += ':';
+      append(out, member->second, order, depth + 1);
+    }
+    out += '}';
+  } else if (value.is_null() || (value.is_number() && !std::isfinite(value.as_number()))) {
+    out += "null";
+  } else if (value.is_number() && order == KeyOrder::sorted) {
+    out += shortest_text(value.as_number());  // so that 100000 and 1e5 are one text
+  } else {
+    out += value.text();
+  }
+}
+
+}  // namespace
+
+Value parse_json(std::string_view text) {
+  Builder builder(text);
+  Json::sax_parse(text.begin(), text.end(), &builder);
+  return builder.take();
+}
+
+std::string to_json(const Value& value, KeyOrder order) {
+  std::string out;
+  append(out, value, order, 0);
+  return out;
+}
+
+}  // namespace iclab

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/signals.h"
+
+namespace iclab {
+
+// Buffered bytes to a file that is whole or absent: they go to a nameless file beside it, which
+// `commit` renames into place. Standard output ("" or "-"), devices and FIFOs are written directly.
+class OutputFile {
+ public:
+  enum class Mode { replace, append };  // `append` writes in place, for logs
+
+  explicit OutputFile(const std::string& path, Mode mode = Mode::replace);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  bool is_terminal() const;
+  bool is_regular() const;
+
+  void write(std::string_view text);
+  void write(std::span<const std::byte> bytes) {
+    write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+  void flush();
+  void commit();
+
+ private:
+  void open_beside_target();
+  void write_through(std::string_view text);
+  [[noreturn]] void fail() const;
+
+  std::string name_;
+  std::string target_;  // empty when written directly
+  std::optional<TemporaryPath> temporary_;
+  int descriptor_ = 1;
+  std::string buffer_;
+};
+
+}  // namespace iclab

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/input_file.h"
+#include "records/prompts.h"
+
+namespace iclab {
+
+// The records of one file, in either encoding.
+class FileReader {
+ public:
+  explicit FileReader(const std::string& path) : input_(path) {}
+  std::optional<Record> next();
+  InputFile& input() { return input_; }
+
+ private:
+  InputFile input_;
+  Index records_ = 0;
+  Index lines_ = 0;
+};
+
+// The records of the files named, in order; standard input if there are none. It notices an empty
+// file and a run of prompts that is cut between two records.
+class RecordReader {
+ public:
+  explicit RecordReader(std::vector<std::string> paths);
+
+  std::optional<Record> next();
+  // Skips the rest of the current file.
+  void leave_file();
+  // Whether the current file is sure to end.
+  bool file_is_finite() const { return file_ && file_->input().is_regular(); }
+
+ private:
+  void follow_run(const Record& record);
+  void require_run_ended(std::string_view place) const;
+
+  std::vector<std::string> paths_;
+  std::size_t next_path_ = 0;
+  std::unique_ptr<FileReader> file_;
+  bool file_had_records_ = false;
+  std::string last_origin_;
+  std::optional<RunPlace> expected_;  // the next block of an unfinished run
+};
+
+}  // namespace iclab

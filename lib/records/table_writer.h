@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "records/output_file.h"
+#include "records/record.h"
+
+namespace iclab {
+
+// Records for people: rows as an aligned table, tensors as a summary. What all the rows of a table
+// say about their task and model goes above it, once.
+class TableWriter {
+ public:
+  void add(const Record& record, OutputFile& output);
+  // Rows that follow go on under the same header if they fit it.
+  void flush(OutputFile& output);
+
+ private:
+  std::vector<Value> pending_;  // flattened, all of one kind
+  Value captioned_;
+  std::vector<std::string> columns_;
+  std::vector<std::size_t> widths_;
+  bool wrote_something_ = false;
+};
+
+}  // namespace iclab

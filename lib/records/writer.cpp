@@ -1,0 +1,89 @@
+#include "records/writer.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "records/binary.h"
+#include "records/csv.h"
+#include "records/ndjson.h"
+
+namespace iclab {
+
+RecordWriter::RecordWriter(const std::string& path, Format format, OutputFile::Mode mode)
+    : file_(path, mode), format_(format) {
+  if (!file_.is_terminal()) return;
+  if (format == Format::automatic) format_ = Format::table;
+  if (format == Format::binary || format == Format::npy) {
+    throw UsageError("binary output would go to a terminal; use -o FILE or a pipe");
+  }
+}
+
+void RecordWriter::write(const Record& record) {
+  if (record.is_row() && !tags_.as_object().empty()) {
+    encode({.fields = Value(record.fields).merge(tags_)});
+  } else {
+    encode(record);
+  }
+}
+
+void RecordWriter::encode(const Record& record) {
+  if (format_ == Format::table) {
+    table_.add(record, file_);
+  } else if (format_ == Format::csv) {
+    csv_.add(record);
+  } else if (format_ == Format::npy) {
+    if (record.tensors.size() != 1) {
+      throw UsageError(
+          "a .npy file holds one tensor; pick it with cat-records --tensor from: {}",
+          record.is_row() ? "none, as this is a row" : join(tensor_names(record.tensors)));
+    }
+    npy_.add(record.tensors.begin()->second);
+  } else if (format_ == Format::ndjson || (format_ == Format::automatic && record.is_row())) {
+    write_ndjson(file_, record);
+  } else {
+    write_binary(file_, record);
+  }
+}
+
+void RecordWriter::flush() {
+  table_.flush(file_);
+  file_.flush();
+}
+
+void RecordWriter::finish() {
+  table_.flush(file_);
+  csv_.finish(file_);
+  npy_.finish(file_);
+  file_.commit();
+}
+
+void save_record(const std::string& path, const Record& record) {
+  OutputFile file(path);
+  write_binary(file, record);
+  file.commit();
+}
+
+Value parse_tags(const std::vector<std::string>& words) {
+  constexpr std::array<std::string_view, 24> kTaken{
+      "kind", "task",     "model",     "step",   "method",   "metric",     "value", "error",
+      "se",   "examples", "prompts",   "prompt", "position", "prediction", "y",     "loss",
+      "x",    "tokens",   "grad_norm", "claim",  "quantity", "expected",   "bound", "verdict"};
+  Value tags = Value::object();
+  for (const auto& word : words) {
+    const auto equals = word.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw UsageError("--tag: {} is not KEY=VALUE", excerpt(word));
+    }
+    const std::string key = word.substr(0, equals);
+    if (std::ranges::count(kTaken, key) > 0 || key == "checksum") {
+      throw UsageError("--tag: rows have a field {} of their own; choose another key",
+                       excerpt(key));
+    }
+    tags.set(key, typed_word(word.substr(equals + 1)));
+  }
+  return tags;
+}
+
+}  // namespace iclab
