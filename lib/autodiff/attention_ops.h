@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+
+#include "autodiff/ops.h"
+
+// The operations of attention. Queries, keys and values are [rows, heads * size], the rows of all
+// prompts packed together; one that is [rows, size] is shared by all heads. Scores and patterns are
+// [heads * query rows, most keys], ordered by prompt, head and query.
+namespace iclab {
+
+// The rows of one prompt.
+struct Segment {
+  Index first_query = 0;
+  Index queries = 0;
+  Index first_key = 0;
+  Index keys = 0;
+};
+
+struct AttentionShape {
+  std::span<const Segment> prompts;
+  Index heads = 1;
+  Index most_keys = 0;
+
+  Index query_rows() const { return prompts.back().first_query + prompts.back().queries; }
+
+  // One prompt's part of a matrix, as a batch over heads.
+  template <class T>
+  Strided<T> head_rows(T* data, Index cols, Index first_row, Index size) const {
+    return {data + first_row * cols, cols, 1, cols == size ? 0 : size};
+  }
+  template <class T>
+  Strided<T> score_rows(T* data, const Segment& prompt) const {
+    return {data + heads * prompt.first_query * most_keys, most_keys, 1,
+            prompt.queries * most_keys};
+  }
+};
+
+// scale * q k' for each prompt and head. Entries past a prompt's keys are left unset.
+template <class T>
+Var<T> dot_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> q, Var<T> k, Index size,
+                  T scale);
+
+// The top-left corner of each head's matrix in `table` [heads * context, context], for each prompt.
+template <class T>
+Var<T> learned_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> table);
+
+// Row r keeps its first prefix[r] entries and entry visible[r] - 1. The others become `fill`.
+template <class T>
+Var<T> hide_scores(Tape<T>& tape, Var<T> scores, const std::int32_t* prefix,
+                   const std::int32_t* visible, T fill);
+
+// Over the first visible[r] entries of row r; the rest become 0.
+template <class T>
+Var<T> softmax_rows(Tape<T>& tape, Var<T> scores, const std::int32_t* visible);
+template <class T>
+Var<T> scale_rows(Tape<T>& tape, Var<T> scores, const std::int32_t* visible, const T* scale);
+
+// pattern v for each prompt and head: [query rows, heads * size].
+template <class T>
+Var<T> mix_values(Tape<T>& tape, const AttentionShape& shape, Var<T> pattern, Var<T> v, Index size);
+
+// [rows, heads * size] to [rows, size].
+template <class T>
+Var<T> sum_heads(Tape<T>& tape, Var<T> z, Index heads);
+
+}  // namespace iclab

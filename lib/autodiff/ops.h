@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include "autodiff/tape.h"
+
+// The operations on rows. Each has a file of its own, with forward and backward side by side.
+// Spans must live as long as the tape's pass: take them from its arena.
+namespace iclab {
+
+// x [rows, in] weight' + bias, with weight [out, in] as in PyTorch. The bias may be null.
+template <class T>
+Var<T> linear(Tape<T>& tape, Var<T> x, Var<T> weight, std::type_identity_t<Var<T>> bias);
+
+template <class T>
+Var<T> add(Tape<T>& tape, Var<T> a, Var<T> b);
+
+// factor * x[:, first .. first + count)
+template <class T>
+Var<T> scaled_columns(Tape<T>& tape, Var<T> x, Index first, Index count, T factor);
+
+// Row i of the result is x[rows[i]]. It serves embeddings, positions and selections.
+template <class T>
+Var<T> gather_rows(Tape<T>& tape, Var<T> x, std::span<const Index> rows);
+
+template <class T>
+Var<T> relu(Tape<T>& tape, Var<T> x);
+
+// The tanh form, as in GPT-2.
+template <class T>
+Var<T> gelu(Tape<T>& tape, Var<T> x);
+
+template <class T>
+Var<T> layer_norm(Tape<T>& tape, Var<T> x, Var<T> gain, Var<T> bias, T eps);
+
+// The sum over rows of weight[row] * the mean over columns of (prediction - target)^2.
+template <class T>
+Var<T> squared_error(Tape<T>& tape, Var<T> prediction, const T* targets, const T* weights);
+
+// The sum over rows of weight[row] * -log softmax(logits)[target[row]].
+template <class T>
+Var<T> cross_entropy(Tape<T>& tape, Var<T> logits, const T* targets, const T* weights);
+
+// Compiles a function template for both number types, from the signature it was declared with.
+#define ICLAB_FOR_BOTH_TYPES(function)                \
+  template decltype(function<float>) function<float>; \
+  template decltype(function<double>) function<double>
+
+}  // namespace iclab

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "estimators/estimator.h"
+
+namespace iclab {
+
+struct BaselineEntry {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Estimator> (*make)();
+};
+
+// Every baseline that needs only the prompt. `bayes` comes from the task.
+std::span<const BaselineEntry> baseline_table();
+std::unique_ptr<Estimator> make_estimator(std::string_view name, const Value& settings);
+
+// One file each.
+std::unique_ptr<Estimator> make_zero();
+std::unique_ptr<Estimator> make_mean();
+std::unique_ptr<Estimator> make_ols();
+std::unique_ptr<Estimator> make_ridge();
+std::unique_ptr<Estimator> make_lasso();
+std::unique_ptr<Estimator> make_soft();
+std::unique_ptr<Estimator> make_gd();
+std::unique_ptr<Estimator> make_pre_gd();
+
+// (C + lambda I)^-1 r, which at lambda = 0 is least squares of minimum norm.
+std::vector<double> ridge_weights(const Examples& examples, double lambda);
+
+}  // namespace iclab

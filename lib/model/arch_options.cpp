@@ -1,0 +1,91 @@
+// The options of the presets and their defaults. presets.cpp expands them.
+#include "model/presets.h"
+
+namespace iclab {
+
+std::string summary_of(Preset preset) {
+  const Names summaries{
+      "pre-norm causal softmax decoder on interleaved x, y tokens, or on discrete tokens",
+      "multi-head linear attention on stacked (x; y) tokens, with a read-in and pre-norm",
+      "linear self-attention in P, Q form on raw (x; y) tokens",
+      "the one-block models of the counting paper, with its initialisation"};
+  return summaries[static_cast<std::size_t>(preset)];
+}
+
+ArchOptions::ArchOptions(Preset preset) {
+  switch (preset) {
+    case Preset::gpt2:
+      layers = 3;
+      positions = Positions::learned;
+      layer = {.preset = preset, .heads = 2};
+      break;
+    case Preset::linear:
+      layers = 4;
+      layer = {.preset = preset,
+               .heads = 8,
+               .mlp_width = 0,
+               .activation = Activation::relu,
+               .attention = Normaliser::linear};
+      break;
+    case Preset::lsa:
+      layer = {.preset = preset, .attention = Normaliser::linear, .norm = NormPlace::none};
+      break;
+    case Preset::counting:
+      width = 32;
+      layer = {.preset = preset,
+               .mlp_width = 32,
+               .activation = Activation::relu,
+               .attention = Normaliser::linear,
+               .norm = NormPlace::none};
+      break;
+  }
+}
+
+void LayerOptions::declare(Options& options) {
+  if (preset != Preset::counting) options.add("heads", heads, kSize, "attention heads in a layer");
+  if (preset != Preset::lsa) {
+    options.add("mlp-width", mlp_width, preset == Preset::counting ? kSize : kSizeOrZero,
+                "hidden units of the MLP; 0 for none, and 4 x width if unset");
+    options.add("activation", activation, "of the MLP");
+  }
+  options.add("attention", attention, "what turns scores into a pattern");
+  options.add("mask", mask,
+              "the keys that a token sees; unset, causal for gpt2 and for linear on tokens, full "
+              "for counting, and otherwise labelled");
+  options.add("norm", norm, "where layer normalisation goes");
+}
+
+void ArchOptions::declare(Options& options) {
+  const Preset preset = layer.preset;
+  options.add("layers", layers, {1, kLayers.high}, "blocks");
+  if (preset != Preset::lsa) options.add("width", width, kSize, "of the residual stream");
+  layer.declare(options);
+  if (preset == Preset::lsa) {
+    options.add("params", params,
+                "the entries of P and Q that are trained; the last two negate the output");
+  }
+  if (preset == Preset::counting) {
+    options.add("mixing", mixing,
+                "a learned matrix, dot products, or dot products with an extra first token");
+    options.add("softmax", softmax, "the same as --attention softmax");
+  }
+  options.add("layout", layout,
+              "how points become tokens; unset, the preset's own, or tokens for token prompts");
+  options.add("positions", positions, "a vector for each position");
+  options.add("tie-layers", tie_layers, "all layers share the weights of the first");
+  options
+      .add("layer", per_layer,
+           "other choices for one layer, counted from 0: heads, mlp-width, activation, attention, "
+           "mask, norm, tied-to")
+      .shown_as("I:KEY=VALUE,..");
+  options.add("loss", loss, "unset, cross-entropy for token prompts and mse for vectors");
+  options.add("context", context, kSize,
+              "the most tokens in a prompt; unset, from the first prompts");
+  if (preset != Preset::lsa) {
+    options.add("vocab", vocab, kSize, "different tokens; unset, from the first prompts");
+    options.add("classes", classes, kSize,
+                "classes of cross-entropy; unset, from the first prompts");
+  }
+}
+
+}  // namespace iclab

@@ -1,0 +1,122 @@
+#include "model/attention.h"
+
+#include <limits>
+
+#include "core/error.h"
+
+namespace iclab {
+namespace {
+
+void check(const AttentionSpec& spec, const EncoderSpec& encoder, Index width) {
+  const bool is_pq = spec.scores == Scores::pq;
+  const bool needs_width = !spec.value_projection || !spec.output_projection || is_pq;
+  if ((needs_width && spec.value_size != width) || (is_pq && spec.key_size != width) ||
+      (spec.scores == Scores::learned && encoder.context == 0)) {
+    throw UsageError("the sizes of its attention do not fit a width of {}", width);
+  }
+  if (encoder.layout == Layout::tokens &&
+      (spec.mask == Mask::labelled || spec.mask == Mask::prefix)) {
+    throw UsageError("the mask '{}' needs examples, which token prompts lack; use full or causal",
+                     name_of(spec.mask));
+  }
+}
+
+}  // namespace
+
+Attention::Attention(const Scope& scope, const AttentionSpec& spec, const EncoderSpec& encoder,
+                     Index width)
+    : spec_(spec), encoder_(encoder) {
+  using Rows = HookPoint::Rows;
+  check(spec, encoder, width);
+  add_projections(scope, width);
+  // Without its projection, a key or value is the input itself and is shared by the heads.
+  const auto heads_of = [&](const Projection& projection) {
+    return projection.is_absent() ? 1 : spec.heads;
+  };
+  if (spec.scores != Scores::learned) {
+    hooks_.q = scope.add_hook("hook_q", Rows::tokens, spec.heads);
+    hooks_.k = scope.add_hook("hook_k", Rows::keys, heads_of(key_));
+  }
+  hooks_.v = scope.add_hook("hook_v", Rows::keys, heads_of(value_));
+  hooks_.scores = scope.add_hook("hook_attn_scores", Rows::scores, spec.heads);
+  hooks_.pattern = scope.add_hook("hook_pattern", Rows::scores, spec.heads);
+  hooks_.z = scope.add_hook("hook_z", Rows::tokens, spec.heads);
+}
+
+void Attention::add_projections(const Scope& scope, Index width) {
+  const Index heads = spec_.heads;
+  if (spec_.scores == Scores::pq) {
+    const auto square = [&](const char* name, Role role) {
+      return Projection(scope.add_parameter(
+          {name, {heads, width, width}, role, width, spec_.entries, encoder_.label_dim}));
+    };
+    value_ = square("P", Role::p);
+    query_ = square("Q", Role::q);
+    return;
+  }
+  if (spec_.scores == Scores::learned) {
+    const Index context = encoder_.context;
+    score_table_ =
+        scope.add_parameter({"scores", {heads, context, context}, Role::weight, context});
+  } else {
+    query_ = Projection(scope.inside("q"), width, heads * spec_.key_size, Role::weight, spec_.bias);
+    key_ = Projection(scope.inside("k"), width, heads * spec_.key_size, Role::weight, spec_.bias);
+  }
+  if (spec_.value_projection) {
+    value_ =
+        Projection(scope.inside("v"), width, heads * spec_.value_size, Role::weight, spec_.bias);
+  }
+  if (spec_.output_projection) {
+    output_ =
+        Projection(scope.inside("o"), heads * spec_.value_size, width, Role::output, spec_.bias);
+  }
+}
+
+template <class T>
+Var<T> Attention::scores(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const {
+  if (spec_.scores == Scores::learned)
+    return learned_scores(pass.tape, plan.shape, pass.parameter(score_table_));
+  const Var<T> q = pass.hook(hooks_.q, query_.forward(pass, x));
+  const Var<T> k = pass.hook(hooks_.k, key_.forward(pass, sources), plan.shape.prompts);
+  return dot_scores(pass.tape, plan.shape, q, k, spec_.key_size, static_cast<T>(spec_.scale));
+}
+
+template <class T>
+Var<T> Attention::normalised(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const {
+  const bool is_softmax = spec_.normaliser == Normaliser::softmax;
+  const auto hidden = [&](Var<T> shown) {
+    const T fill = is_softmax ? -std::numeric_limits<T>::infinity() : 0;
+    return hide_scores(pass.tape, shown, plan.prefix.data(), plan.visible.data(), fill);
+  };
+  if (pass.is_hooked(hooks_.scores))
+    scores = pass.hook(hooks_.scores, hidden(scores), plan.shape.prompts);
+  if (plan.has_gaps) scores = hidden(scores);  // the normalisers cut a row's end themselves
+  if (is_softmax) return softmax_rows(pass.tape, scores, plan.visible.data());
+
+  if (spec_.normaliser == Normaliser::relu) scores = relu(pass.tape, scores);
+  const auto scale = pass.template array<T>(scores->rows);
+  const bool by_keys = spec_.divisor == Divisor::keys;
+  for (Index r = 0; r < scores->rows; ++r) {
+    const int seen = std::min(plan.prefix[r] + 1, plan.visible[r]);
+    scale[r] = 1 / static_cast<T>(by_keys ? std::max(seen, 1) : 1);
+  }
+  return scale_rows(pass.tape, scores, plan.visible.data(), scale.data());
+}
+
+template <class T>
+Var<T> Attention::forward(Pass<T>& pass, Var<T> x) const {
+  const MaskPlan plan = plan_mask(pass, encoder_, spec_.mask, spec_.heads);
+  const auto segments = plan.shape.prompts;
+  const Var<T> sources = plan.selects_keys ? gather_rows(pass.tape, x, plan.key_rows) : x;
+  const Var<T> pattern =
+      pass.hook(hooks_.pattern, normalised(pass, plan, scores(pass, plan, x, sources)), segments);
+  const Var<T> v = pass.hook(hooks_.v, value_.forward(pass, sources), segments);
+  const Var<T> z =
+      pass.hook(hooks_.z, mix_values(pass.tape, plan.shape, pattern, v, spec_.value_size));
+  return output_.is_absent() ? sum_heads(pass.tape, z, spec_.heads) : output_.forward(pass, z);
+}
+
+template Var<float> Attention::forward(Pass<float>&, Var<float>) const;
+template Var<double> Attention::forward(Pass<double>&, Var<double>) const;
+
+}  // namespace iclab

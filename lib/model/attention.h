@@ -1,0 +1,37 @@
+#pragma once
+
+#include "model/layers.h"
+#include "model/mask.h"
+
+namespace iclab {
+
+// A mixer, as a chain of units: projections, scores, normaliser, mix.
+class Attention {
+ public:
+  Attention(const Scope& scope, const AttentionSpec& spec, const EncoderSpec& encoder, Index width);
+
+  // x: [tokens of all prompts, width], and the result likewise
+  template <class T>
+  Var<T> forward(Pass<T>& pass, Var<T> x) const;
+
+  // In P, Q form these hold Q and P.
+  const Projection& query() const { return query_; }
+  const Projection& value() const { return value_; }
+
+ private:
+  void add_projections(const Scope& scope, Index width);
+  template <class T>
+  Var<T> scores(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
+  template <class T>
+  Var<T> normalised(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const;
+
+  AttentionSpec spec_;
+  EncoderSpec encoder_;
+  Projection query_, key_, value_, output_;
+  Index score_table_ = 0;
+  struct {
+    HookPoint q, k, v, scores, pattern, z;
+  } hooks_;
+};
+
+}  // namespace iclab

@@ -1,0 +1,65 @@
+#include "model/block.h"
+
+#include "core/error.h"
+
+namespace iclab {
+
+Mlp::Mlp(const Scope& scope, const MlpSpec& spec, Index width)
+    : activation_(spec.activation),
+      up_(scope.inside("up"), width, spec.hidden, Role::weight, true),
+      down_(scope.inside("down"), spec.hidden, spec.outputs, Role::output, true),
+      pre_hook_(scope.add_hook("hook_pre")),
+      post_hook_(scope.add_hook("hook_post")) {}
+
+template <class T>
+Var<T> Mlp::forward(Pass<T>& pass, Var<T> x) const {
+  x = pass.hook(pre_hook_, up_.forward(pass, x));
+  x = pass.hook(post_hook_,
+                activation_ == Activation::gelu ? gelu(pass.tape, x) : relu(pass.tape, x));
+  return down_.forward(pass, x);
+}
+
+Wires::Wires(const Scope& norm_scope, Wiring wiring, Index in, Index out)
+    : skips(wiring != Wiring::no_skip) {
+  if (skips && in != out) throw UsageError("a skip connection joins the widths {} and {}", in, out);
+  if (wiring == Wiring::pre_norm) before = Norm(norm_scope, in);
+  if (wiring == Wiring::post_norm) after = Norm(norm_scope, out);
+}
+
+Block::Block(const Scope& scope, const BlockSpec& spec, const EncoderSpec& encoder, Index width)
+    : output_width_(spec.mlp.hidden > 0 ? spec.mlp.outputs : width) {
+  hooks_.resid_pre = scope.add_hook("hook_resid_pre");
+  if (spec.attention.heads > 0) {
+    attention_wires_ = Wires(scope.inside("attn_norm"), spec.attention.wiring, width, width);
+    attention_.emplace(scope.inside("attn"), spec.attention, encoder, width);
+    hooks_.attn_out = scope.add_hook("hook_attn_out");
+    hooks_.resid_mid = scope.add_hook("hook_resid_mid");
+  }
+  if (spec.mlp.hidden > 0) {
+    mlp_wires_ = Wires(scope.inside("mlp_norm"), spec.mlp.wiring, width, output_width_);
+    mlp_.emplace(scope.inside("mlp"), spec.mlp, width);
+    hooks_.mlp_out = scope.add_hook("hook_mlp_out");
+  }
+  hooks_.resid_post = scope.add_hook("hook_resid_post");
+}
+
+template <class T>
+Var<T> Block::forward(Pass<T>& pass, Var<T> x) const {
+  const auto joined = [&](const auto& sublayer, const Wires& wires, const HookPoint& out_hook) {
+    const Var<T> out = pass.hook(out_hook, sublayer.forward(pass, wires.before.forward(pass, x)));
+    return wires.skips ? add(pass.tape, x, out) : out;
+  };
+  x = pass.hook(hooks_.resid_pre, x);
+  if (attention_) {
+    // Hooked before a post-norm, so that resid_mid = resid_pre + attn_out in every architecture.
+    x = pass.hook(hooks_.resid_mid, joined(*attention_, attention_wires_, hooks_.attn_out));
+    x = attention_wires_.after.forward(pass, x);
+  }
+  if (mlp_) x = mlp_wires_.after.forward(pass, joined(*mlp_, mlp_wires_, hooks_.mlp_out));
+  return pass.hook(hooks_.resid_post, x);
+}
+
+template Var<float> Block::forward(Pass<float>&, Var<float>) const;
+template Var<double> Block::forward(Pass<double>&, Var<double>) const;
+
+}  // namespace iclab

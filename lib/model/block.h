@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "model/attention.h"
+
+namespace iclab {
+
+class Mlp {
+ public:
+  Mlp(const Scope& scope, const MlpSpec& spec, Index width);
+  template <class T>
+  Var<T> forward(Pass<T>& pass, Var<T> x) const;
+
+ private:
+  Activation activation_;
+  Projection up_, down_;
+  HookPoint pre_hook_, post_hook_;
+};
+
+// How a sublayer joins the residual stream.
+struct Wires {
+  Wires() = default;
+  Wires(const Scope& norm_scope, Wiring wiring, Index in, Index out);
+
+  Norm before, after;
+  bool skips = true;
+};
+
+// Attention and then an MLP; either may be absent.
+class Block {
+ public:
+  Block(const Scope& scope, const BlockSpec& spec, const EncoderSpec& encoder, Index width);
+
+  // x: [tokens of all prompts, width]
+  template <class T>
+  Var<T> forward(Pass<T>& pass, Var<T> x) const;
+
+  Index output_width() const { return output_width_; }
+  const Attention& attention() const { return attention_.value(); }
+
+ private:
+  std::optional<Attention> attention_;
+  std::optional<Mlp> mlp_;
+  Wires attention_wires_, mlp_wires_;
+  Index output_width_;
+  struct {
+    HookPoint resid_pre, attn_out, resid_mid, mlp_out, resid_post;
+  } hooks_;
+};
+
+}  // namespace iclab

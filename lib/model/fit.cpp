@@ -1,0 +1,88 @@
+#include "model/fit.h"
+
+#include <cmath>
+
+#include "core/error.h"
+#include "model/lsa_lanes.h"
+#include "model/token_layout.h"
+
+namespace iclab {
+namespace {
+
+// An upper estimate of the numbers that one pass keeps, gradients included.
+double pass_numbers(const Spec& spec, Index length, Index examples) {
+  const auto tokens = static_cast<double>(TokenLayout(spec.encoder, length, examples).tokens());
+  const auto width = static_cast<double>(spec.encoder.width);
+  double per_token = 4 * width + 3 * static_cast<double>(spec.readout.outputs);
+  for (const auto& block : spec.blocks) {
+    const AttentionSpec& a = block.attention;
+    const double keys = lsa_lanes_suit(spec, length) ? width : tokens;
+    per_token += 8 * width + 3 * static_cast<double>(block.mlp.hidden) +
+                 static_cast<double>(a.heads) *
+                     (3 * keys + 3 * static_cast<double>(a.key_size + a.value_size));
+  }
+  return per_token * tokens * static_cast<double>(prompts_per_pass(spec, length, examples));
+}
+
+template <class T>
+void check_values(const Spec& spec, const Prompt<T>& prompt) {
+  const TokenLayout layout(spec.encoder, prompt);
+  const bool by_row = std::ranges::any_of(
+      spec.blocks, [](const BlockSpec& b) { return b.attention.scores == Scores::learned; });
+  const Index places = by_row ? layout.tokens() : layout.position_of(layout.tokens() - 1) + 1;
+  if (spec.encoder.context > 0 && places > spec.encoder.context) {
+    throw UsageError(
+        "a prompt of {} tokens is longer than the model's context of {}; train with a larger "
+        "--context",
+        places, spec.encoder.context);
+  }
+  for (Index t = 0; prompt.tokens != nullptr && t < prompt.length; ++t) {
+    if (prompt.tokens[t] < spec.encoder.vocab) continue;
+    throw UsageError(
+        "the token {} is outside the model's vocabulary of {}; train with a larger --vocab",
+        prompt.tokens[t], spec.encoder.vocab);
+  }
+  for (Index t = 0; spec.readout.loss == Loss::cross_entropy && t < prompt.length; ++t) {
+    const T y = prompt.y[t];
+    const bool is_class = y >= 0 && y < static_cast<T>(spec.readout.outputs) &&
+                          static_cast<T>(static_cast<Index>(y)) == y;
+    if (is_class || prompt.weight_at(t) == 0) continue;
+    throw UsageError(
+        "the label {} is not one of the model's classes 0..{}; see --classes and --loss of train",
+        y, spec.readout.outputs - 1);
+  }
+}
+
+}  // namespace
+
+template <class T>
+void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& prompts,
+                 Index threads) {
+  at_place(block.record().origin, [&] {
+    if (block.dim() != spec.encoder.dim || block.label_dim() != spec.encoder.label_dim) {
+      throw UsageError("the prompts have {}, but the model takes {}", block.inputs_text(),
+                       inputs_text(spec.encoder.dim, spec.encoder.label_dim));
+    }
+    const bool values_matter = block.has_tokens() || spec.readout.loss == Loss::cross_entropy;
+    Index longest = 0;
+    for (const Prompt<T>& prompt : prompts.all().first(values_matter ? prompts.size() : 1)) {
+      check_values(spec, prompt);
+      longest = std::max(longest, prompt.length);
+    }
+    require_memory(
+        pass_numbers(spec, longest, prompts[0].examples) * sizeof(T) * static_cast<double>(threads),
+        "running the model on these prompts",
+        "use shorter prompts, a smaller model or fewer --threads");
+  });
+}
+
+Index prompts_per_pass(const Spec& spec, Index length, Index examples) {
+  constexpr Index kLanesPerPass = 2 * kLaneMultiple;
+  constexpr Index kRowsPerPass = 168;
+  if (lsa_lanes_suit(spec, length)) return kLanesPerPass;
+  return std::max<Index>(1, kRowsPerPass / TokenLayout(spec.encoder, length, examples).tokens());
+}
+
+ICLAB_FOR_BOTH_TYPES(require_fit);
+
+}  // namespace iclab

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/tensor.h"
+#include "model/spec.h"
+
+namespace iclab {
+
+// Fresh weights. Each tensor's stream depends on the seed and its name alone, and `scale`
+// multiplies all that is random.
+TensorMap initial_weights(const Spec& spec, Index seed, double scale, DType dtype);
+
+}  // namespace iclab

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/spec.h"
+
+namespace iclab {
+
+enum class Preset { gpt2, linear, lsa, counting };
+inline Names names_of(Preset /*unused*/) { return {"gpt2", "linear", "lsa", "counting"}; }
+std::string summary_of(Preset preset);
+
+enum class NormPlace { none, pre, post };
+inline Names names_of(NormPlace /*unused*/) { return {"none", "pre", "post"}; }
+
+enum class Mixing { lin, dot, bos };
+inline Names names_of(Mixing /*unused*/) { return {"lin", "dot", "bos"}; }
+
+// The choices that can differ between layers.
+struct LayerOptions {
+  Preset preset = Preset::gpt2;
+  Index heads = 1;
+  std::optional<Index> mlp_width{};
+  Activation activation = Activation::gelu;
+  Normaliser attention = Normaliser::softmax;
+  std::optional<Mask> mask{};
+  NormPlace norm = NormPlace::pre;
+
+  void declare(Options& options);
+};
+
+// What the prompts say about a model's sizes.
+struct PromptSizes {
+  Index dim = 0;  // 0 for tokens
+  Index label_dim = 1;
+  Index length = 0;  // the longest
+  Index vocab = 0;
+  Index classes = 0;  // 0 where the labels are not all class numbers
+};
+
+// The options of one preset. Those left unset follow from the prompts.
+struct ArchOptions {
+  explicit ArchOptions(Preset preset);
+  void declare(Options& options);
+
+  LayerOptions layer;
+  Index layers = 1;
+  Index width = 64;
+  PqEntries params = PqEntries::dense;
+  Mixing mixing = Mixing::dot;
+  bool softmax = false;
+  std::optional<Layout> layout;
+  Positions positions = Positions::none;
+  bool tie_layers = false;
+  std::vector<std::string> per_layer;
+  std::optional<Loss> loss;
+  std::optional<Index> context, vocab, classes;
+};
+
+// Fills in the options that were left unset, and expands them.
+Spec expand_preset(ArchOptions& options, const PromptSizes& sizes);
+
+}  // namespace iclab

@@ -1,0 +1,103 @@
+#include "model/spec.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+
+namespace iclab {
+
+void EncoderSpec::declare(Options& options) {
+  options.add("layout", layout, "");
+  options.add("dim", dim, kSizeOrZero, "");
+  options.add("label-dim", label_dim, kSize, "");
+  options.add("vocab", vocab, kSizeOrZero, "");
+  options.add("width", width, kSize, "");
+  options.add("read-in", read_in, "");
+  options.add("bias", bias, "");
+  options.add("bos", bos, "");
+  options.add("positions", positions, "");
+  options.add("context", context, kSizeOrZero, "");
+}
+
+Index EncoderSpec::token_width() const {
+  return layout == Layout::stacked ? dim + label_dim : std::max(dim, label_dim);
+}
+
+void AttentionSpec::declare(Options& options) {
+  options.add("heads", heads, kSizeOrZero, "");
+  options.add("key-size", key_size, kSize, "");
+  options.add("value-size", value_size, kSize, "");
+  options.add("scores", scores, "");
+  options.add("scale", scale, {}, "");
+  options.add("normaliser", normaliser, "");
+  options.add("divisor", divisor, "");
+  options.add("mask", mask, "");
+  options.add("value-projection", value_projection, "");
+  options.add("output-projection", output_projection, "");
+  options.add("bias", bias, "");
+  options.add("entries", entries, "");
+  options.add("wiring", wiring, "");
+}
+
+void MlpSpec::declare(Options& options) {
+  options.add("hidden", hidden, kSizeOrZero, "");
+  options.add("outputs", outputs, kSize, "");
+  options.add("activation", activation, "");
+  options.add("wiring", wiring, "");
+}
+
+void ReadoutSpec::declare(Options& options) {
+  options.add("kind", kind, "");
+  options.add("outputs", outputs, kSize, "");
+  options.add("norm", norm, "");
+  options.add("bias", bias, "");
+  options.add("negate", negate, "");
+  options.add("loss", loss, "");
+  options.add("loss-on", loss_on, "");
+}
+
+void Spec::declare(Options& options) {
+  options.add("init", init, "");
+  options.add("norm-eps", norm_eps, kPositive, "");
+}
+
+bool Spec::can_predict_examples() const {
+  if (encoder.layout != Layout::interleaved) return encoder.layout == Layout::tokens;
+  return std::ranges::all_of(blocks, [](const BlockSpec& block) {
+    return block.attention.heads == 0 || block.attention.mask == Mask::causal;
+  });
+}
+
+Value to_value(const Spec& spec) {
+  Value::Array blocks;
+  for (const auto& block : spec.blocks) {
+    Value& stored = blocks.emplace_back(Value::object());
+    if (block.attention.heads > 0) stored.set("attention", values_of(block.attention));
+    if (block.mlp.hidden > 0) stored.set("mlp", values_of(block.mlp));
+    if (block.tied_to) stored.set("tied-to", *block.tied_to);
+  }
+  return Value::object({{"encoder", values_of(spec.encoder)},
+                        {"blocks", blocks},
+                        {"readout", values_of(spec.readout)}})
+      .merge(values_of(spec));
+}
+
+Spec parse_spec(const Value& stored) {
+  Value rest = stored;
+  Spec spec;
+  spec.encoder = from_values<EncoderSpec>(rest.take("encoder"), "the encoder");
+  spec.readout = from_values<ReadoutSpec>(rest.take("readout"), "the read-out");
+  Value blocks = rest.take("blocks");
+  for (Value& fields : blocks.as_array()) {
+    BlockSpec& block = spec.blocks.emplace_back();
+    block.attention = from_values<AttentionSpec>(fields.take("attention"), "attention");
+    block.mlp = from_values<MlpSpec>(fields.take("mlp"), "an MLP");
+    Options options;
+    options.add("tied-to", block.tied_to, kLayers, "");
+    options.apply(fields, "a block", "");
+  }
+  Options::of(spec).apply(rest, "the architecture", "");
+  return spec;
+}
+
+}  // namespace iclab

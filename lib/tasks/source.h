@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "records/prompts.h"
+#include "tasks/task.h"
+
+namespace iclab {
+
+// Which prompts of a task are drawn.
+struct Sampling {
+  Index seed = 0;
+  Split split = Split::train;
+  Index first = 0;
+  Index world_seed = 0;
+
+  void declare(Options& options);
+};
+
+// A task that is ready to be drawn from.
+class PromptSource {
+ public:
+  // `settings` holds options of the task and of Sampling.
+  PromptSource(std::string_view name, const Value& settings);
+  // The task that `description` gave, with some options changed.
+  static PromptSource stored(const Value& description, const Value& changes = {});
+  // The same on its test split at seed 0, where all models of a task meet the same prompts.
+  static PromptSource held_out(const Value& description, const Value& changes = {});
+
+  // The `task` field of records: the name, and every option.
+  const Value& description() const { return description_; }
+  const Task& task() const { return *task_; }
+  const Sampling& sampling() const { return sampling_; }
+
+  // The block that starts at prompt `first` of a run of `total`.
+  Prompts block(Index first, Index total) const;
+
+  template <class Visit>
+  void for_blocks(Index total, const Visit& visit) const {
+    for (Index first = 0; first < total; first += block_size_) visit(block(first, total));
+  }
+
+ private:
+  PromptSource(std::string_view name, const Value& stored, const Value& settings);
+
+  std::unique_ptr<Task> task_;
+  Sampling sampling_;
+  Value description_;
+  Index block_size_ = 1;
+};
+
+// Whether gen-task wrote this description, so that more prompts can be drawn from it.
+bool is_our_task(const Value& description);
+// The description without what tells two runs of one distribution apart.
+Value distribution_of(Value description);
+
+}  // namespace iclab

@@ -1,0 +1,26 @@
+#include "tasks/task.h"
+
+#include <array>
+
+namespace iclab {
+
+Tensor Draw::normals(Purpose purpose, Shape shape) const {
+  shape.insert(shape.begin(), count);
+  Tensor tensor(DType::f32, std::move(shape));
+  kernels<float>().random_normals(streams(purpose), tensor.size() / count,
+                                  tensor.values<float>().data());
+  return tensor;
+}
+
+std::span<const TaskEntry> task_table() {
+  static constexpr std::array<TaskEntry, 4> kTable{{
+      {"linear-regression", "y = w.x + noise, with w ~ N(0, I) fresh in each prompt",
+       make_linear_regression},
+      {"sparse-regression", "the same, with a few nonzero entries in w", make_sparse_regression},
+      {"histogram", "the target at each position is how often its token occurs", make_histogram},
+      {"table", "rows of a CSV file: gen-task table FILE --target COLUMN", make_table},
+  }};
+  return kTable;
+}
+
+}  // namespace iclab

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/options.h"
+#include "estimators/predictor.h"
+#include "kernels/random.h"
+#include "records/record.h"
+
+namespace iclab {
+
+enum class Split { train, test };
+inline std::vector<std::string> names_of(Split /*split*/) { return {"train", "test"}; }
+
+// Prompts first .. first + count - 1. Each has random streams of its own.
+struct Draw {
+  Index seed = 0;
+  Split split = Split::train;
+  Index first = 0;
+  Index count = 1;
+
+  RandomStreams streams(Purpose purpose) const {
+    return random_streams(seed, purpose, first, count, static_cast<std::uint32_t>(split));
+  }
+  // Standard normals, [count, shape..].
+  Tensor normals(Purpose purpose, Shape shape) const;
+};
+
+// A distribution over prompts.
+class Task {
+ public:
+  virtual ~Task() = default;
+  virtual void declare(Options& options) = 0;
+  // Checks the options, and sets up what all prompts share. `facts` are those that an earlier run
+  // stored, or null.
+  virtual void prepare(Index world_seed, const Value& facts) = 0;
+  // What was found out in `prepare`, to be stored beside the options.
+  virtual Value facts() const { return {}; }
+  virtual double bytes_per_prompt() const = 0;
+  // A prompts record, without `kind`, `task` and its place in the run.
+  virtual Record draw(const Draw& draw) const = 0;
+  // The posterior rule; null if the task has none.
+  virtual std::unique_ptr<Predictor> bayes() const { return nullptr; }
+};
+
+struct TaskEntry {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Task> (*make)();
+};
+std::span<const TaskEntry> task_table();
+
+// One file each.
+std::unique_ptr<Task> make_linear_regression();
+std::unique_ptr<Task> make_sparse_regression();
+std::unique_ptr<Task> make_histogram();
+std::unique_ptr<Task> make_table();
+
+}  // namespace iclab
