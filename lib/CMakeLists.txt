@@ -1,0 +1,23 @@
+# One target per folder. Each sees the folders listed before it, and links the libraries named.
+function(iclab_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(iclab_${name} STATIC ${sources})
+  target_link_libraries(iclab_${name} PUBLIC ${layer_below} PRIVATE ${ARGN})
+  set(layer_below iclab_${name} PARENT_SCOPE)
+endfunction()
+
+iclab_layer(core ${XXHASH_LIBRARY})
+target_include_directories(iclab_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(iclab_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(iclab_core PUBLIC fmt::fmt Threads::Threads)
+
+iclab_layer(kernels hwy::hwy)
+iclab_layer(records nlohmann_json::nlohmann_json)
+iclab_layer(autodiff)
+iclab_layer(estimators Eigen3::Eigen)
+iclab_layer(tasks)
+iclab_layer(model)
+iclab_layer(training)
+iclab_layer(analysis)
+iclab_layer(cli CLI11::CLI11)
+target_compile_definitions(iclab_cli PRIVATE ICLAB_VERSION="${PROJECT_VERSION}")

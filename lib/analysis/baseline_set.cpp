@@ -1,0 +1,104 @@
+#include "analysis/baseline_set.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/text.h"
+#include "estimators/baselines.h"
+#include "tasks/source.h"
+
+namespace iclab {
+namespace {
+
+constexpr Index kTuningShare = 5;
+
+PromptSource tuning_source(const Value& task, const PairingOptions& pairing) {
+  const Index seed =
+      task.get("seed") == kMaxCount ? kMaxCount - 1 : kMaxCount;  // not the scored prompts'
+  return PromptSource::stored(
+      task, pairing.task_changes(task).set("seed", seed).set("split", "train").set("first", 0));
+}
+
+std::unique_ptr<Predictor> bayes_for(const Prompts& first, const PairingOptions& pairing) {
+  auto bayes =
+      is_our_task(first.task()) ? tuning_source(first.task(), pairing).task().bayes() : nullptr;
+  if (bayes) return bayes;
+  throw UsageError("the task {} has no known posterior rule",
+                   excerpt(task_field(first).get("name").text()));
+}
+
+}  // namespace
+
+void BaselineOptions::declare(Options& options) {
+  options.add("baseline", baselines, "also score this method; a setting left out is tuned")
+      .shown_as("NAME[:KEY=VALUE,..]");
+  options.add("tune-count", tune_count, kSize, "the most prompts to tune on");
+}
+
+void BaselineOptions::check() const {
+  auto valid = names_in(baseline_table());
+  valid.emplace_back("bayes");
+  for (const auto& text : baselines) {
+    at_place("--baseline " + text, [&] {
+      const auto [name, settings] = parse_named_settings(text);
+      if (std::ranges::count(valid, name) == 0) fail_unknown("baseline", name, valid);
+      name == "bayes" ? Options().apply(settings, name, "") : void(make_estimator(name, settings));
+    });
+  }
+}
+
+BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& pairing,
+                         const Prompts& first) {
+  for (const auto& text : options.baselines) {
+    at_place("--baseline " + text, [&] {
+      const auto [name, settings] = parse_named_settings(text);
+      if (name == "bayes") return entries_.push_back({name, bayes_for(first, pairing)});
+      if (first.has_tokens())
+        throw UsageError("needs vector prompts; on tokens there is only bayes");
+      auto baseline = std::make_unique<TunedBaseline>(name, settings);
+      if (baseline->needs_tuning()) untuned_.push_back(baseline.get());
+      entries_.push_back({name, std::move(baseline)});
+    });
+  }
+  needs_input_ = !untuned_.empty();
+  if (!needs_input_ || !is_our_task(first.task())) return;
+  const PromptSource source =
+      at_place("tuning", [&] { return tuning_source(first.task(), pairing); });
+  require_memory(3 * source.task().bytes_per_prompt() * static_cast<double>(options.tune_count),
+                 "tuning", "lower --tune-count");
+  std::vector<Prompts> blocks;
+  source.for_blocks(options.tune_count, [&](const Prompts& block) { blocks.push_back(block); });
+  tune_on(blocks);
+}
+
+void BaselineSet::tune_on(const std::vector<Prompts>& blocks) {
+  for (TunedBaseline* baseline : untuned_) baseline->set_tuning_prompts(blocks);
+  needs_input_ = false;
+}
+
+bool SetAside::add(const Prompts& block) {
+  waiting_.push_back(block);
+  count_ += block.count();
+  return count_ < kTuningShare * most_;
+}
+
+SetAside::Parts SetAside::divide() {
+  if (count_ < kTuningShare) {
+    throw UsageError(
+        "{} prompts are too few to tune a baseline on some and score it on the rest; give its "
+        "settings, as in ridge:lambda=0.1",
+        count_);
+  }
+  Parts parts{{}, {}, std::min(most_, count_ / kTuningShare)};
+  Index wanted = parts.tuning_count;
+  for (const Prompts& block : std::exchange(waiting_, {})) {
+    const Index taken = std::min(wanted, block.count());
+    wanted -= taken;
+    if (taken > 0) parts.tuning.push_back(block.slice(0, taken));
+    if (taken < block.count()) parts.scored.push_back(block.slice(taken, block.count() - taken));
+  }
+  return parts;
+}
+
+}  // namespace iclab

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/pairing.h"
+#include "analysis/tuning.h"
+
+namespace iclab {
+
+struct BaselineOptions {
+  void declare(Options& options);
+  // Refuses unknown names and settings, before any input is read.
+  void check() const;
+
+  std::vector<std::string> baselines;
+  Index tune_count = 2000;
+};
+
+// The baselines of a command, made ready for the prompts of one task.
+class BaselineSet {
+ public:
+  struct Entry {
+    std::string name;
+    std::unique_ptr<Predictor> predictor;
+  };
+
+  // Tuning prompts are drawn from the task, where it is gen-task's.
+  BaselineSet(const BaselineOptions& options, const PairingOptions& pairing, const Prompts& first);
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  // Otherwise some of the input must be set aside for `tune_on`.
+  bool needs_input_for_tuning() const { return needs_input_; }
+  void tune_on(const std::vector<Prompts>& blocks);
+
+ private:
+  std::vector<Entry> entries_;
+  std::vector<TunedBaseline*> untuned_;
+  bool needs_input_ = false;
+};
+
+// Holds back the first prompts of a stream, of which a fifth (at most `most`) become tuning prompts
+// that no method is scored on.
+class SetAside {
+ public:
+  explicit SetAside(Index most) : most_(most) {}
+  // False once enough are waiting.
+  bool add(const Prompts& block);
+
+  struct Parts {
+    std::vector<Prompts> tuning, scored;
+    Index tuning_count;
+  };
+  Parts divide();
+
+ private:
+  Index most_;
+  Index count_ = 0;
+  std::vector<Prompts> waiting_;
+};
+
+}  // namespace iclab

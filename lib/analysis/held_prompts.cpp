@@ -1,0 +1,53 @@
+#include "analysis/held_prompts.h"
+
+#include "records/json.h"
+
+namespace iclab {
+namespace {
+
+constexpr Index kBytesInMemory = Index{2} << 20;
+constexpr Index kFieldBytes = 2048;
+
+}  // namespace
+
+void HeldPrompts::add(const Prompts& block) {
+  const Record& record = block.record();
+  bytes_ += record.tensor_bytes() + kFieldBytes;
+  if (bytes_ <= kBytesInMemory) {
+    in_memory_.push_back(block);
+    return;
+  }
+  Value::Array tensors;
+  for (const auto& [name, tensor] : record.tensors) {
+    tensors.emplace_back(
+        Value::Array{name, static_cast<Index>(tensor.dtype()), Value::array_of(tensor.shape())});
+  }
+  spilled_.add(to_json(
+      Value::object({{"fields", record.fields}, {"origin", record.origin}, {"tensors", tensors}})));
+  for (const auto& entry : record.tensors) {
+    const auto bytes = entry.second.bytes();
+    spilled_.add({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+}
+
+void HeldPrompts::replay(const std::function<void(const Prompts&)>& visit) {
+  for (const Prompts& block : in_memory_) visit(block);
+  Record record;
+  Value::Array awaited;
+  spilled_.replay([&](std::string_view piece) {
+    if (record.tensors.size() == awaited.size()) {
+      const Value description = parse_json(piece);
+      record = {.fields = description.at("fields"), .origin = description.at("origin").as_string()};
+      awaited = description.at("tensors").as_array();
+      return;
+    }
+    const auto& entry = awaited[record.tensors.size()].as_array();
+    Shape shape;
+    for (const auto& side : entry[2].as_array()) shape.push_back(side.as_integer());
+    record.tensors[entry[0].as_string()] =
+        Tensor::copy_of(static_cast<DType>(entry[1].as_integer()), shape, piece.data());
+    if (record.tensors.size() == awaited.size()) visit(Prompts(record));
+  });
+}
+
+}  // namespace iclab

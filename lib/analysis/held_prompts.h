@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "records/prompts.h"
+#include "records/spool.h"
+
+namespace iclab {
+
+// Prompts that are gone through more than once. Past a few megabytes they wait in a temporary
+// file: prompts that come first must be kept in case models follow, and may be a long stream.
+class HeldPrompts {
+ public:
+  void add(const Prompts& block);
+  void replay(const std::function<void(const Prompts&)>& visit);
+
+ private:
+  std::vector<Prompts> in_memory_;
+  Index bytes_ = 0;
+  Spool spilled_;  // for each block a description, and then its tensors
+};
+
+}  // namespace iclab

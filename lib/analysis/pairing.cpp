@@ -1,0 +1,232 @@
+#include "analysis/pairing.h"
+
+#include <algorithm>
+
+#include "analysis/held_prompts.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/text.h"
+#include "model/provenance.h"
+#include "tasks/source.h"
+
+namespace iclab {
+namespace {
+
+constexpr Index kDefaultCount = 4096;
+
+// The measurements of some models, one for each task met.
+class ByTask {
+ public:
+  ByTask(std::span<const Model> models, const StartMeasurement& start, bool& warned)
+      : models_(models), start_(start), warned_(warned) {}
+
+  void add(const Prompts& block) {
+    const Value task = task_field(block);
+    auto found = std::ranges::find(measurements_, task, &Entry::first);
+    if (found == measurements_.end())
+      found = measurements_.emplace(found, task, start_(models_, block));
+    found->second->add(block);
+    for (const Model& model : models_) {
+      if (warned_ || !was_trained_on(model, block)) continue;
+      warn(
+          fmt::format("the model in {} was trained on these prompts, so its score flatters it; use "
+                      "--held-out, or "
+                      "gen-task --split test",
+                      model.origin));
+      warned_ = true;
+    }
+  }
+
+  void finish() {
+    for (auto& entry : measurements_) entry.second->finish();
+  }
+
+ private:
+  using Entry = std::pair<Value, std::unique_ptr<Measurement>>;
+  std::span<const Model> models_;
+  const StartMeasurement& start_;
+  bool& warned_;
+  std::vector<Entry> measurements_;
+};
+
+class Pairing {
+ public:
+  Pairing(RecordReader& input, const PairingOptions& options, const StartMeasurement& start,
+          RecordWriter& output, Progress& progress)
+      : input_(input), options_(options), start_(start), output_(output), progress_(progress) {}
+
+  void run() {
+    while (auto record = input_.next()) {
+      if (record->kind() == "model") {
+        take_model(*record);
+      } else if (record->kind() == "prompts") {
+        take_prompts(Prompts(std::move(*record)));
+      } else {
+        throw UsageError(
+            "{}: expected a model or prompts ('x' and 'y', or 'tokens' and 'targets'), found a "
+            "record of the kind {}",
+            record->origin, excerpt(record->kind()));
+      }
+    }
+    if (options_.held_out || models_streamed_) return;
+    end_prompts();
+    if (streaming_) return finish(*streaming_);
+    measure_held_prompts({});
+  }
+
+ private:
+  void take_model(const Record& record) {
+    Model model = parse_model(record);
+    model.optimizer_state.clear();
+    if (options_.held_out) return measure_held_out(model);
+    if (prompts_taken_ == 0) {
+      model_bytes_ += 2 * static_cast<double>(record.tensor_bytes());
+      require_memory(model_bytes_, "holding these models",
+                     "put the prompts first, so that the models stream");
+      held_models_.push_back(std::move(model));
+      return;
+    }
+    if (!held_models_.empty()) fail_out_of_order(record);
+    end_prompts();
+    models_streamed_ = true;
+    measure_held_prompts({&model, 1});
+  }
+
+  void take_prompts(const Prompts& block) {
+    const Record& record = block.record();
+    if (options_.held_out)
+      throw UsageError("{}: holds prompts, but --held-out draws its own; leave one of them out",
+                       record.origin);
+    if (models_streamed_) fail_out_of_order(record);
+    endless_taken_ = block.is_endless() ? endless_taken_ : 0;
+    const Index room = options_.count
+                           ? *options_.count - prompts_taken_
+                           : (block.is_endless() ? kDefaultCount - endless_taken_ : kMaxCount);
+    if (room > 0) {
+      const Prompts taken = room < block.count() ? block.slice(0, room) : block;
+      prompts_taken_ += taken.count();
+      if (block.is_endless()) endless_taken_ += taken.count();
+      if (!record.from_text) flush_gathered();
+      const auto full = record.from_text ? gatherer_.add(taken) : taken;
+      if (full) use(*full);
+      const Index announced =
+          block.is_endless() ? kDefaultCount : block.place().value_or(RunPlace{}).total;
+      progress_.update("prompts", prompts_taken_, options_.count.value_or(announced), {});
+    }
+    if (room > block.count()) return;
+    // Models may follow prompts that are sure to end. Any others could go on for ever.
+    const bool ends = !block.is_endless() && (block.place() || input_.file_is_finite());
+    if (!ends || !held_models_.empty()) input_.leave_file();
+    endless_taken_ = 0;
+  }
+
+  void use(const Prompts& block) {
+    if (held_models_.empty()) return held_prompts_.add(block);
+    if (!streaming_) streaming_.emplace(held_models_, start_, warned_);
+    streaming_->add(block);
+  }
+
+  void flush_gathered() {
+    if (const auto rest = gatherer_.finish()) use(*rest);
+  }
+
+  void end_prompts() {
+    flush_gathered();
+    if (prompts_taken_ == 0)
+      throw UsageError(
+          "the input has no prompts; give some, or use --held-out for the model's own task");
+    if (options_.count && prompts_taken_ < *options_.count) {
+      throw UsageError("the input has {} prompts, fewer than --count {}", prompts_taken_,
+                       *options_.count);
+    }
+  }
+
+  void measure_held_prompts(std::span<const Model> models) {
+    ByTask measurements(models, start_, warned_);
+    Index done = 0;
+    held_prompts_.replay([&](const Prompts& block) {
+      measurements.add(block);
+      progress_.update("prompts", done += block.count(), prompts_taken_, {});
+    });
+    finish(measurements);
+  }
+
+  void measure_held_out(const Model& model) {
+    if (!is_our_task(model.task)) {
+      throw UsageError(
+          "{}: --held-out needs a model trained on one task of gen-task; give prompts to score "
+          "this one on",
+          model.origin);
+    }
+    const Value changes = options_.task_changes(model.task);
+    if (!source_ || source_task_ != model.task) {
+      source_ = at_place(model.origin, [&] { return PromptSource::held_out(model.task, changes); });
+      source_task_ = model.task;
+    }
+    const Index count = options_.count.value_or(kDefaultCount);
+    ByTask measurements({&model, 1}, start_, warned_);
+    source_->for_blocks(count, [&](const Prompts& block) {
+      measurements.add(block);
+      progress_.update("prompts", block.place()->first + block.count(), count, {});
+    });
+    finish(measurements);
+  }
+
+  void finish(ByTask& measurements) {
+    progress_.clear();
+    measurements.finish();
+    output_.flush();
+  }
+
+  [[noreturn]] static void fail_out_of_order(const Record& record) {
+    throw UsageError(
+        "{}: give all the models before the prompts, or all the prompts before the models",
+        record.origin);
+  }
+
+  RecordReader& input_;
+  const PairingOptions& options_;
+  const StartMeasurement& start_;
+  RecordWriter& output_;
+  Progress& progress_;
+
+  std::vector<Model> held_models_;
+  double model_bytes_ = 0;
+  HeldPrompts held_prompts_;
+  PromptGatherer gatherer_;
+  std::optional<ByTask> streaming_;
+  std::optional<PromptSource> source_;
+  Value source_task_;
+  Index prompts_taken_ = 0;
+  Index endless_taken_ = 0;
+  bool models_streamed_ = false;
+  bool warned_ = false;
+};
+
+}  // namespace
+
+void PairingOptions::declare(Options& options) {
+  options.add("held-out", held_out, "draw test prompts from each model's own task");
+  options.add("count", count, kPositiveCount,
+              "prompts to take; unset, all, or 4096 of an endless stream or with --held-out");
+  options.add("data", data, "where the file of a task is now, if it has moved");
+}
+
+Value PairingOptions::task_changes(const Value& task) const {
+  return !data.empty() && task.has("data") ? Value::object({{"data", data}}) : Value::object();
+}
+
+Value task_field(const Prompts& block) {
+  if (is_our_task(block.task())) return block.task();
+  Value task = Value::object({{"name", "custom"}});
+  if (!block.has_tokens()) task.set("dim", block.dim());
+  if (block.label_dim() > 1) task.set("label-dim", block.label_dim());
+  return task.merge(block.task());
+}
+
+void measure_input(RecordReader& input, const PairingOptions& options,
+                   const StartMeasurement& start, RecordWriter& output, Progress& progress) {
+  Pairing(input, options, start, output, progress).run();
+}
+
+}  // namespace iclab

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "core/progress.h"
+#include "model/model.h"
+#include "records/reader.h"
+#include "records/writer.h"
+
+// How the analysis tools bring models and prompts together.
+namespace iclab {
+
+struct PairingOptions {
+  void declare(Options& options);
+  // The task options that `data` changes.
+  Value task_changes(const Value& task) const;
+
+  bool held_out = false;
+  std::optional<Index> count;
+  std::string data;
+};
+
+// What a tool measures of some models on the prompts of one task.
+class Measurement {
+ public:
+  virtual ~Measurement() = default;
+  virtual void add(const Prompts& block) = 0;
+  // Writes its rows.
+  virtual void finish() = 0;
+};
+
+// `first` is the first block, which `add` gets too. The models outlive the measurement; there are
+// none if the input has only prompts.
+using StartMeasurement = std::function<std::unique_ptr<Measurement>(std::span<const Model> models,
+                                                                    const Prompts& first)>;
+
+// Of models and prompts, the kind that comes first is held and the other streams. Prompts of
+// different tasks go to different measurements.
+void measure_input(RecordReader& input, const PairingOptions& options,
+                   const StartMeasurement& start, RecordWriter& output, Progress& progress);
+
+// The `task` field of rows about these prompts. Users' own prompts are the task "custom".
+Value task_field(const Prompts& block);
+
+}  // namespace iclab

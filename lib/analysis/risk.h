@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/baseline_set.h"
+#include "analysis/pairing.h"
+#include "core/thread_pool.h"
+
+namespace iclab {
+
+struct RiskOptions {
+  void declare(Options& options);
+
+  PairingOptions pairing;
+  BaselineOptions baselines;
+  std::optional<Coverage> at;
+  bool per_prompt = false;
+};
+
+// Scores the models of the input and the baselines on the same prompts.
+void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter& output,
+                   ThreadPool& pool, Progress& progress);
+
+}  // namespace iclab

@@ -1,0 +1,76 @@
+#include "analysis/row_summary.h"
+
+#include "core/error.h"
+#include "core/text.h"
+#include "records/csv.h"
+#include "records/json.h"
+
+namespace iclab {
+namespace {
+
+std::string default_field(const Value& row) {
+  if (row.get("kind") == "train") return "loss";
+  return row.get("kind") == "prediction" ? "prediction" : "value";
+}
+
+}  // namespace
+
+RowSummary::RowSummary(std::vector<std::string> keys, std::string field)
+    : keys_(std::move(keys)), field_(std::move(field)) {}
+
+void RowSummary::add(const Record& row) {
+  if (!row.is_row())
+    throw UsageError("{}: --group-by takes rows, and this record has tensors", row.origin);
+  const Value flat = flattened(row.fields);
+  std::vector<std::string> columns;
+  for (const auto& member : flat.as_object()) columns.push_back(member.first);
+  columns_.insert(columns.begin(), columns.end());
+
+  Value::Array key;
+  for (const char* name : {"kind", "method", "metric", "claim", "quantity"})
+    key.push_back(flat.get(name));
+  for (const auto& name : keys_) key.push_back(flat.get(name));
+  const auto [entry, is_new] =
+      group_numbers_.try_emplace(to_json(key, KeyOrder::sorted), groups_.size());
+  if (is_new) groups_.push_back({flat, field_.empty() ? default_field(flat) : field_});
+  Group& group = groups_[entry->second];
+  std::erase_if(group.shared.as_object(), [&](const Value::Member& member) {
+    return flat.get(member.first) != member.second;
+  });
+
+  if (flat.has("error")) {
+    ++group.failed;
+    return;
+  }
+  const double value = at_place(row.origin, [&] {
+    if (!flat.has(group.field)) fail_unknown("column for --value", group.field, columns);
+    return flat.get(group.field).as_number();
+  });
+  group.mean.add(value);
+  group.least = std::min(group.least, value);
+  group.most = std::max(group.most, value);
+}
+
+std::vector<Value> RowSummary::rows() const {
+  for (const auto& key : keys_) {
+    if (!columns_.contains(key))
+      fail_unknown("column for --group-by", key, {columns_.begin(), columns_.end()});
+  }
+  std::vector<Value> rows;
+  Index failed = 0;
+  for (const Group& group : groups_) {
+    Value row = group.shared;
+    row.take("se");
+    if (group.mean.count() > 0) {
+      group.mean.write_to(row, group.field);
+      row.set("min", group.least).set("max", group.most);
+    }
+    rows.push_back(unflattened(row.set("count", group.mean.count()).set("failed", group.failed)));
+    failed += group.failed;
+  }
+  if (failed > 0)
+    warn(fmt::format("{} rows hold an error and are left out of the means; see `failed`", failed));
+  return rows;
+}
+
+}  // namespace iclab

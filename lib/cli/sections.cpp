@@ -1,0 +1,52 @@
+#include "cli/sections.h"
+
+#include "estimators/baselines.h"
+#include "tasks/source.h"
+#include "training/options.h"
+
+namespace iclab {
+namespace {
+
+using Style = VariantSection::Style;
+
+template <class Table>
+VariantSection section_of_table(std::string title, Style style, const Table& table) {
+  VariantSection section{std::move(title), style};
+  for (const auto& entry : table)
+    section.variants.emplace_back(entry.name, entry.summary, Options::of(*entry.make()));
+  return section;
+}
+
+template <class PresetOptions>
+VariantSection section_by_preset(std::string title, bool with_summaries) {
+  VariantSection section{std::move(title), Style::merged_flags};
+  for (std::size_t i = 0; i < names_of(Preset{}).size(); ++i) {
+    const auto preset = static_cast<Preset>(i);
+    PresetOptions defaults(preset);
+    section.variants.emplace_back(name_of(preset), with_summaries ? summary_of(preset) : "",
+                                  Options::of(defaults));
+  }
+  return section;
+}
+
+}  // namespace
+
+VariantSection task_section() { return section_of_table("Tasks", Style::flags, task_table()); }
+
+VariantSection sampling_section() {
+  Sampling defaults;
+  return {"Sampling", Style::merged_flags, {Variant("", "", Options::of(defaults))}};
+}
+
+VariantSection preset_section() { return section_by_preset<ArchOptions>("Architectures", true); }
+
+VariantSection training_section() { return section_by_preset<TrainOptions>("Training", false); }
+
+VariantSection baseline_section() {
+  VariantSection section = section_of_table(
+      "Baselines (rate=auto is 1 / lambda_max of each prompt)", Style::settings, baseline_table());
+  section.variants.emplace_back("bayes", "the posterior rule of the task", Options());
+  return section;
+}
+
+}  // namespace iclab

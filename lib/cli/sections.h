@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/command.h"
+
+// The parts of --help that come from the library's tables.
+namespace iclab {
+
+VariantSection task_section();
+VariantSection sampling_section();
+VariantSection preset_section();
+VariantSection training_section();
+VariantSection baseline_section();
+
+}  // namespace iclab

@@ -1,0 +1,136 @@
+#include "training/batches.h"
+
+#include <numeric>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "kernels/random.h"
+#include "model/fit.h"
+
+namespace iclab {
+namespace {
+
+// Hashes an array of every prompt, joining those that lie end to end: XXH3 is fast on long pieces.
+template <class T, class Array>
+void add_arrays(Hash& hash, std::span<const Prompt<T>> prompts, const Array& array_of) {
+  decltype(array_of(prompts[0])) piece;
+  for (const Prompt<T>& prompt : prompts) {
+    const auto array = array_of(prompt);
+    if (array.data() == piece.data() + piece.size()) {
+      piece = {piece.data(), piece.size() + array.size()};
+    } else {
+      hash.add(std::as_bytes(std::exchange(piece, array)));
+    }
+  }
+  hash.add(std::as_bytes(piece));
+}
+
+}  // namespace
+
+template <class T>
+void PromptHash<T>::add(std::span<const Prompt<T>> prompts) {
+  using View = const Prompt<T>&;
+  add_arrays(inputs_, prompts, [](View p) {
+    return p.x != nullptr ? std::as_bytes(std::span(p.x, p.length * p.dim))
+                          : std::as_bytes(std::span(p.tokens, p.length));
+  });
+  add_arrays(labels_, prompts, [](View p) { return std::span(p.y, p.length * p.label_dim); });
+  add_arrays(weights_, prompts,
+             [](View p) { return std::span(p.weight, p.weight != nullptr ? p.length : 0); });
+  for (View prompt : prompts) {
+    const std::array shape{prompt.length, prompt.examples};
+    if (std::exchange(shape_, shape) != shape) shapes_.add(&count_, 1).add(shape.data(), 2);
+    ++count_;
+  }
+}
+
+template <class T>
+std::string PromptHash<T>::digest() const {
+  const std::array parts{inputs_.number(), labels_.number(), weights_.number(), shapes_.number()};
+  return Hash().add(parts.data(), parts.size()).digest();
+}
+
+template <class T>
+Batches<T>::Batches(PromptQueue& queue, const Spec& spec, const TrainOptions& options,
+                    Index threads)
+    : queue_(queue), spec_(spec), options_(options), threads_(threads) {
+  const Prompts& first = queue.front();
+  const double prompt_bytes =
+      static_cast<double>(first.record().tensor_bytes()) / static_cast<double>(first.count());
+  if (!options.epochs)
+    require_memory(3 * prompt_bytes * static_cast<double>(options.batch), "a batch",
+                   "lower --batch");
+  hold_next_block();
+  if (!options.epochs) return;
+  while (hold_next_block()) {
+  }
+  take(untaken_, all_);
+  order_.resize(all_.size());
+}
+
+template <class T>
+bool Batches<T>::hold_next_block() {
+  auto block = queue_.next();
+  if (!block) return false;
+  const Held& held = held_.emplace_back(std::move(*block));
+  require_fit(spec_, held.block, held.views, threads_);
+  untaken_ += held.views.size();
+  return true;
+}
+
+template <class T>
+void Batches<T>::take(Index count, std::vector<Prompt<T>>& into) {
+  untaken_ -= count;
+  for (auto held = held_.begin(); count > 0; ++held) {
+    const auto part =
+        held->views.all().subspan(held->taken, std::min(count, held->views.size() - held->taken));
+    into.insert(into.end(), part.begin(), part.end());
+    runs_.add(held->block, std::ssize(part));
+    held->taken += std::ssize(part);
+    count -= std::ssize(part);
+  }
+  hash_.add(into);
+}
+
+template <class T>
+void Batches<T>::next_from_stream() {
+  while (!held_.empty() && held_.front().taken == held_.front().views.size()) held_.pop_front();
+  while (untaken_ < options_.batch) {
+    if (hold_next_block()) continue;
+    throw UsageError(
+        "the input ends after {} prompts, but {} steps of {} need {}; give more, lower --steps, or "
+        "reuse them with --epochs",
+        position_ + untaken_, options_.steps, options_.batch, options_.steps * options_.batch);
+  }
+  take(options_.batch, batch_);
+}
+
+// The last batch of an epoch may be short.
+template <class T>
+void Batches<T>::next_from_epoch() {
+  if (position_ == std::ssize(all_)) {
+    ++epoch_;
+    position_ = 0;
+  }
+  if (position_ == 0) {
+    std::iota(order_.begin(), order_.end(), 0);
+    Random(random_streams(options_.seed, Purpose::epoch_order, epoch_)).shuffle(std::span(order_));
+  }
+  const Index end = std::min(position_ + options_.batch, std::ssize(all_));
+  for (Index i = position_; i < end; ++i) batch_.push_back(all_[order_[i]]);
+}
+
+template <class T>
+std::span<const Prompt<T>> Batches<T>::next() {
+  batch_.clear();
+  options_.epochs ? next_from_epoch() : next_from_stream();
+  position_ += std::ssize(batch_);
+  return batch_;
+}
+
+template class PromptHash<float>;
+template class PromptHash<double>;
+template class Batches<float>;
+template class Batches<double>;
+
+}  // namespace iclab

@@ -1,0 +1,91 @@
+#include "training/delivery.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include "core/error.h"
+
+namespace iclab {
+namespace {
+
+std::string rescue(const Record& model) {
+  std::error_code ignored;
+  std::string path =
+      std::filesystem::temp_directory_path(ignored) / "iclab-rescued-XXXXXX.safetensors";
+  const int descriptor = mkstemps(path.data(), std::string_view(".safetensors").size());
+  if (descriptor < 0) return "it could not be saved elsewhere";
+  close(descriptor);
+  try {
+    save_record(path, model);
+    return "it is saved as " + path;
+  } catch (const std::runtime_error&) {
+    unlink(path.c_str());
+    return "it could not be saved elsewhere";
+  }
+}
+
+}  // namespace
+
+void require_destinations(const OutputOptions& options, const RecordWriter& output) {
+  if (output.file().is_terminal()) {
+    throw UsageError(
+        "the model would have nowhere to go; give -o FILE or pipe it into another tool");
+  }
+  if (options.checkpoint_every && options.checkpoint.empty())
+    throw UsageError("--checkpoint-every needs --checkpoint FILE");
+  if (options.log_every && options.log.empty()) throw UsageError("--log-every needs --log FILE");
+  if (options.checkpoint == "-") throw UsageError("--checkpoint needs a file");
+  if (!options.checkpoint.empty()) const OutputFile trial(options.checkpoint);
+}
+
+void require_distinct_files(const OutputOptions& options, const std::string& model_path,
+                            const std::vector<std::string>& inputs) {
+  std::set<std::filesystem::path> taken;
+  std::error_code ignored;
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  for (const auto& path : inputs) taken.insert(resolved(path));
+  for (const auto& path : {model_path, options.log, options.checkpoint}) {
+    if (path.empty() || path == "-" || path.starts_with("/dev/") ||
+        taken.insert(resolved(path)).second)
+      continue;
+    throw UsageError("{}: the prompts, -o, --log and --checkpoint each need a file of their own",
+                     path);
+  }
+}
+
+void require_encodable(const Model& model, Format format) {
+  constexpr Index kLongestNumber = 25;  // as text, with its comma
+  if (format != Format::automatic && format != Format::binary && format != Format::ndjson) {
+    throw UsageError("--format {} cannot hold a model; use binary or ndjson", name_of(format));
+  }
+  Index numbers = 0;
+  for (const auto& entry : model.weights) numbers += entry.second.size();
+  const bool fits = format == Format::ndjson
+                        ? numbers * kLongestNumber < kMaxHeaderBytes
+                        : 3 * numbers * size_of(dtype_of(model.precision)) < kMaxRecordBytes;
+  if (!fits)
+    throw UsageError("{} parameters are over the limit of a {} record", numbers,
+                     format == Format::ndjson ? "text" : "binary");
+}
+
+void deliver(const Record& model, RecordWriter& output,
+             const std::function<void()>& save_checkpoint) {
+  try {
+    save_checkpoint();
+  } catch (const std::runtime_error& error) {
+    warn(fmt::format("the last checkpoint was not saved: {}", error.what()));
+  }
+  try {
+    output.write(model);
+    output.finish();
+  } catch (const std::runtime_error& error) {
+    throw RunError("the trained model was not delivered ({}); {}", error.what(), rescue(model));
+  }
+}
+
+}  // namespace iclab

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "records/writer.h"
+#include "training/options.h"
+
+// Making sure that a trained model gets somewhere.
+namespace iclab {
+
+// Before training: refuse outputs that could not take the model.
+void require_destinations(const OutputOptions& options, const RecordWriter& output);
+void require_distinct_files(const OutputOptions& options, const std::string& model_path,
+                            const std::vector<std::string>& inputs);
+void require_encodable(const Model& model, Format format);
+
+// Saves the last checkpoint and writes the model. If the model cannot be written, it goes to the
+// temporary folder, and the RunError says where.
+void deliver(const Record& model, RecordWriter& output,
+             const std::function<void()>& save_checkpoint);
+
+}  // namespace iclab

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/progress.h"
+#include "core/thread_pool.h"
+#include "records/reader.h"
+#include "records/writer.h"
+#include "training/options.h"
+
+namespace iclab {
+
+// Trains on the input, and writes the model and any earlier ones that were asked for.
+void train(TrainPlan plan, RecordReader& input, RecordWriter& output, ThreadPool& pool,
+           Progress& progress);
+
+}  // namespace iclab

@@ -1,0 +1,118 @@
+#include "training/options.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/error.h"
+
+namespace iclab {
+namespace {
+
+// A model that no preset made is trained on with gpt2's defaults.
+Preset preset_of(std::optional<Preset> preset, const std::optional<Model>& start) {
+  if (preset && start)
+    throw UsageError("--arch does not apply with --from, whose model has its own");
+  if (!preset && !start)
+    throw UsageError("choose --arch (gpt2, linear, lsa, counting) or --from MODEL");
+  if (preset) return *preset;
+  const Names names = names_of(Preset{});
+  const auto found = std::ranges::find(names, start->options.get("arch").text());
+  return found == names.end() ? Preset::gpt2 : static_cast<Preset>(found - names.begin());
+}
+
+}  // namespace
+
+TrainOptions::TrainOptions(Preset preset) {
+  if (preset == Preset::linear) lr = 3e-3;
+  if (preset == Preset::lsa) {
+    batch = 1024;
+    lr = 1e-2;
+    betas = {0.9, 0.9};
+  }
+  if (preset == Preset::counting) {
+    steps = 156500;
+    batch = 32;
+    betas = {0.9, 0.98};
+    eps = 1e-9;
+    warmup = 0;
+    schedule = Schedule::constant;
+    clip = 0;
+  }
+}
+
+void TrainOptions::declare(Options& options) {
+  constexpr Range kBelowOne{0, 0.999999999};
+  options.add("steps", steps, {0, 1e12}, "updates; each takes --batch new prompts");
+  options.add("epochs", epochs, {1, 1e6},
+              "hold a finite input and pass over it this often, reshuffled");
+  options.add("batch", batch, kSize, "prompts in a step");
+  options.add("optimizer", optimizer, "as in PyTorch");
+  options.add("lr", lr, kNonNegative, "the highest learning rate");
+  options.add("betas", betas, kBelowOne, "of Adam").shown_as("B1,B2");
+  options.add("eps", eps, {1e-30, 1e30}, "of Adam");
+  options.add("momentum", momentum, kBelowOne, "of SGD");
+  options.add("weight-decay", weight_decay, kNonNegative,
+              "on every trained weight; decoupled in adamw");
+  options.add("warmup", warmup, kCount, "steps over which the rate rises");
+  options.add("schedule", schedule, "the rate after the warm-up");
+  options.add("clip", clip, kNonNegative, "the largest gradient norm; 0 for none");
+  options.add("init-scale", init_scale, kNonNegative, "multiplies the random initial weights");
+  options.add("loss-on", loss_on, "the points in the loss; unset, all that the model can predict");
+  options.add("seed", seed, kCount, "of the initial weights and the order of epochs");
+  options.add("dtype", precision, "of weights and arithmetic; --from keeps its model's");
+  options.add("freeze", freeze, "leave the parameters with such names as they are")
+      .shown_as("GLOB");
+}
+
+double TrainOptions::learning_rate(Index step) const {
+  if (step <= warmup) return lr * static_cast<double>(step) / static_cast<double>(warmup);
+  if (schedule == Schedule::constant) return lr;
+  const double done = static_cast<double>(step - 1 - warmup) / static_cast<double>(steps - warmup);
+  return lr * (1 + std::cos(std::numbers::pi * done)) / 2;
+}
+
+void OutputOptions::declare(Options& options) {
+  options.add("name", name, "of the model; unset, that of its preset").shown_as("NAME");
+  options.add("log", log, "write `train` rows to this file");
+  options.add("log-every", log_every, kPositiveCount,
+              "steps between those rows; unset, a thousandth of the run");
+  options.add("checkpoint", checkpoint,
+              "keep the run's state in this file, and go on from it if it exists");
+  options.add("checkpoint-every", checkpoint_every, kPositiveCount,
+              "steps between checkpoints; unset, every 10 seconds");
+  options.add("emit-every", emit_every, kPositiveCount,
+              "also write the model at every multiple of this step");
+  options.add("emit-at", emit_at, kCount, "and at these steps; 0 is the untrained model");
+}
+
+bool OutputOptions::emits_at(Index step) const {
+  return (emit_every && step > 0 && step % *emit_every == 0) ||
+         std::ranges::count(emit_at, step) > 0;
+}
+
+TrainPlan::TrainPlan(std::optional<Preset> preset, std::optional<Model> start_model,
+                     const Value& settings)
+    : start(std::move(start_model)),
+      arch(preset_of(preset, start)),
+      train(arch.layer.preset),
+      steps_given(settings.has("steps")) {
+  Options options = Options::of(train);
+  if (start) {
+    train.precision = start->precision;
+  } else {
+    arch.declare(options);
+  }
+  options.apply(settings, start ? "a model given by --from" : name_of(*preset));
+  if (train.betas.size() != 2) throw UsageError("--betas takes two numbers, as in 0.9,0.99");
+  const auto refuse = [&](const char* name, bool is_idle, std::string_view reason) {
+    if (is_idle && settings.has(name)) throw UsageError("--{} does not apply {}", name, reason);
+  };
+  const bool is_sgd = train.optimizer == Method::sgd;
+  refuse("betas", is_sgd, "to --optimizer sgd");
+  refuse("eps", is_sgd, "to --optimizer sgd");
+  refuse("momentum", !is_sgd, "to Adam; see --betas");
+  refuse("init-scale", start.has_value(), "with --from");
+}
+
+}  // namespace iclab

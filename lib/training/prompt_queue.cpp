@@ -1,0 +1,95 @@
+#include "training/prompt_queue.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/text.h"
+#include "records/prompt_views.h"
+#include "tasks/source.h"
+
+namespace iclab {
+namespace {
+
+void widen(PromptSizes& sizes, bool& has_classes, const Prompts& block) {
+  const Value& fields = block.record().fields;
+  if (fields.has("vocab")) sizes.vocab = std::max(sizes.vocab, fields.get("vocab").as_integer());
+  if (fields.has("classes"))
+    sizes.classes = std::max(sizes.classes, fields.get("classes").as_integer());
+  const PromptViews<double> prompts(block);
+  for (const auto& prompt : prompts.all()) {
+    sizes.length = std::max(sizes.length, prompt.length);
+    for (Index t = 0; t < prompt.length; ++t) {
+      if (prompt.tokens != nullptr)
+        sizes.vocab = std::max(sizes.vocab, Index{prompt.tokens[t]} + 1);
+      if (prompt.weight_at(t) == 0) continue;
+      const double y = prompt.y[t * prompt.label_dim];
+      has_classes = has_classes && y >= 0 && y < kSize.high && std::trunc(y) == y;
+      if (has_classes) sizes.classes = std::max(sizes.classes, static_cast<Index>(y) + 1);
+    }
+  }
+}
+
+}  // namespace
+
+bool PromptQueue::read_ahead() {
+  auto record = reader_.next();
+  if (!record) return false;
+  if (record->kind() != "prompts") {
+    throw UsageError("{}: expected prompts ('x' and 'y', or 'tokens' and 'targets'), found {}",
+                     record->origin,
+                     record->kind() == "model" ? "a model; give it with --from"
+                                               : "a record of the kind " + excerpt(record->kind()));
+  }
+  constexpr double kFieldBytes = 2048;
+  bytes_read_ += static_cast<double>(record->tensor_bytes()) + kFieldBytes;
+  prompts_read_ += ahead_.emplace_back(std::move(*record)).count();
+  return true;
+}
+
+const Prompts& PromptQueue::front() {
+  if (ahead_.empty()) read_ahead();  // the reader refuses an empty input
+  return ahead_.at(0);
+}
+
+std::optional<Prompts> PromptQueue::next() {
+  if (ahead_.empty() && !read_ahead()) return std::nullopt;
+  Prompts block = std::move(ahead_.front());
+  ahead_.pop_front();
+  return block;
+}
+
+Index PromptQueue::hold_all() {
+  while (read_ahead()) {
+    const Prompts& block = ahead_.back();
+    if (block.is_endless() && !block.record().from_text) {
+      throw UsageError("--epochs needs an input that ends; give gen-task a --count");
+    }
+    const auto place = block.record().from_text ? std::nullopt : block.place();
+    const auto blocks_to_come =
+        place ? static_cast<double>(place->total - place->first - block.count()) /
+                    static_cast<double>(block.count())
+              : 0;
+    require_memory(
+        2 * (bytes_read_ + blocks_to_come * static_cast<double>(block.record().tensor_bytes())),
+        "holding the input for --epochs", "use fewer prompts, or stream them without --epochs");
+  }
+  return prompts_read_;
+}
+
+PromptSizes PromptQueue::sizes(Index prompts) {
+  PromptSizes sizes{.dim = front().dim(), .label_dim = front().label_dim()};
+  const bool is_ours = is_our_task(front().task());
+  while (!is_ours && prompts_read_ < prompts && bytes_read_ < memory_limit() / 4 && read_ahead()) {
+  }
+  bool has_classes = true;
+  for (auto block = ahead_.begin(); block != ahead_.end() && prompts > 0;
+       prompts -= block++->count()) {
+    widen(sizes, has_classes, block->slice(0, std::min(prompts, block->count())));
+  }
+  if (!has_classes) sizes.classes = 0;
+  return sizes;
+}
+
+}  // namespace iclab

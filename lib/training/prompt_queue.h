@@ -1,0 +1,32 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "model/presets.h"
+#include "records/reader.h"
+
+namespace iclab {
+
+// The prompts that `train` reads, with a look ahead for their sizes.
+class PromptQueue {
+ public:
+  explicit PromptQueue(RecordReader& reader) : reader_(reader) {}
+
+  std::optional<Prompts> next();
+  // Reads all of a finite input ahead, and returns the number of prompts.
+  Index hold_all();
+  // From the first block if it is gen-task's, and otherwise from the first `prompts` prompts.
+  PromptSizes sizes(Index prompts);
+  const Prompts& front();
+
+ private:
+  bool read_ahead();
+
+  RecordReader& reader_;
+  std::deque<Prompts> ahead_;
+  Index prompts_read_ = 0;
+  double bytes_read_ = 0;
+};
+
+}  // namespace iclab

@@ -1,0 +1,94 @@
+#include "training/setup.h"
+
+#include <filesystem>
+
+#include "core/error.h"
+#include "model/initialise.h"
+#include "training/stepper.h"
+
+namespace iclab {
+namespace {
+
+constexpr Index kPromptsForSizes = 1024;
+
+// Returns how many prompts may be looked at for their sizes.
+Index resolve_steps(TrainPlan& plan, PromptQueue& prompts) {
+  TrainOptions& train = plan.train;
+  if (!train.epochs) return std::clamp<Index>(train.steps * train.batch, 1, kPromptsForSizes);
+  const Index count = prompts.hold_all();
+  const Index available = *train.epochs * ceil_div(count, train.batch);
+  if (!plan.steps_given) train.steps = available;
+  if (train.steps > available) {
+    throw UsageError("{} epochs of {} prompts make {} steps, too few for --steps {}", *train.epochs,
+                     count, available, train.steps);
+  }
+  return count;
+}
+
+Model continued_model(const TrainPlan& plan) {
+  Model model = *plan.start;
+  model.options.set("from", checksum(to_record(model)));
+  model.checkpoint = {};
+  model.optimizer_state.clear();
+  model.step = 0;
+  for (auto& entry : model.weights)
+    entry.second = entry.second.converted(dtype_of(plan.train.precision));
+  // Those of the earlier run that this one may leave unset.
+  for (const char* option : {"epochs", "freeze"}) model.options.take(option);
+  return model;
+}
+
+}  // namespace
+
+Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
+  TrainOptions& train = plan.train;
+  const Index prompts_to_look_at = resolve_steps(plan, prompts);
+  for (const Index step : plan.output.emit_at) {
+    if (step > train.steps)
+      throw UsageError("--emit-at {} is after the last step, {}", step, train.steps);
+  }
+  Model model;
+  if (plan.start) {
+    model = continued_model(plan);
+  } else {
+    model.spec = expand_preset(plan.arch, prompts.sizes(prompts_to_look_at));
+    model.name = name_of(plan.arch.layer.preset);
+    model.options.set("arch", model.name).merge(values_of(plan.arch));
+    model.task = prompts.front().task();
+  }
+  train.loss_on = model.spec.readout.loss_on = train.loss_on.value_or(model.spec.readout.loss_on);
+  model.precision = train.precision;
+  model.options.merge(values_of(train));
+  model.tags.merge(plan.tags);
+  if (!plan.output.name.empty()) model.name = plan.output.name;
+  require_training_memory(Network(model.spec), model.precision);
+  if (!plan.start)
+    model.weights =
+        initial_weights(model.spec, train.seed, train.init_scale, dtype_of(model.precision));
+  return model;
+}
+
+std::optional<Model> load_checkpoint(const std::string& path, const Model& start) {
+  std::error_code ignored;
+  if (path.empty() || !std::filesystem::exists(path, ignored)) return std::nullopt;
+  Model saved = load_model(path);
+  if (saved.checkpoint.is_null()) {
+    throw UsageError(
+        "{}: is a model but not a checkpoint; start from it with --from, and name another "
+        "--checkpoint",
+        path);
+  }
+  const Value either = Value(start.options).merge(saved.options);
+  for (const auto& member : either.as_object()) {
+    const Value& then = saved.options.get(member.first);
+    const Value& now = start.options.get(member.first);
+    if (then == now) continue;
+    const auto shown = [](const Value& value) { return value.is_null() ? "unset" : value.text(); };
+    throw UsageError(
+        "{}: was made with --{} {}, and now it is {}; restore the option or delete the checkpoint",
+        path, member.first, shown(then), shown(now));
+  }
+  return saved;
+}
+
+}  // namespace iclab

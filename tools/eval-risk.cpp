@@ -1,0 +1,28 @@
+#include "analysis/risk.h"
+#include "cli/command.h"
+#include "cli/progress_bar.h"
+#include "cli/sections.h"
+
+int main(int argc, char** argv) {
+  using namespace iclab;
+  RiskOptions options;
+  Command command{.usage = "[OPTIONS] [FILE..]",
+                  .summary = "Score models and baselines on the same prompts.",
+                  .reads = "models and prompts, unless files are named; - names stdin",
+                  .writes = "`risk` rows, or `prediction` rows",
+                  .example =
+                      "gen-task linear-regression --noise 0.5 | train --arch lsa --steps 1000 |\n"
+                      "eval-risk --held-out --baseline ridge --baseline bayes",
+                  .options = Options::of(options),
+                  .sections = {baseline_section()}};
+
+  return run_command("eval-risk", std::move(command), argc, argv, [&](const Invocation& call) {
+    RecordReader input(call.words);
+    const auto output = call.open_output();
+    ThreadPool pool(call.threads);
+    ProgressBar progress("eval-risk");
+    evaluate_risk(options, input, *output, pool, progress);
+    output->finish();
+    return 0;
+  });
+}

@@ -1,0 +1,85 @@
+#include "cli/command.h"
+#include "cli/progress_bar.h"
+#include "cli/sections.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "model/model.h"
+#include "tasks/source.h"
+
+namespace iclab {
+namespace {
+
+struct GenTaskOptions {
+  std::optional<Index> count;
+  std::string like;
+
+  void declare(Options& options) {
+    options.add("count", count, kPositiveCount, "prompts to write; unset, until the reader leaves");
+    options.add("like", like, "test prompts of this model's task; other options change it")
+        .shown_as("MODEL");
+  }
+};
+
+PromptSource source_of(const GenTaskOptions& options, const Invocation& call) {
+  const auto& words = call.words;
+  if (!options.like.empty()) {
+    if (!words.empty())
+      throw UsageError("--like takes the task from its model; leave out {}", excerpt(words[0]));
+    const Value task = load_model(options.like).task;
+    if (!is_our_task(task))
+      throw UsageError("{}: was not trained on one task of gen-task", options.like);
+    return PromptSource::held_out(task, call.settings);
+  }
+  if (words.empty())
+    throw UsageError("name a task ({}) or give --like MODEL", join(names_in(task_table())));
+  const std::size_t most_words = words[0] == "table" ? 2 : 1;
+  find_named(task_table(), "task", words[0]);
+  if (words.size() > most_words)
+    throw UsageError("unexpected argument {}; each option takes one word",
+                     excerpt(words[most_words]));
+  return {words[0], words.size() == 2 ? Value::object({{"data", words[1]}}).merge(call.settings)
+                                      : call.settings};
+}
+
+int generate(const GenTaskOptions& options, const Invocation& call) {
+  const PromptSource source = source_of(options, call);
+  const auto output = call.open_output();
+  const Index total = options.count.value_or(kEndless);
+  if (!options.count && output->format() == Format::table) {
+    output->write(source.block(0, total).record());  // a sample to look at
+  } else if (!options.count && !output->can_be_endless()) {
+    throw UsageError("without --count the prompts never end, so they can only stream into a pipe");
+  } else {
+    ProgressBar progress("gen-task");
+    const bool is_last_stage = output->file().is_regular();
+    source.for_blocks(total, [&](const Prompts& block) {
+      output->write(block.record());
+      output->flush();
+      if (is_last_stage)
+        progress.update("prompts", block.place()->first + block.count(), total, {});
+    });
+  }
+  output->finish();
+  return 0;
+}
+
+}  // namespace
+}  // namespace iclab
+
+int main(int argc, char** argv) {
+  using namespace iclab;
+  GenTaskOptions options;
+  Command command{
+      .usage = "TASK [FILE] [OPTIONS]",
+      .summary = "Draw prompts from a task, or from real data.",
+      .reads = "nothing",
+      .writes = "prompts",
+      .example =
+          "gen-task sparse-regression --dim 8 --sparsity 2 --examples 6 --count 1000 |\n"
+          "eval-risk --baseline ridge --baseline lasso",
+      .options = Options::of(options),
+      .sections = {sampling_section(), task_section()},
+      .takes_tags = false};
+  return run_command("gen-task", std::move(command), argc, argv,
+                     [&](const Invocation& call) { return generate(options, call); });
+}

@@ -1,0 +1,39 @@
+#include "cli/command.h"
+#include "cli/progress_bar.h"
+#include "cli/sections.h"
+#include "training/delivery.h"
+#include "training/loop.h"
+
+int main(int argc, char** argv) {
+  using namespace iclab;
+  std::optional<Preset> preset;
+  std::string from;
+  OutputOptions outputs;
+  Command command{
+      .usage = "(--arch PRESET | --from MODEL) [OPTIONS] [FILE..]",
+      .summary = "Fit a model to prompts, using each once.",
+      .reads = "prompts, unless files are named; - names stdin",
+      .writes = "the model, after any earlier ones that --emit-every or --emit-at asks for",
+      .example =
+          "gen-task linear-regression --dim 5 --examples 20 |\n"
+          "train --arch lsa --layers 3 --steps 2000 |\n"
+          "eval-risk --held-out --baseline gd:steps=3",
+      .sections = {preset_section(), training_section()}};
+  command.options.add("arch", preset, "the architecture");
+  command.options.add("from", from, "start from these weights, with a new optimiser")
+      .shown_as("MODEL");
+  outputs.declare(command.options);
+
+  return run_command("train", std::move(command), argc, argv, [&](const Invocation& call) {
+    TrainPlan plan(preset, from.empty() ? std::nullopt : std::optional(load_model(from)),
+                   call.settings);
+    plan.output = outputs;
+    plan.tags = parse_tags(call.tags);
+    require_distinct_files(outputs, call.output, call.words);
+    RecordReader input(call.words);
+    ThreadPool pool(call.threads);
+    ProgressBar progress("train");
+    train(std::move(plan), input, *call.open_output(), pool, progress);
+    return 0;
+  });
+}
