@@ -2,6 +2,7 @@
 #include "cli/progress_bar.h"
 #include "cli/sections.h"
 #include "core/error.h"
+#include "core/fresh_pages.h"
 #include "core/text.h"
 #include "model/model.h"
 #include "tasks/source.h"
@@ -50,6 +51,8 @@ int generate(const GenTaskOptions& options, const Invocation& call) {
   } else if (!options.count && !output->can_be_endless()) {
     throw UsageError("without --count the prompts never end, so they can only stream into a pipe");
   } else {
+    std::optional<FreshPages> lendable;
+    if (output->file().is_pipe()) lendable.emplace();
     ProgressBar progress("gen-task");
     const bool is_last_stage = output->file().is_regular();
     source.for_blocks(total, [&](const Prompts& block) {

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
-#include "core/index.h"
+#include "core/memory.h"
 
 namespace iclab {
 
@@ -14,8 +16,8 @@ namespace iclab {
 class Arena {
  public:
   void reset() {
-    block_ = 0;
-    used_ = 0;
+    next_block_ = 0;
+    room_ = 0;
   }
 
   // Uninitialised and aligned.
@@ -36,11 +38,18 @@ class Arena {
     std::shared_ptr<std::byte> data;
     Index size;
   };
-  std::byte* allocate(Index bytes);
+  std::byte* allocate(Index bytes) {
+    bytes = round_up(std::max<Index>(bytes, 1), kAlignment);
+    if (bytes > room_) open_block(bytes);
+    room_ -= bytes;
+    return std::exchange(next_, next_ + bytes);
+  }
+  void open_block(Index bytes);
 
   std::vector<Block> blocks_;
-  Index block_ = 0;
-  Index used_ = 0;
+  std::size_t next_block_ = 0;
+  std::byte* next_ = nullptr;
+  Index room_ = 0;
 };
 
 }  // namespace iclab

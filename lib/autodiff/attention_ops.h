@@ -6,7 +6,7 @@
 
 // The operations of attention. Queries, keys and values are [rows, heads * size], the rows of all
 // prompts packed together; one that is [rows, size] is shared by all heads. Scores and patterns are
-// [heads * query rows, most keys], ordered by prompt, head and query.
+// [heads * query rows, score_width], ordered by prompt, head and query.
 namespace iclab {
 
 // The rows of one prompt.
@@ -20,7 +20,7 @@ struct Segment {
 struct AttentionShape {
   std::span<const Segment> prompts;
   Index heads = 1;
-  Index most_keys = 0;
+  Index score_width = 0;  // at least the most keys of a prompt
 
   Index query_rows() const { return prompts.back().first_query + prompts.back().queries; }
 
@@ -31,8 +31,8 @@ struct AttentionShape {
   }
   template <class T>
   Strided<T> score_rows(T* data, const Segment& prompt) const {
-    return {data + heads * prompt.first_query * most_keys, most_keys, 1,
-            prompt.queries * most_keys};
+    return {data + heads * prompt.first_query * score_width, score_width, 1,
+            prompt.queries * score_width};
   }
 };
 

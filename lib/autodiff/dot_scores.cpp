@@ -11,7 +11,7 @@ Var<T> dot_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> q, Var<T> k
   const auto keys = [=](T* data, const Segment& p) {
     return shape.head_rows(data, k->cols, p.first_key, size);
   };
-  const Var<T> scores = tape.result(shape.heads * q->rows, shape.most_keys, {q, k});
+  const Var<T> scores = tape.result(shape.heads * q->rows, shape.score_width, {q, k});
   for (const Segment& p : shape.prompts) {
     kernels<T>().gemm({p.queries,
                        p.keys,

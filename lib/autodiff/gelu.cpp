@@ -9,8 +9,10 @@ Var<T> gelu(Tape<T>& tape, Var<T> x) {
   T* slope = x->needs_grad ? tape.arena().template array<T>(x->size()).data() : nullptr;
   kernels<T>().gelu(x->size(), x->value, y->value, slope);
 
-  tape.on_backward(
-      y, [=, &tape] { kernels<T>().add_product(x->size(), slope, y->grad, tape.grad(x)); });
+  tape.on_backward(y, [=, &tape] {
+    kernels<T>().multiply(y->size(), slope, y->grad);
+    tape.hand_over_grad(y, x);
+  });
   return y;
 }
 

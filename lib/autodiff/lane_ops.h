@@ -5,30 +5,34 @@
 // Operations on one tiny matrix per prompt, with the prompts across the SIMD lanes.
 namespace iclab {
 
-// A Var of [rows * cols, lanes], read as it is or transposed.
+// A Var of [rows * cols, kLaneCount], or the part of an ordinary Var that starts at `offset` and is
+// shared by all lanes. Either is read as it is or transposed.
 template <class T>
 struct LaneMatrix {
   Var<T> entries = nullptr;
   Index rows = 0;
   Index cols = 0;
+  bool is_shared = false;
+  Index offset = 0;
   bool is_transposed = false;
 
-  LaneMatrix transposed() const { return {entries, cols, rows, !is_transposed}; }
+  LaneMatrix transposed() const { return {entries, cols, rows, is_shared, offset, !is_transposed}; }
   Strided<T> strided(T* data) const {
-    const Index lanes = entries->cols;
-    return is_transposed ? Strided<T>{data, lanes, rows * lanes}
-                         : Strided<T>{data, cols * lanes, lanes};
+    const Index entry = is_shared ? 1 : kLaneCount;
+    return is_transposed ? Strided<T>{data + offset, entry, rows * entry}
+                         : Strided<T>{data + offset, cols * entry, entry};
   }
 };
 
-// a b + addend, which may be absent and is not transposed.
+// a b + addend. One of a and b may be shared; the addend may be absent, and is neither shared nor
+// transposed.
 template <class T>
-LaneMatrix<T> lane_product(Tape<T>& tape, LaneMatrix<T> a, LaneMatrix<T> b,
-                           LaneMatrix<T> addend = {});
+LaneMatrix<T> lane_product(Tape<T>& tape, const LaneMatrix<T>& a, const LaneMatrix<T>& b,
+                           const LaneMatrix<T>& addend = {});
 
-// x[first_row .. first_row + rows) in every lane.
+// (I + u)' g (I + u) for a symmetric g. Neither is shared or transposed.
 template <class T>
-LaneMatrix<T> spread_over_lanes(Tape<T>& tape, Var<T> x, Index first_row, Index rows, Index lanes);
+LaneMatrix<T> lane_congruence(Tape<T>& tape, const LaneMatrix<T>& g, const LaneMatrix<T>& u);
 
 // The first `count` lanes as ordinary rows: [count * x.rows, x.cols].
 template <class T>

@@ -1,30 +1,49 @@
 #include "autodiff/lane_ops.h"
 
 namespace iclab {
+namespace {
 
 template <class T>
-LaneMatrix<T> lane_product(Tape<T>& tape, LaneMatrix<T> a, LaneMatrix<T> b, LaneMatrix<T> addend) {
-  const Index lanes = a.entries->cols;
-  const LaneMatrix<T> c{tape.result(a.rows * b.cols, lanes, {a.entries, b.entries, addend.entries}),
+Shared shared_of(const LaneMatrix<T>& a, const LaneMatrix<T>& b) {
+  if (a.is_shared) return Shared::a;
+  return b.is_shared ? Shared::b : Shared::none;
+}
+
+// The gradient of x in c = x other is dc other'. The kernel writes whole rows, so that of a
+// transposed x is taken as its transpose, other dc'.
+template <class T>
+void send_to_left(Tape<T>& tape, const LaneMatrix<T>& x, const LaneMatrix<T>& other,
+                  const LaneMatrix<T>& c) {
+  if (!x.entries->needs_grad) return;
+  const LaneMatrix<T> stored = x.is_transposed ? x.transposed() : x;
+  const bool adds = x.is_shared || x.entries->grad != nullptr;
+  const auto dx = stored.strided(x.is_shared ? tape.grad(x.entries) : tape.grad_to_fill(x.entries));
+  const auto dc = c.strided(c.entries->grad);
+  const auto values = other.strided(other.entries->value);
+  const Shared shared = x.is_transposed ? shared_of(other, c) : shared_of(c, other);
+  kernels<T>().lane_gemm(
+      {stored.rows, stored.cols, c.cols, x.is_transposed ? values : dc,
+       (x.is_transposed ? dc : values).transposed(), dx, adds ? dx : Strided<T>{}},
+      x.is_shared ? Shared::c : shared);
+}
+
+}  // namespace
+
+template <class T>
+LaneMatrix<T> lane_product(Tape<T>& tape, const LaneMatrix<T>& a, const LaneMatrix<T>& b,
+                           const LaneMatrix<T>& addend) {
+  const Var<T> start = addend.entries;
+  const LaneMatrix<T> c{tape.result(a.rows * b.cols, kLaneCount, {a.entries, b.entries, start}),
                         a.rows, b.cols};
-  const auto left = a.strided(a.entries->value);
-  const auto right = b.strided(b.entries->value);
-  kernels<T>().lane_gemm({a.rows, b.cols, a.cols, left, right, c.strided(c.entries->value),
-                          c.strided(addend.entries ? addend.entries->value : nullptr)},
-                         lanes);
+  kernels<T>().lane_gemm(
+      {a.rows, b.cols, a.cols, a.strided(a.entries->value), b.strided(b.entries->value),
+       c.strided(c.entries->value), start ? c.strided(start->value) : Strided<T>{}},
+      shared_of(a, b));
 
   tape.on_backward(c.entries, [=, &tape] {
-    const auto dc = c.strided(c.entries->grad);
-    const auto send = [&](LaneMatrix<T> x, Index depth, Strided<T> first, Strided<T> second) {
-      if (!x.entries->needs_grad) return;
-      const auto earlier = x.strided(x.entries->grad);
-      kernels<T>().lane_gemm(
-          {x.rows, x.cols, depth, first, second, x.strided(tape.grad_to_fill(x.entries)), earlier},
-          lanes);
-    };
-    send(a, b.cols, dc, right.transposed());
-    send(b, a.rows, left.transposed(), dc);
-    if (addend.entries) tape.hand_over_grad(c.entries, addend.entries);
+    send_to_left(tape, a, b, c);
+    send_to_left(tape, b.transposed(), a.transposed(), c.transposed());  // c' = b' a'
+    if (start) tape.hand_over_grad(c.entries, start);
   });
   return c;
 }

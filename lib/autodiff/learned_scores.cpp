@@ -13,12 +13,12 @@ Var<T> learned_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> table) 
     for (const Segment& p : shape.prompts) {
       for (Index head = 0; head < shape.heads; ++head) {
         for (Index t = 0; t < p.queries; ++t) {
-          visit((head * context + t) * context, row++ * shape.most_keys, p.keys);
+          visit((head * context + t) * context, row++ * shape.score_width, p.keys);
         }
       }
     }
   };
-  const Var<T> scores = tape.result(shape.heads * shape.query_rows(), shape.most_keys, {table});
+  const Var<T> scores = tape.result(shape.heads * shape.query_rows(), shape.score_width, {table});
   for_rows([&](Index from, Index to, Index keys) {
     std::copy_n(table->value + from, keys, scores->value + to);
   });

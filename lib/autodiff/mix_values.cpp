@@ -25,12 +25,13 @@ Var<T> mix_values(Tape<T>& tape, const AttentionShape& shape, Var<T> pattern, Va
   }
 
   tape.on_backward(z, [=, &tape] {
+    const bool had_grad = pattern->grad != nullptr;
     for (const Segment& p : shape.prompts) {
       const auto dz = mixed(z->grad, p);
       if (pattern->needs_grad) {
         const auto dpattern = shape.score_rows(tape.grad(pattern), p);
         kernels<T>().gemm({p.queries, p.keys, size, dz, values(v->value, p).transposed(), dpattern,
-                           dpattern, 1, shape.heads});
+                           had_grad ? dpattern : Strided<T>{}, 1, shape.heads});
       }
       if (v->needs_grad) {
         const auto dv = values(tape.grad(v), p);

@@ -7,8 +7,10 @@ Var<T> relu(Tape<T>& tape, Var<T> x) {
   const Var<T> y = tape.result(x->rows, x->cols, {x});
   kernels<T>().relu(x->size(), x->value, y->value);
 
-  tape.on_backward(
-      y, [=, &tape] { kernels<T>().relu_backward(x->size(), y->value, y->grad, tape.grad(x)); });
+  tape.on_backward(y, [=, &tape] {
+    kernels<T>().relu_backward(y->size(), y->value, y->grad);
+    tape.hand_over_grad(y, x);
+  });
   return y;
 }
 

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 #include <xxhash.h>
+#ifdef ICLAB_XXHASH_DISPATCH
+#include <xxh_x86dispatch.h>  // the same functions, with AVX2 or AVX-512 chosen at run time
+#endif
 
 #include <new>
 

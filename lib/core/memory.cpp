@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/error.h"
+#include "core/fresh_pages.h"
 #include "core/text.h"
 
 namespace iclab {
@@ -48,6 +49,7 @@ double find_memory_limit() {
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_bytes(Index bytes) {
+  if (auto fresh = FreshPages::allocate(bytes)) return fresh;
   return {AlignedAllocator<std::byte>().allocate(bytes),
           [](std::byte* data) { AlignedAllocator<std::byte>().deallocate(data, 0); }};
 }

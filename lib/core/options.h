@@ -115,6 +115,14 @@ std::string name_of(Enum value) {
   return names_of(value)[static_cast<std::size_t>(value)];
 }
 
+template <class Enum>
+Enum from_name(std::string_view name) {
+  Enum value{};
+  Options options;
+  options.add("", value, "").set(name);
+  return value;
+}
+
 // "NAME[:key=value,..]", as in --baseline ridge:lambda=0.1.
 struct NamedSettings {
   std::string name;

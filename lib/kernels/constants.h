@@ -17,8 +17,9 @@ inline constexpr std::uint32_t kPhiloxKeyStep0 = 0x9E3779B9;
 inline constexpr std::uint32_t kPhiloxKeyStep1 = 0xBB67AE85;
 
 // Box-Muller takes its radius from (top 31 bits + 1/2) * 2^-31, which is never 0 and reaches 6.66
-// standard deviations, and its angle from the signed word * 2^-31 pi.
+// standard deviations, and a half turn from the last bit. The second word, signed, is an angle
+// within +-pi/2.
 inline constexpr float kWordToUnit = 0x1p-31F;
-inline constexpr float kWordToAngle = 0x1p-31F * 3.14159265358979F;
+inline constexpr float kWordToAngle = 0x1p-32F * 3.14159265358979F;
 
 }  // namespace iclab

@@ -8,6 +8,13 @@ void add(Index n, const T* a, const T* b, T* sum) {
 }
 
 template <class T>
+void scale(Index n, T factor, T* x) {
+  for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+    v.store(hn::Mul(splat(factor), v.load(x + i)), x + i);
+  });
+}
+
+template <class T>
 void add_scaled(Index n, T scale, const T* x, T* y) {
   for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
     v.store(hn::MulAdd(splat(scale), v.load(x + i), v.load(y + i)), y + i);
@@ -15,9 +22,9 @@ void add_scaled(Index n, T scale, const T* x, T* y) {
 }
 
 template <class T>
-void add_product(Index n, const T* a, const T* b, T* y) {
+void multiply(Index n, const T* factors, T* x) {
   for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
-    v.store(hn::MulAdd(v.load(a + i), v.load(b + i), v.load(y + i)), y + i);
+    v.store(hn::Mul(v.load(factors + i), v.load(x + i)), x + i);
   });
 }
 
@@ -36,7 +43,18 @@ void add_column_sums(Index rows, Index cols, const T* x, T* sums) {
 
 template <class T>
 T dot(Index n, const T* a, const T* b) {
-  auto sum = splat<T>(0);
+  const Whole<T> whole;
+  Vec<T> sums[4] = {splat<T>(0), splat<T>(0), splat<T>(0),
+                    splat<T>(0)};  // so that their latencies overlap
+  for (; n >= 4 * kLanes<T>; n -= 4 * kLanes<T>) {
+#pragma GCC unroll 4
+    for (auto& sum : sums) {
+      sum = hn::MulAdd(whole.load(a), whole.load(b), sum);
+      a += kLanes<T>;
+      b += kLanes<T>;
+    }
+  }
+  auto sum = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
   for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
     sum = hn::MulAdd(v.load(a + i), v.load(b + i), sum);
   });
@@ -52,10 +70,9 @@ void relu(Index n, const T* x, T* y) {
 }
 
 template <class T>
-void relu_backward(Index n, const T* x, const T* dy, T* dx) {
+void relu_backward(Index n, const T* x, T* grad) {
   for_vectors<T>(n, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
-    const auto passed = hn::IfThenElseZero(hn::Gt(v.load(x + i), splat<T>(0)), v.load(dy + i));
-    v.store(hn::Add(v.load(dx + i), passed), dx + i);
+    v.store(hn::IfThenElseZero(hn::Gt(v.load(x + i), splat<T>(0)), v.load(grad + i)), grad + i);
   });
 }
 

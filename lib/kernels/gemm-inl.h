@@ -3,6 +3,8 @@
 inline constexpr int kTileRows = 6;
 // 6 x 4 accumulators need the 32 registers of AVX-512 and NEON; 16 registers hold 6 x 2.
 inline constexpr int kTileVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+template <class T>
+inline constexpr Index kPanelWidth = Index{kTileVectors} * kLanes<T>;
 // A panel is this deep at most, so that it takes 16 KiB of the L1 cache (32 with AVX-512).
 inline constexpr Index kPanelDepth = HWY_TARGET == HWY_AVX3 ? 128 : 256;
 // Rows of a that stay in the L2 cache while every panel passes over them.
@@ -25,29 +27,24 @@ struct Panel {
   T scale;
 };
 
-template <class T, int kRows, int kVectors, class Last>
+template <class T, int kRows, int kVectors, bool kAdds, class Last>
 HWY_INLINE void finish_tile(const Panel<T>& p, Index first, const Vec<T> (&sums)[kRows][kVectors],
                             Last last) {
   const auto scale = splat(p.scale);
   const Index c_row = p.c_row;
-  const Index addend_row = p.addend_row;
+  const Index addend_row = kAdds ? p.addend_row : 0;
   T* c = p.c + first * c_row;
-  const auto for_tile = [&](const auto& finish) ICLAB_INLINE_LAMBDA {
-#pragma GCC unroll 8
-    for (int i = 0; i < kRows; ++i) {
-#pragma GCC unroll 4
-      for (int j = 0; j < kVectors - 1; ++j) finish(Whole<T>(), i, j * kLanes<T>, sums[i][j]);
-      finish(last, i, (kVectors - 1) * kLanes<T>, sums[i][kVectors - 1]);
-    }
+  const T* addend = p.addend + first * addend_row;
+  const auto finish = [&](auto v, Index j, Vec<T> sum) ICLAB_INLINE_LAMBDA {
+    v.store(kAdds ? hn::MulAdd(sum, scale, v.load(addend + j)) : hn::Mul(sum, scale), c + j);
   };
-  if (p.addend == nullptr) {
-    for_tile([&](auto v, Index i, Index j, Vec<T> sum)
-                 ICLAB_INLINE_LAMBDA { v.store(hn::Mul(sum, scale), c + i * c_row + j); });
-  } else {
-    const T* addend = p.addend + first * addend_row;
-    for_tile([&](auto v, Index i, Index j, Vec<T> sum) ICLAB_INLINE_LAMBDA {
-      v.store(hn::MulAdd(sum, scale, v.load(addend + i * addend_row + j)), c + i * c_row + j);
-    });
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i, c += c_row, addend += addend_row) {
+    // Without this, GCC computes every address of the tile beforehand and spills them all.
+    asm("" : "+r"(c), "+r"(addend));
+#pragma GCC unroll 4
+    for (int j = 0; j < kVectors - 1; ++j) finish(Whole<T>(), j * kLanes<T>, sums[i][j]);
+    finish(last, (kVectors - 1) * kLanes<T>, sums[i][kVectors - 1]);
   }
 }
 
@@ -74,11 +71,12 @@ HWY_NOINLINE void multiply_tiles(const Panel<T>& p, Index first, Index end) {
         for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(left, right[j], sums[i][j]);
       }
     }
-    if (p.cols == kVectors * kLanes<T>) {
-      finish_tile<T>(p, first, sums, Whole<T>());
-    } else {
-      finish_tile<T>(p, first, sums, Part<T>{p.cols % kLanes<T>});
-    }
+    const auto finish = [&](auto last) ICLAB_INLINE_LAMBDA {
+      p.addend != nullptr ? finish_tile<T, kRows, kVectors, true>(p, first, sums, last)
+                          : finish_tile<T, kRows, kVectors, false>(p, first, sums, last);
+    };
+    p.cols == kVectors* kLanes<T> ? finish(Whole<T>())
+                                  : finish(Part<T>{p.cols - (kVectors - 1) * kLanes<T>});
   }
 }
 
@@ -101,7 +99,7 @@ HWY_INLINE void multiply_panel(const Panel<T>& p, Index rows) {
   if (left == 1 || left == 2) multiply_tiles<T, 1, kVectors>(p, rows - left, rows);
 }
 
-// Copies b [depth, cols] into rows of `stride` numbers, padded with zeros.
+// Copies b [depth, cols] into rows of `stride` numbers.
 template <class T>
 HWY_INLINE void pack_panel(const T* b, Index row, Index col, Index depth, Index cols, T* packed,
                            Index stride) {
@@ -113,52 +111,53 @@ HWY_INLINE void pack_panel(const T* b, Index row, Index col, Index depth, Index 
     }
     return;
   }
-  if (cols < stride) {
-    for (Index k = 1; k <= depth; ++k)
-      Whole<T>().store(splat<T>(0), packed + k * stride - kLanes<T>);
-  }
   transpose_rows(
       cols, depth, [b, col](Index j) { return b + j * col; }, packed, stride);
 }
 
-// Rows i.. and depth k.. of one matrix of the batch.
+// The panel at rows i.., columns j.. and depth k.., for every matrix of the batch.
 template <class T>
-HWY_INLINE void multiply_block(const Product<T>& p, Index batch, Index i, Index k, T* packed) {
-  constexpr Index kWidth = kTileVectors * kLanes<T>;
+HWY_INLINE void multiply_batch(const Product<T>& p, Index i, Index j, Index k, T* packed) {
   const Index rows = std::min(kBlockRows, p.m - i);
-  const Index depth = std::min(kPanelDepth, p.k - k);
   const Strided<const T> addend = k == 0 ? p.addend : p.c;
+  const T* b = p.b.data + k * p.b.row + j * p.b.col;
+  Panel<T> panel{.depth = std::min(kPanelDepth, p.k - k),
+                 .cols = std::min(kPanelWidth<T>, p.n - j),
+                 .a = p.a.data + i * p.a.row + k * p.a.col,
+                 .a_row = p.a.row,
+                 .a_col = p.a.col,
+                 .b = b,
+                 .b_row = p.b.row,
+                 .c = p.c.data + i * p.c.row + j,
+                 .c_row = p.c.row,
+                 .addend = addend.data ? addend.data + i * addend.row + j : nullptr,
+                 .addend_row = addend.row,
+                 .scale = p.scale};
   // Rows far apart fall into few cache sets; copying them pays once several tiles reuse them.
-  const bool scattered = rows > 4 * kTileRows && p.b.row * depth * Index{sizeof(T)} > 16384;
-  for (Index j = 0; j < p.n; j += kWidth) {
-    Panel<T> panel{depth,
-                   std::min(kWidth, p.n - j),
-                   p.a.data + batch * p.a.batch + i * p.a.row + k * p.a.col,
-                   p.a.row,
-                   p.a.col,
-                   p.b.data + batch * p.b.batch + k * p.b.row + j * p.b.col,
-                   p.b.row,
-                   p.c.data + batch * p.c.batch + i * p.c.row + j,
-                   p.c.row,
-                   addend.data ? addend.data + batch * addend.batch + i * addend.row + j : nullptr,
-                   addend.row,
-                   p.scale};
-    if (p.b.col != 1 || panel.cols % kLanes<T> != 0 || scattered) {
-      panel.b_row = round_up(panel.cols, kLanes<T>);
-      pack_panel(panel.b, p.b.row, p.b.col, depth, panel.cols, packed, panel.b_row);
-      panel.b = packed;
-    }
+  const bool scattered = rows > 4 * kTileRows && p.b.row * panel.depth * Index{sizeof(T)} > 16384;
+  const bool packs = p.b.col != 1 || panel.cols % kLanes<T> != 0 || scattered;
+  if (packs) panel.b_row = round_up(panel.cols, kLanes<T>);
+  // Transposing leaves the padding alone.
+  for (Index row = 1; p.b.col != 1 && panel.cols < panel.b_row && row <= panel.depth; ++row) {
+    Whole<T>().store(splat<T>(0), packed + row * panel.b_row - kLanes<T>);
+  }
+  for (Index batch = 0; batch < p.batch; ++batch, b += p.b.batch) {
+    if (packs) pack_panel(b, p.b.row, p.b.col, panel.depth, panel.cols, packed, panel.b_row);
+    panel.b = packs ? packed : b;
     multiply_panel(panel, rows);
+    panel.a += p.a.batch;
+    panel.c += p.c.batch;
+    if (panel.addend != nullptr) panel.addend += addend.batch;
   }
 }
 
 template <class T>
 void gemm(const Product<T>& product) {
-  alignas(64) T packed[kPanelDepth * kTileVectors * kLanes<T>];
+  alignas(64) T packed[kPanelDepth * kPanelWidth<T>];
   const Product<T> p = product;  // a copy cannot alias c
-  for (Index batch = 0; batch < p.batch; ++batch) {
-    for (Index k = 0; k == 0 || k < p.k; k += kPanelDepth) {
-      for (Index i = 0; i < p.m; i += kBlockRows) multiply_block(p, batch, i, k, packed);
+  for (Index k = 0; k == 0 || k < p.k; k += kPanelDepth) {
+    for (Index i = 0; i < p.m; i += kBlockRows) {
+      for (Index j = 0; j < p.n; j += kPanelWidth<T>) multiply_batch(p, i, j, k, packed);
     }
   }
 }

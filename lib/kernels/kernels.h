@@ -37,6 +37,10 @@ struct Product {
   Index batch = 1;
 };
 
+inline constexpr Index kLaneCount = 32;
+// The matrix of a product in lanes that has plain numbers. A shared c is the sum over the lanes.
+enum class Shared { none, a, b, c };
+
 // Rows of `cols` scores, of which row r may look at the first visible[r] (all, if null).
 struct MaskedRows {
   Index rows = 0;
@@ -72,26 +76,29 @@ struct RandomStreams {
   Index count = 1;
 };
 
-// Every kernel, for one instruction set. Backward kernels add to their outputs.
+// Every kernel, for one instruction set. Backward kernels add to their outputs, unless they work in
+// place.
 template <class T>
 struct Kernels {
   void (*gemm)(const Product<T>& product);
-  // The same product where every element is a run of `lanes` independent numbers (a multiple of
-  // kLaneMultiple), and every stride counts single numbers. Neither batch nor scale is used.
-  void (*lane_gemm)(const Product<T>& product, Index lanes);
+  // The same product in each of kLaneCount lanes: every element is a run of that many numbers,
+  // but for those of the `shared` matrix. Strides count single numbers. The rows of c are
+  // contiguous, the addend has c's layout, and neither batch nor scale is used.
+  void (*lane_gemm)(const Product<T>& product, Shared shared);
   // to[j * to_stride + i] = from[i][j] for i < rows and j < cols
   void (*transpose)(Index rows, Index cols, const T* const* from, T* to, Index to_stride);
 
   void (*add)(Index n, const T* a, const T* b, T* sum);
+  void (*scale)(Index n, T factor, T* x);
   void (*add_scaled)(Index n, T scale, const T* x, T* y);  // y += scale * x
   void (*add_column_sums)(Index rows, Index cols, const T* x, T* sums);
   T (*dot)(Index n, const T* a, const T* b);
 
   void (*relu)(Index n, const T* x, T* y);
-  void (*relu_backward)(Index n, const T* x, const T* dy, T* dx);
+  void (*relu_backward)(Index n, const T* x, T* grad);  // in place
   // The tanh form. `slope`, unless null, receives dy/dx.
   void (*gelu)(Index n, const T* x, T* y, T* slope);
-  void (*add_product)(Index n, const T* a, const T* b, T* y);  // y += a * b
+  void (*multiply)(Index n, const T* factors, T* x);
 
   void (*layer_norm)(const LayerNormArgs<T>& args, const T* bias, T eps, T* y);
   void (*layer_norm_backward)(const LayerNormArgs<T>& args, const T* dy, T* dx, T* dgain, T* dbias);
@@ -108,8 +115,6 @@ struct Kernels {
   void (*random_words)(const RandomStreams& streams, Index each, std::uint32_t* words);
   void (*random_normals)(const RandomStreams& streams, Index each, float* normals);
 };
-
-inline constexpr Index kLaneMultiple = 16;
 
 struct KernelSet {
   std::string name;

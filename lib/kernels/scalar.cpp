@@ -11,26 +11,36 @@ namespace iclab {
 namespace {
 
 template <class T>
-void product_entry(const Product<T>& p, Index i, Index j, Index batch, Index lane, T scale) {
-  const auto at = [&](const auto& matrix, Index row, Index col) -> auto& {
-    return matrix.data[batch * matrix.batch + row * matrix.row + col * matrix.col + lane];
-  };
-  T sum = 0;
-  for (Index k = 0; k < p.k; ++k) sum += at(p.a, i, k) * at(p.b, k, j);
-  at(p.c, i, j) = scale * sum + (p.addend.data != nullptr ? at(p.addend, i, j) : 0);
+T& entry_of(const Strided<T>& matrix, Index row, Index col, Index offset) {
+  return matrix.data[row * matrix.row + col * matrix.col + offset];
 }
 
 template <class T>
 void gemm(const Product<T>& p) {
   for (Index batch = 0; batch < p.batch; ++batch) {
-    for (Index i = 0; i < p.m * p.n; ++i) product_entry(p, i / p.n, i % p.n, batch, 0, p.scale);
+    const auto at = [&](const auto& matrix, Index row, Index col) -> auto& {
+      return entry_of(matrix, row, col, batch * matrix.batch);
+    };
+    for (Index i = 0; i < p.m; ++i) {
+      for (Index j = 0; j < p.n; ++j) {
+        T sum = 0;
+        for (Index k = 0; k < p.k; ++k) sum += at(p.a, i, k) * at(p.b, k, j);
+        at(p.c, i, j) = p.scale * sum + (p.addend.data != nullptr ? at(p.addend, i, j) : 0);
+      }
+    }
   }
 }
 
 template <class T>
-void lane_gemm(const Product<T>& p, Index lanes) {
-  for (Index lane = 0; lane < lanes; ++lane) {
-    for (Index i = 0; i < p.m * p.n; ++i) product_entry(p, i / p.n, i % p.n, 0, lane, T{1});
+void lane_gemm(const Product<T>& p, Shared shared) {
+  for (Index lane = 0; lane < kLaneCount; ++lane) {
+    const auto offset = [&](Shared matrix) { return shared == matrix ? 0 : lane; };
+    Product<T> one{p.m, p.n, p.k, p.a, p.b, p.c, shared == Shared::c && lane > 0 ? p.c : p.addend};
+    one.a.data += offset(Shared::a);
+    one.b.data += offset(Shared::b);
+    one.c.data += offset(Shared::c);
+    if (one.addend.data != nullptr) one.addend.data += offset(Shared::c);
+    gemm(one);
   }
 }
 
@@ -44,6 +54,11 @@ void transpose(Index rows, Index cols, const T* const* from, T* to, Index to_str
 template <class T>
 void add(Index n, const T* a, const T* b, T* sum) {
   for (Index i = 0; i < n; ++i) sum[i] = a[i] + b[i];
+}
+
+template <class T>
+void scale(Index n, T factor, T* x) {
+  for (Index i = 0; i < n; ++i) x[i] *= factor;
 }
 
 template <class T>
@@ -69,8 +84,8 @@ void relu(Index n, const T* x, T* y) {
 }
 
 template <class T>
-void relu_backward(Index n, const T* x, const T* dy, T* dx) {
-  for (Index i = 0; i < n; ++i) dx[i] += x[i] > 0 ? dy[i] : 0;
+void relu_backward(Index n, const T* x, T* grad) {
+  for (Index i = 0; i < n; ++i) grad[i] = x[i] > 0 ? grad[i] : 0;
 }
 
 template <class T>
@@ -85,8 +100,8 @@ void gelu(Index n, const T* x, T* y, T* slope) {
 }
 
 template <class T>
-void add_product(Index n, const T* a, const T* b, T* y) {
-  for (Index i = 0; i < n; ++i) y[i] += a[i] * b[i];
+void multiply(Index n, const T* factors, T* x) {
+  for (Index i = 0; i < n; ++i) x[i] *= factors[i];
 }
 
 template <class T>
@@ -186,10 +201,11 @@ void random_normals(const RandomStreams& streams, Index each, float* normals) {
     for (Index i = 0; i < each; ++i) {
       const auto words = words_holding(streams, s, i);
       const float unit = (static_cast<float>(words[i & 2] >> 1) + 0.5F) * kWordToUnit;
+      const float half_turn = (words[i & 2] & 1) != 0 ? -1 : 1;
       const float angle =
           static_cast<float>(static_cast<std::int32_t>(words[(i & 2) + 1])) * kWordToAngle;
-      *normals++ =
-          std::sqrt(-2 * std::log(unit)) * (i % 2 == 0 ? std::cos(angle) : std::sin(angle));
+      *normals++ = half_turn * std::sqrt(-2 * std::log(unit)) *
+                   (i % 2 == 0 ? std::cos(angle) : std::sin(angle));
     }
   }
 }

@@ -3,19 +3,20 @@
 template <class T>
 inline constexpr Index kSquare = 16 / sizeof(T);
 
-// row(i) points at source row i, and the square starts at (i, j).
-template <class T, class Row>
-HWY_INLINE void transpose_square(const Row& row, Index i, Index j, T* to, Index to_stride) {
+// The square at column j of these rows.
+template <class T>
+HWY_INLINE void transpose_square(const T* const (&rows)[kSquare<T>], Index j, T* to,
+                                 Index to_stride) {
   const hn::Full128<T> d;
-  to += j * to_stride + i;
-  const auto r0 = hn::LoadU(d, row(i) + j);
-  const auto r1 = hn::LoadU(d, row(i + 1) + j);
+  to += j * to_stride;
+  const auto r0 = hn::LoadU(d, rows[0] + j);
+  const auto r1 = hn::LoadU(d, rows[1] + j);
   if constexpr (kSquare<T> == 2) {
     hn::StoreU(hn::InterleaveLower(d, r0, r1), d, to);
     hn::StoreU(hn::InterleaveUpper(d, r0, r1), d, to + to_stride);
   } else {
-    const auto r2 = hn::LoadU(d, row(i + 2) + j);
-    const auto r3 = hn::LoadU(d, row(i + 3) + j);
+    const auto r2 = hn::LoadU(d, rows[2] + j);
+    const auto r3 = hn::LoadU(d, rows[3] + j);
     const auto low02 = hn::InterleaveLower(d, r0, r2);
     const auto low13 = hn::InterleaveLower(d, r1, r3);
     const auto high02 = hn::InterleaveUpper(d, r0, r2);
@@ -27,6 +28,7 @@ HWY_INLINE void transpose_square(const Row& row, Index i, Index j, T* to, Index 
   }
 }
 
+// row(i) points at source row i.
 template <class T, class Row>
 HWY_INLINE void transpose_rows(Index rows, Index cols, const Row& row, T* to, Index to_stride) {
   constexpr Index kSide = kSquare<T>;
@@ -39,8 +41,10 @@ HWY_INLINE void transpose_rows(Index rows, Index cols, const Row& row, T* to, In
   // The last square of each axis steps back over its neighbour instead of past the edge.
   for (Index next = 0; next < rows; next += kSide) {
     const Index i = std::min(next, rows - kSide);
-    for (Index j = 0; j + kSide <= cols; j += kSide) transpose_square(row, i, j, to, to_stride);
-    if (cols % kSide != 0) transpose_square(row, i, cols - kSide, to, to_stride);
+    const T* sources[kSide];
+    for (Index r = 0; r < kSide; ++r) sources[r] = row(i + r);
+    for (Index j = 0; j < cols - kSide; j += kSide) transpose_square(sources, j, to + i, to_stride);
+    transpose_square(sources, cols - kSide, to + i, to_stride);
   }
 }
 

@@ -24,7 +24,9 @@ HWY_INLINE Vec<T> lane_sum(Vec<T> v) {
 // The first `count` lanes; a count outside 0..lanes means none or all.
 template <class T>
 HWY_INLINE hn::Mask<Tag<T>> first_lanes(Index count) {
-  return hn::FirstN(Tag<T>(), static_cast<std::size_t>(std::clamp<Index>(count, 0, kLanes<T>)));
+  const hn::RebindToSigned<Tag<T>> integers;
+  const auto limit = hn::Set(integers, static_cast<hn::TFromD<decltype(integers)>>(count));
+  return hn::RebindMask(Tag<T>(), hn::Lt(hn::Iota(integers, 0), limit));
 }
 
 // Stores count < lanes elements as halves, quarters and so on: AVX2's masked store is several
@@ -87,6 +89,22 @@ HWY_INLINE void for_vectors(Index n, const Body& body) {
   if (i < n) body(i, Part<T>{n - i});
 }
 
+template <int kLast>
+constexpr std::array<double, kLast + 1> inverse_factorials() {
+  std::array<double, kLast + 1> terms{1};
+  for (int i = 1; i <= kLast; ++i) terms[i] = terms[i - 1] / i;
+  return terms;
+}
+
+// terms[0] + terms[1] x + ..
+template <class T, std::size_t kCount>
+HWY_INLINE Vec<T> polynomial(Vec<T> x, const std::array<double, kCount>& terms) {
+  auto sum = splat<T>(T(terms.back()));
+#pragma GCC unroll 16
+  for (std::size_t i = kCount - 1; i > 0; --i) sum = hn::MulAdd(sum, x, splat<T>(T(terms[i - 1])));
+  return sum;
+}
+
 // e^x for x <= 80, with a NaN kept and anything below the smallest normal number made 0.
 // x = n ln 2 + r, and a Taylor series in |r| <= ln 2 / 2 whose first dropped term is below an ulp.
 // It takes half the instructions of Highway's Exp, which also serves denormal results.
@@ -102,16 +120,8 @@ HWY_INLINE Vec<T> exponential(Vec<T> x) {
   // ln 2 in two parts, of which the first times n is exact.
   auto r = hn::NegMulAdd(n, splat<T>(T(0.693145751953125)), x);
   r = hn::NegMulAdd(n, splat<T>(T(1.4286068203094172e-6)), r);
-  constexpr auto kInverseFactorials = [] {
-    std::array<double, kDegree + 1> terms{1};
-    for (int i = 1; i <= kDegree; ++i) terms[i] = terms[i - 1] / i;
-    return terms;
-  }();
-  auto series = splat<T>(T(kInverseFactorials[kDegree]));
-#pragma GCC unroll 16
-  for (int i = kDegree - 1; i >= 0; --i) {
-    series = hn::MulAdd(series, r, splat<T>(T(kInverseFactorials[i])));
-  }
+  constexpr auto kTerms = inverse_factorials<kDegree>();
+  const auto series = polynomial<T>(r, kTerms);
   const hn::RebindToUnsigned<Tag<T>> bits;
   const auto power = hn::BitCast(Tag<T>(), hn::ShiftLeft<kFractionBits>(hn::BitCast(bits, biased)));
   return hn::IfThenZeroElse(hn::Lt(x, splat<T>(kSingle ? -87 : -708)), hn::Mul(series, power));

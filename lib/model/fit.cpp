@@ -77,9 +77,8 @@ void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& p
 }
 
 Index prompts_per_pass(const Spec& spec, Index length, Index examples) {
-  constexpr Index kLanesPerPass = 2 * kLaneMultiple;
   constexpr Index kRowsPerPass = 168;
-  if (lsa_lanes_suit(spec, length)) return kLanesPerPass;
+  if (lsa_lanes_suit(spec, length)) return kLaneCount;
   return std::max<Index>(1, kRowsPerPass / TokenLayout(spec.encoder, length, examples).tokens());
 }
 

@@ -1,5 +1,7 @@
 #include "model/lsa_lanes.h"
 
+#include <array>
+
 #include "autodiff/lane_ops.h"
 
 namespace iclab {
@@ -12,16 +14,18 @@ bool is_plain_pq_layer(const BlockSpec& block) {
          a.mask == Mask::labelled && a.wiring == Wiring::skip && block.mlp.hidden == 0;
 }
 
-// `count` numbers of every prompt's `array`: [count, lanes]. Spare lanes repeat the last prompt.
+// The first rows of every prompt's `array`, as a matrix in lanes. Spare lanes repeat the last
+// prompt.
 template <class T>
-const T* across_lanes(Pass<T>& pass, const T* Prompt<T>::*array, Index count, Index lanes) {
-  const auto sources = pass.template array<const T*>(lanes);
-  for (Index lane = 0; lane < lanes; ++lane) {
+Strided<const T> across_lanes(const Pass<T>& pass, const T* Prompt<T>::*array, Index rows,
+                              Index cols) {
+  std::array<const T*, kLaneCount> sources{};
+  for (Index lane = 0; lane < kLaneCount; ++lane) {
     sources[lane] = pass.prompts[std::min(lane, std::ssize(pass.prompts) - 1)].*array;
   }
-  T* result = pass.template array<T>(count * lanes).data();
-  kernels<T>().transpose(lanes, count, sources.data(), result, lanes);
-  return result;
+  T* result = pass.template array<T>(rows * cols * kLaneCount).data();
+  kernels<T>().transpose(kLaneCount, rows * cols, sources.data(), result, kLaneCount);
+  return {result, cols * kLaneCount, kLaneCount};
 }
 
 template <class T>
@@ -31,33 +35,44 @@ struct State {
 };
 
 template <class T>
-State<T> encode(Pass<T>& pass, Index lanes) {
+State<T> encode(Pass<T>& pass) {
   const Prompt<T>& shape = pass.prompts.front();
   const Index n = shape.examples;
   const Index width = shape.dim + shape.label_dim;
   const Index queries = shape.length - n;
-  const Strided<const T> x{across_lanes(pass, &Prompt<T>::x, shape.length * shape.dim, lanes),
-                           shape.dim * lanes, lanes};
-  const Strided<const T> y{across_lanes(pass, &Prompt<T>::y, n * shape.label_dim, lanes),
-                           shape.label_dim * lanes, lanes};
+  const auto x = across_lanes(pass, &Prompt<T>::x, shape.length, shape.dim);
+  const auto y = across_lanes(pass, &Prompt<T>::y, n, shape.label_dim);
 
-  const Var<T> sums = pass.tape.result(width * width, lanes);
-  const auto fill_quarter = [&](Index row, Index rows, Strided<const T> left, Index col, Index cols,
-                                Strided<const T> right) {
-    const Strided<T> quarter{sums->value + (row * width + col) * lanes, width * lanes, lanes};
-    kernels<T>().lane_gemm({rows, cols, n, left.transposed(), right, quarter}, lanes);
+  // The upper triangle of the sum of z'z, in strips of a tile's height, and then its mirror image.
+  const Var<T> sums = pass.tape.result(width * width, kLaneCount);
+  const auto entry = [&](Index row, Index col) {
+    return sums->value + (row * width + col) * kLaneCount;
   };
-  fill_quarter(0, shape.dim, x, 0, shape.dim, x);
-  fill_quarter(0, shape.dim, x, shape.dim, shape.label_dim, y);
-  fill_quarter(shape.dim, shape.label_dim, y, 0, shape.dim, x);
-  fill_quarter(shape.dim, shape.label_dim, y, shape.dim, shape.label_dim, y);
-  const T share = 1 / static_cast<T>(std::max<Index>(n, 1));
-  for (T& sum : std::span(sums->value, sums->size())) sum *= share;
+  const auto fill = [&](Index row, Index rows, Index col, Index cols) {
+    const auto from = [&](Index i) {
+      return i < shape.dim ? Strided<const T>{x.data + i * x.col, x.row, x.col} : y;
+    };
+    kernels<T>().lane_gemm({rows,
+                            cols,
+                            n,
+                            from(row).transposed(),
+                            from(col),
+                            {entry(row, col), width * kLaneCount, kLaneCount}},
+                           Shared::none);
+  };
+  for (Index row = 0; row < shape.dim; row += 3)
+    fill(row, std::min<Index>(3, shape.dim - row), row, shape.dim - row);
+  fill(0, shape.dim, shape.dim, shape.label_dim);
+  fill(shape.dim, shape.label_dim, shape.dim, shape.label_dim);
+  for (Index row = 1; row < width; ++row) {
+    for (Index col = 0; col < row; ++col) std::copy_n(entry(col, row), kLaneCount, entry(row, col));
+  }
+  kernels<T>().scale(sums->size(), 1 / static_cast<T>(std::max<Index>(n, 1)), sums->value);
 
-  const Var<T> tokens = pass.tape.result(queries * width, lanes);
+  const Var<T> tokens = pass.tape.result(queries * width, kLaneCount);
   std::fill_n(tokens->value, tokens->size(), T{0});
   for (Index t = 0; t < queries; ++t) {
-    std::copy_n(x.data + (n + t) * x.row, x.row, tokens->value + t * width * lanes);
+    std::copy_n(x.data + (n + t) * x.row, x.row, tokens->value + t * width * kLaneCount);
   }
   return {{sums, width, width}, {tokens, queries, width}};
 }
@@ -69,7 +84,7 @@ State<T> apply_layer(Pass<T>& pass, const Attention& attention, State<T> in, boo
   const Var<T> p = pass.parameter(attention.value().weight());
   const Var<T> q = pass.parameter(attention.query().weight());
   const auto head_of = [&](Var<T> matrices, Index first_row) {
-    return spread_over_lanes(tape, matrices, first_row, width, in.gram.entries->cols).transposed();
+    return LaneMatrix<T>{matrices, width, width, true, first_row * width}.transposed();
   };
   // The last layer needs only the queries' rows of U, and no new G.
   LaneMatrix<T> sum = is_last ? in.queries : LaneMatrix<T>{};
@@ -78,9 +93,7 @@ State<T> apply_layer(Pass<T>& pass, const Attention& attention, State<T> in, boo
     sum = lane_product(tape, lane_product(tape, left, in.gram), head_of(p, row), sum);
   }
   if (is_last) return {{}, sum};
-  const auto half = lane_product(tape, in.gram, sum, in.gram);  // G (I + U)
-  return {lane_product(tape, sum.transposed(), half, half),
-          lane_product(tape, in.queries, sum, in.queries)};
+  return {lane_congruence(tape, in.gram, sum), lane_product(tape, in.queries, sum, in.queries)};
 }
 
 }  // namespace
@@ -96,7 +109,8 @@ bool lsa_lanes_suit(const Spec& spec, Index points) {
 template <class T>
 bool lsa_lanes_apply(const Spec& spec, const Pass<T>& pass) {
   const Prompt<T>& first = pass.prompts.front();
-  return pass.hooks == nullptr && lsa_lanes_suit(spec, first.length) &&
+  return pass.hooks == nullptr && std::ssize(pass.prompts) <= kLaneCount &&
+         lsa_lanes_suit(spec, first.length) &&
          std::ranges::all_of(pass.prompts, [&](const Prompt<T>& prompt) {
            return prompt.length == first.length && prompt.examples == first.examples;
          });
@@ -105,7 +119,7 @@ bool lsa_lanes_apply(const Spec& spec, const Pass<T>& pass) {
 template <class T>
 Var<T> predict_in_lanes(const Network& network, Pass<T>& pass) {
   const Index prompts = std::ssize(pass.prompts);
-  State<T> state = encode(pass, round_up(prompts, kLaneMultiple));
+  State<T> state = encode(pass);
   for (const Block& block : network.blocks()) {
     state = apply_layer(pass, block.attention(), state, &block == &network.blocks().back());
   }

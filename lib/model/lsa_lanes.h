@@ -10,7 +10,7 @@ namespace iclab {
 // Plain P, Q layers on raw tokens, and not so few points that the chain would be cheaper.
 bool lsa_lanes_suit(const Spec& spec, Index points);
 
-// Also: no hooks, and prompts of one shape.
+// Also: no hooks, and at most kLaneCount prompts, of one shape.
 template <class T>
 bool lsa_lanes_apply(const Spec& spec, const Pass<T>& pass);
 

@@ -4,6 +4,9 @@
 
 namespace iclab {
 
+// Rows of scores are then whole vectors for AVX2, whose partial loads and stores are slow.
+constexpr Index kScorePadding = 8;
+
 Index key_count(Mask mask, const TokenLayout& layout) {
   return mask == Mask::labelled ? layout.labelled_tokens() : layout.tokens();
 }
@@ -34,7 +37,7 @@ MaskPlan plan_mask(const Pass<T>& pass, const EncoderSpec& encoder, Mask mask, I
     std::iota(key_rows.begin() + s.first_key, key_rows.begin() + s.first_key + s.keys,
               s.first_query);
     keys_so_far += s.keys;
-    plan.shape.most_keys = std::max(plan.shape.most_keys, s.keys);
+    plan.shape.score_width = std::max(plan.shape.score_width, round_up(s.keys, kScorePadding));
     for (Index row = 0; row < s.queries; ++row) {
       const Sight sight = sight_of(mask, layout, row);
       plan.has_gaps = plan.has_gaps || sight.prefix < sight.visible;

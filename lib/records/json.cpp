@@ -100,7 +100,17 @@ class Builder : public nlohmann::json_sax<Json> {
 };
 
 void append_string(std::string& out, const std::string& text) {
-  out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  const auto is_plain = [](char c) { return c >= ' ' && c < '\x7f'; };
+  if (!std::ranges::all_of(text, is_plain)) {
+    out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  out += '"';  // setting up the library's serialiser costs more than most keys do
+  for (const char c : text) {
+    if (c == '"' || c == '\\') out += '\\';
+    out += c;
+  }
+  out += '"';
 }
 
 void append(std::string& out, const Value& value, KeyOrder order, Index depth) {

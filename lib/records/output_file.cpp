@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,6 +10,7 @@
 #include <filesystem>
 
 #include "core/error.h"
+#include "core/fresh_pages.h"
 #include "records/input_file.h"
 
 namespace iclab {
@@ -35,6 +37,15 @@ std::string resolved(const std::string& path) {
     target = target.parent_path() / fs::read_symlink(target, ignored);
   }
   return target;
+}
+
+ssize_t write_some(int descriptor, std::string_view text) {
+  if (FreshPages::hold(text.data())) {
+    const iovec piece{const_cast<char*>(text.data()), text.size()};
+    const auto lent = vmsplice(descriptor, &piece, 1, 0);
+    if (lent >= 0 || errno == EINTR) return lent;  // write() reports any real error again
+  }
+  return write(descriptor, text.data(), text.size());
 }
 
 std::string temporary_name(const std::string& target) {
@@ -88,6 +99,8 @@ bool OutputFile::is_regular() const {
   return fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool OutputFile::is_pipe() const { return fcntl(descriptor_, F_GETPIPE_SZ) > 0; }
+
 void OutputFile::fail() const {
   if (errno == EPIPE) throw ReaderLeft();
   throw RunError("{}: writing failed: {}", name_, system_message());
@@ -95,7 +108,7 @@ void OutputFile::fail() const {
 
 void OutputFile::write_through(std::string_view text) {
   while (!text.empty()) {
-    const auto written = ::write(descriptor_, text.data(), text.size());
+    const auto written = write_some(descriptor_, text);
     if (written < 0 && errno != EINTR) fail();
     if (written > 0) text.remove_prefix(written);
     if (!text.empty()) throw_if_interrupted();
@@ -103,8 +116,9 @@ void OutputFile::write_through(std::string_view text) {
 }
 
 void OutputFile::write(std::string_view text) {
-  if (buffer_.size() + text.size() > kBufferBytes) flush();
-  if (text.size() > kBufferBytes) {
+  const bool is_direct = text.size() > kBufferBytes || FreshPages::hold(text.data());
+  if (is_direct || buffer_.size() + text.size() > kBufferBytes) flush();
+  if (is_direct) {
     write_through(text);
   } else {
     buffer_ += text;

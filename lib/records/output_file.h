@@ -23,6 +23,7 @@ class OutputFile {
 
   bool is_terminal() const;
   bool is_regular() const;
+  bool is_pipe() const;
 
   void write(std::string_view text);
   void write(std::span<const std::byte> bytes) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "kernels/kernels.h"
 
 namespace iclab {
 namespace {
@@ -35,7 +36,10 @@ const T* PromptViews<T>::hold_finite(const Prompts& block, std::string_view name
   if (stored == nullptr) return nullptr;
   const Tensor& tensor = storage_.emplace_back(stored->converted(kDTypeOf<T>));
   const auto values = tensor.values<T>();
-  if (tensor.all_finite()) return values.data();
+  // A finite sum of squares settles it fastest; one that overflows settles nothing.
+  if (std::isfinite(kernels<T>().dot(tensor.size(), values.data(), values.data())) ||
+      tensor.all_finite())
+    return values.data();
   const Index bad =
       std::ranges::find_if_not(values, [](T v) { return std::isfinite(v); }) - values.begin();
   const char* what = std::isnan(values[bad]) ? "a NaN" : "an infinity";

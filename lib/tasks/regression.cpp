@@ -1,5 +1,7 @@
 #include "tasks/regression.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace iclab {
@@ -13,17 +15,29 @@ void correlate(std::span<float> x, Index dim, std::span<const float> v, double z
   }
 }
 
+// Several rows at once, so that their sums overlap; rows are too short for a matrix product to pay.
+template <int kRows>
+void dot_rows(const float* rows, const float* w, Index dim, float* results) {
+  std::array<float, kRows> sums{};
+  for (Index j = 0; j < dim; ++j) {
+    for (int r = 0; r < kRows; ++r) sums[r] += rows[r * dim + j] * w[j];
+  }
+  std::ranges::copy(sums, results);
+}
+
 Tensor clean_labels(const Tensor& x, const Tensor& w) {
   const Index points = x.shape()[1];
   const Index dim = x.shape()[2];
   Tensor y(DType::f32, {x.shape()[0], points});
-  kernels<float>().gemm({.m = 1,
-                         .n = points,
-                         .k = dim,
-                         .a = {w.values<float>().data(), dim, 1, dim},
-                         .b = {x.values<float>().data(), 1, dim, points * dim},
-                         .c = {y.values<float>().data(), points, 1, points},
-                         .batch = x.shape()[0]});
+  const float* inputs = x.values<float>().data();
+  const float* teacher = w.values<float>().data();
+  float* labels = y.values<float>().data();
+  for (Index i = 0; i < x.shape()[0]; ++i, teacher += dim, labels += points) {
+    Index t = 0;
+    for (; t + 4 <= points; t += 4, inputs += 4 * dim)
+      dot_rows<4>(inputs, teacher, dim, labels + t);
+    for (; t < points; ++t, inputs += dim) dot_rows<1>(inputs, teacher, dim, labels + t);
+  }
   return y;
 }
 
