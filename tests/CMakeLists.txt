@@ -1,0 +1,30 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
+add_executable(unit-tests ${sources})
+target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(unit-tests PRIVATE iclab_cli doctest::doctest rapidcheck)
+# conda-forge has no Random123; its published answers are tested either way.
+if(RANDOM123_INCLUDE_DIR)
+  target_include_directories(unit-tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+endif()
+
+add_test(NAME unit COMMAND unit-tests --test-suite-exclude=reference)
+set_tests_properties(unit PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+if(ICLAB_SANITIZE)
+  return()
+endif()
+add_test(NAME reference COMMAND unit-tests --test-suite=reference)
+
+file(GLOB pipelines CONFIGURE_DEPENDS pipelines/*_test.sh)
+foreach(script ${pipelines})
+  cmake_path(GET script STEM name)
+  string(REPLACE _test "" name ${name})
+  add_test(NAME pipeline-${name} COMMAND bash ${script} ${PROJECT_BINARY_DIR}/bin)
+endforeach()
+
+add_executable(peak-flops bench/peak_flops.cpp)
+target_include_directories(peak-flops PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(peak-flops PRIVATE iclab_kernels hwy::hwy)

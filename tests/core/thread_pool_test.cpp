@@ -1,0 +1,33 @@
+#include "core/thread_pool.h"
+
+#include "core/error.h"
+#include "support/helpers.h"
+
+namespace iclab::test {
+namespace {
+
+TEST_CASE("the pool runs every job once") {
+  for (const Index threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    std::vector<int> runs(40);
+    for (Index round = 0; round < 40 * 50; ++round) {
+      pool.run(round % 40 + 1,
+               [&](Index job, Index thread) { runs[job] += thread < threads ? 1 : 0; });
+    }
+    for (int job = 0; job < 40; ++job) CHECK(runs[job] == 50 * (40 - job));
+  }
+}
+
+TEST_CASE("the pool reports the first failing job and stays usable") {
+  ThreadPool pool(3);
+  for (int round = 0; round < 20; ++round) {
+    check_refusal("job 7.", [&] {
+      pool.run(30, [](Index job, Index /*thread*/) {
+        if (job >= 7) throw UsageError("job {}.", job);
+      });
+    });
+  }
+}
+
+}  // namespace
+}  // namespace iclab::test

@@ -1,0 +1,161 @@
+#include "model/cases.h"
+#include "model/lsa_lanes.h"
+#include "model/runner.h"
+#include "support/helpers.h"
+
+namespace iclab::test {
+namespace {
+
+std::vector<double> predict(const Model& model, const Prompts& block) {
+  ThreadPool pool(1);
+  return make_model_predictor(model)->predict(block, model.spec.readout.loss_on, pool).values;
+}
+
+// Sets the entries of `name` from position `first` on.
+Prompts overwritten(const Prompts& block, const std::string& name, Index first, Index end,
+                    double value) {
+  const Tensor tensor = block.at(name).converted(DType::f64);
+  const Index each = tensor.size() / block.count() / block.positions();
+  for (Index i = 0; i < tensor.size(); ++i) {
+    const Index position = i / each % block.positions();
+    if (position >= first && position < end) tensor.values<double>()[i] = value;
+  }
+  return with_tensor(block, name, tensor);
+}
+
+struct LossAndGradient {
+  double loss;
+  AlignedVector<double> gradient;
+};
+
+LossAndGradient loss_of(const Network& network, const AlignedVector<double>& weights,
+                        std::span<const Prompt<double>> prompts) {
+  Tape<double> tape;
+  LossAndGradient result{0, AlignedVector<double>(weights.size())};
+  Pass<double> pass{tape, network.parameters(), weights.data(), prompts, result.gradient.data()};
+  const Var<double> loss = network.loss(pass, 0.1);
+  tape.backward(loss);
+  result.loss = *loss->value;
+  return result;
+}
+
+TEST_CASE("changing a query's label changes no prediction") {
+  for (const Case& c : model_cases()) {
+    CAPTURE(c.preset);
+    const Prompts block = draw_prompts(c.task, 5);
+    const Model model = random_model(c.preset, block);
+    const auto predictions = predict(model, block);
+    if (block.has_tokens()) {
+      CHECK(predict(model, overwritten(block, "targets", 0, 5, 1)) == predictions);
+    } else {
+      CHECK(predict(model, overwritten(block, "y", 4, 7, 1e6)) == predictions);
+      CHECK(predict(model, overwritten(block, "y", 3, 4, 2)) != predictions);
+    }
+  }
+}
+
+TEST_CASE("a causal model sees nothing later, however large") {
+  const Prompts block = draw_prompts("linear-regression:dim=3,examples=5", 1);
+  for (const std::string attention : {"softmax", "linear", "relu"}) {
+    Model model = random_model("gpt2:width=8,attention=" + attention, block);
+    model.precision = Precision::f32;
+    auto expected = predict(model, block);
+    auto changed =
+        predict(model, overwritten(overwritten(block, "x", 3, 6, 1e15), "y", 2, 6, -1e15));
+    expected.resize(3);
+    changed.resize(3);
+    CHECK(changed == expected);
+  }
+}
+
+TEST_CASE("gpt2 answers each of several queries as if it were the only one") {
+  const Prompts both =
+      parse_prompt(R"({"x":[[1,2],[0,1],[3,1],[-1,2]],"y":[1,2,0,0],"queries":2})");
+  const Prompts second = parse_prompt(R"({"x":[[1,2],[0,1],[-1,2]],"y":[1,2,0]})");
+  for (const std::string attention : {"softmax", "linear"}) {
+    const Model model = random_model("gpt2:width=8,attention=" + attention, second);
+    CHECK(predict(model, both).back() ==
+          doctest::Approx(predict(model, second).back()).epsilon(1e-12));
+  }
+}
+
+TEST_CASE("the gradient of every network matches finite differences") {
+  for (const Case& c : model_cases()) {
+    CAPTURE(c.preset);
+    const Prompts block = draw_prompts(c.task, 2);
+    const PromptViews<double> prompts(block);
+    const Model model = random_model(c.preset, block);
+    const Network network(model.spec);
+    auto weights = network.parameters().to_buffer<double>(model.weights);
+    const auto gradient = loss_of(network, weights, prompts.all()).gradient;
+    std::vector<double> differences;
+    for (double& weight : weights) {
+      const double centre = std::exchange(weight, weight + 1e-6);
+      const double above = loss_of(network, weights, prompts.all()).loss;
+      weight = centre - 1e-6;
+      differences.push_back((above - loss_of(network, weights, prompts.all()).loss) / 2e-6);
+      weight = centre;
+    }
+    CHECK(distance(gradient, differences) < 1e-6);
+  }
+}
+
+// For lsa this also holds the chain, which takes the mixed pass, against the lanes.
+TEST_CASE("prompts of different lengths in one pass add up to separate passes") {
+  for (const Case& c : model_cases()) {
+    CAPTURE(c.preset);
+    const Prompts block = draw_prompts(c.task, 4);
+    const PromptViews<double> views(block);
+    std::vector<Prompt<double>> prompts(views.all().begin(), views.all().end());
+    for (const Index i : {0, 2}) {
+      prompts[i].length -= 4 - i;
+      prompts[i].examples -= block.has_tokens() ? 0 : 4 - i;  // down to none
+    }
+    const Model model = random_model(c.preset, block);
+    const Network network(model.spec);
+    const auto weights = network.parameters().to_buffer<double>(model.weights);
+    auto rest = loss_of(network, weights, prompts);
+    for (const auto& prompt : prompts) {
+      const auto part = loss_of(network, weights, {&prompt, 1});
+      rest.loss -= part.loss;
+      for (std::size_t i = 0; i < weights.size(); ++i) rest.gradient[i] -= part.gradient[i];
+    }
+    CHECK(std::abs(rest.loss) < 1e-12);
+    CHECK(distance(rest.gradient, std::vector<double>(weights.size())) < 1e-11);
+  }
+}
+
+TEST_CASE("lsa gives the two-layer output worked by hand") {
+  const Prompts block = parse_prompt(R"({"x":[[1,0],[1,1],[0,1],[0,0],[1,1]],"y":[1,0,1,1,0]})");
+  Model model = random_model("lsa:layers=2,tie-layers=true", block);
+  model.weights["blocks.0.attn.P"] = Tensor::of<double>({1, 3, 3}, {0, 0, 0, 0, 0, 0, 0.5, 0, 1});
+  model.weights["blocks.0.attn.Q"] =
+      Tensor::of<double>({1, 3, 3}, {-1, 0, 0, -0.5, -1, 0, 0, -0.5, 0});
+  CHECK(lsa_lanes_suit(model.spec, 5));
+  CHECK(distance(predict(model, block), std::vector{-1.4970703125}) < 1e-14);
+}
+
+TEST_CASE("a model survives its record, and a spoiled record is refused") {
+  const Prompts block = draw_prompts("linear-regression", 2);
+  const Model model = random_model("gpt2:layers=1,width=4", block);
+  const auto spoiled = [&](const std::string& words, const std::function<void(Record&)>& spoil) {
+    Record record = to_record(model);
+    spoil(record);
+    check_refusal(words, [&] { parse_model(record); });
+  };
+  CHECK(predict(parse_model(to_record(model)), block) == predict(model, block));
+  spoiled("format 2", [](Record& r) { r.fields.set("format", 2); });
+  spoiled("embed.weight is missing", [](Record& r) { r.tensors.erase("embed.weight"); });
+  spoiled("unknown tensor 'extra'", [](Record& r) { r.tensors["extra"] = Tensor(); });
+  spoiled("is [1], but the architecture needs [4]",
+          [](Record& r) { r.tensors["embed.bias"] = Tensor::of<double>({1}, {0}); });
+  spoiled("holds a NaN",
+          [](Record& r) { r.tensors["readout.bias"] = Tensor::of<double>({1}, {NAN}); });
+  check_refusal("x [N, 3] with y [N, 1], but the model takes x [N, 5]",
+                [&] { predict(model, draw_prompts("linear-regression:dim=3", 1)); });
+  check_refusal("context of 42",
+                [&] { predict(model, draw_prompts("linear-regression:examples=21", 1)); });
+}
+
+}  // namespace
+}  // namespace iclab::test

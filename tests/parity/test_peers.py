@@ -1,0 +1,73 @@
+"""Given a benchmark workload's sizes, a preset's defaults are the peers' network and loss."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from tools import distance, load, run
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
+import peers  # noqa: E402
+from bench import WORKLOADS  # noqa: E402
+
+RENAMES = {
+    "counting": {r"embed.weight": "embed", r".*attn.(.).weight": r"\1", r".*up.weight": "w1",
+                 r".*up.bias": "b1", r".*down.weight": "w2", r".*down.bias": "b2"},
+    "lsa": {r"blocks.(\d).attn.P": r"p\1", r"blocks.(\d).attn.Q": r"q\1"},
+    "other": {r"embed": "in", r"readout": "out", r"positions": "position", r"final_": "",
+              r"blocks.(\d).attn.o": r"mix\1", r"blocks.(\d).(?:attn|mlp)\.(\w+)": r"\2\1",
+              r"blocks.(\d).(\w+)": r"\2\1", r"\.weight": ""},
+}
+
+
+def peer_weights(workload, weights):
+    """Ours are [out, in], and the peers' [in, out]."""
+    renamed = {}
+    for name, value in weights.items():
+        for pattern, replacement in RENAMES.get(workload, RENAMES["other"]).items():
+            name = re.sub(pattern, replacement, name)
+        name = name.replace("attn_norm", "norm") if workload == "linear" else name
+        keep = name in ("embed", "position") or value.ndim == 1
+        renamed[name] = value if keep else value.reshape(-1, value.shape[-1]).T
+    if workload == "linear":
+        renamed["out"] = renamed["out"][:, 0]
+    for i in range(peers.WORKLOADS[workload].layers if workload.startswith("gpt2") else 0):
+        for part in ("", ".bias"):
+            renamed[f"qkv{i}{part}"] = torch.cat([renamed.pop(f"{p}{i}{part}") for p in "qkv"], -1)
+    return {name: value.contiguous().numpy() for name, value in renamed.items()}
+
+
+def peer_batch(workload, prompts):
+    if workload == "counting":
+        return prompts["tokens"].long(), prompts["targets"].long()
+    x, y = prompts["x"], prompts["y"]
+    if workload.startswith("gpt2"):
+        labels = torch.nn.functional.pad(y[..., None], (0, x.shape[-1] - 1))
+        return torch.stack([x, labels], 2).flatten(1, 2), y
+    n = peers.WORKLOADS[workload].examples
+    z = torch.cat([x, y[..., None]], -1)
+    z[:, n:, -1] = 0
+    return (z.permute(1, 2, 0), y[:, -1]) if workload == "lsa" else (z, y[:, n:])
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_benchmark_is_the_same_work(tmp_path, workload):
+    ours, work = WORKLOADS[workload], peers.WORKLOADS[workload]
+    run(f"""set -e
+        gen-task {ours.task} | train {ours.train} --steps 3 --warmup 0 -o model
+        gen-task {ours.task} --count {work.batch} --seed 1 --format ndjson >lines
+        for name in {'tokens targets' if workload == 'counting' else 'x y'}; do
+          cat-records lines --tensor $name --format npy -o $name.npy
+        done
+        cat-records *.npy -o prompts""", tmp_path)
+    fields, weights = load(tmp_path / "model")
+    assert (fields["options"]["batch"], fields["dtype"]) == (work.batch, "f32")
+    start = peer_weights(workload, weights)
+    assert {name: value.shape for name, value in start.items()} == work.shapes()
+
+    prompts = {name: value.float() for name, value in load(tmp_path / "prompts")[1].items()}
+    batch = tuple(part.numpy() for part in peer_batch(workload, prompts))
+    log = run(f"train --from model prompts --steps 1 --batch {work.batch} -o end --log -", tmp_path)
+    assert distance(log[0]["loss"], peers.torch_steps(work, start, [batch], False)()) < 1e-5

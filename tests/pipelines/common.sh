@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Shared by the pipeline tests, which run the real tools in a scratch folder: TEST.sh BIN_FOLDER
+set -euo pipefail
+shopt -s lastpipe
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export root PATH="$1:$PATH"
+scratch=$(mktemp -d)
+export TMPDIR=$scratch
+trap 'jobs -p | xargs -r kill 2>/dev/null || true; rm -rf "$scratch"' EXIT
+set -E
+trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
+cd "$scratch"
+
+fail() {
+  echo "line ${BASH_LINENO[-2]}: $*" >&2
+  exit 1
+}
+
+# holds FILTER: the rows on stdin, as one array, make the jq filter true. risk(METHOD; METRIC) is
+# the row with the most examples.
+holds() {
+  local rows
+  rows=$(cat)
+  # shellcheck disable=SC2016  # $m and $k are jq's
+  jq -se 'def risk($m; $k): map(select(.method == $m and .metric == $k)) | max_by(.examples) // error("no row");
+          def near($x; $tolerance): (. - $x | fabs) <= $tolerance;
+          length > 0 and ('"$1)" <<<"$rows" >/dev/null ||
+    fail "$1 is false for: $(jq -c 'del(.task, .model)' <<<"$rows" | head -n 40)"
+}
+
+# refuses CODE WORDS COMMAND..: it exits with CODE, says WORDS in its one line on stderr, and leaves
+# no file named out.
+refuses() {
+  local expected=$1 words=$2 code=0
+  "${@:3}" >stdout.txt 2>stderr.txt || code=$?
+  [[ $code == "$expected" ]] || fail "exit $code, not $expected, from ${*:3}: $(cat stderr.txt)"
+  [[ $(wc -l <stderr.txt) == 1 && $(<stderr.txt) == *"$words"* ]] ||
+    fail "expected one line with '$words' from ${*:3}: $(cat stderr.txt)"
+  [[ ! -e out && -z $(find . -name '*.partial') ]] || fail "${*:3} left an output file"
+}
+
+# wait_for COMMAND..: until it succeeds, for at most a minute.
+wait_for() {
+  for _ in {1..3000}; do
+    "$@" && return
+    sleep 0.02
+  done
+  fail "gave up waiting for $*"
+}

@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Bad input gets one clear line and the right exit code, and leaves no output file.
+source "$(dirname "$0")/common.sh"
+
+gen-task linear-regression --count 2000 -o prompts
+gen-task histogram --count 10 -o tokens
+gen-task linear-regression --seed 1 --count 1024 -o training
+train training --arch lsa --steps 1 -o model
+fit=(train --arch lsa --steps 10 --batch 200 -o out)
+score=(eval-risk --baseline ols -o out)
+
+: >empty
+head -c 300000 prompts >cut-inside
+cat-records prompts --split parts
+cat parts/00000[01].safetensors >cut-between
+{ head -c 20 prompts && echo '}{' && tail -c +24 prompts; } >damaged
+echo '{"x":[[1,2],[3,4]],"y":[1]}' >wrong-shape
+echo '{"x":[[1,2],[3,NaN]],"y":[1,2]}' >bare-nan
+echo '{"x":[[1,2],[3,"NaN"]],"y":[1,2]}' >nan
+while read -r file words; do
+  refuses 2 "$words" "${fit[@]}" "$file"
+  refuses 2 "$words" "${score[@]}" "$file"
+  [[ $file == nan ]] || refuses 2 "$words" cat-records "$file" -o out
+done <<'CASES'
+missing      missing: cannot be read
+empty        empty: is empty
+cut-inside   cut-inside: record 2: the stream is cut inside
+cut-between  cut after 862 of 2000 prompts
+damaged      damaged: record 1: damaged header
+wrong-shape  wrong-shape: line 1: 'y' has the shape [1]
+bare-nan     bare NaN
+nan          nan: line 1: 'x' holds a NaN
+CASES
+refuses 2 'stdin: is empty' eval-risk model - </dev/null
+refuses 2 'has no prompts' eval-risk model
+refuses 2 'fewer than --count 3000' "${score[@]}" prompts --count 3000
+refuses 2 'draws its own' eval-risk --held-out model prompts
+refuses 2 'nothing can be scored' eval-risk prompts
+refuses 2 'the prompts have tokens, but the model takes x [N, 5]' eval-risk model tokens
+refuses 2 'predicts only at the queries' eval-risk model --held-out --at all
+refuses 2 'all the models before the prompts' eval-risk prompts model prompts -o out
+{ head -c -4 model && echo 'abc'; } >edited
+refuses 2 "delete its 'checksum'" eval-risk edited --held-out
+
+refuses 2 'did you mean --steps?' train --arch lsa --stpes 5 prompts
+refuses 2 'valid: linear-regression, sparse-regression' gen-task sparse-regresion
+refuses 2 'valid: zero, mean, ols, ridge' eval-risk prompts --baseline rigde
+refuses 2 'alpha does not apply to ridge, which takes lambda' eval-risk prompts --baseline ridge:alpha=1
+refuses 2 '--sparsity does not apply to histogram' gen-task histogram --sparsity 2
+refuses 2 '--width does not apply to lsa' "${fit[@]}" prompts --width 8
+refuses 2 '--layers does not apply' train --from model --layers 2 prompts
+refuses 2 'not a multiple of --heads' train --arch gpt2 --heads 5 prompts
+refuses 2 'matches no parameter; they are: blocks.0.attn.P' "${fit[@]}" prompts --freeze 'embed*'
+refuses 2 'not a decimal integer' gen-task histogram --count 0x10
+refuses 2 'outside 0..9007199254740991' gen-task histogram --seed 9007199254740992
+refuses 2 'each option takes one word' gen-task histogram --count 1 2
+refuses 2 'needs a value' train --arch lsa --name --steps 5 prompts
+refuses 2 'a file of their own' "${fit[@]}" prompts --log prompts
+refuses 2 'never end' gen-task histogram -o out
+gen-task histogram | refuses 2 'needs an input that ends' train --arch counting --epochs 2
+echo '{"stepz": 3}' >config.json
+refuses 2 "config.json: unknown option 'stepz'" train --config config.json
+
+refuses 2 'of memory' train --arch gpt2 --width 1000000 prompts -o out
+refuses 2 'over the limit of 8 GiB' gen-task linear-regression --dim 1000000 --examples 1000000
+gen-task linear-regression --count 9000000000000 | refuses 2 'of memory' train --arch lsa --epochs 1
+
+# Outputs that cannot be written: before the work where that can be known, and never silently.
+refuses 2 'cannot be written' train --arch lsa prompts -o no-folder/model
+refuses 2 'cannot be written' "${fit[@]}" prompts --checkpoint no-folder/state
+refuses 3 'No space left on device' gen-task histogram --count 10 -o /dev/full
+refuses 3 'No space left on device' eval-risk model --held-out -o /dev/full
+refuses 3 'No space left on device); it is saved as' train training --arch lsa --steps 1 -o /dev/full
+cmp model iclab-rescued-*.safetensors
+limited() { (ulimit -f 64 && exec "$@"); }
+refuses 3 'out: writing failed' limited cat-records prompts -o out
+cp model earlier
+refuses 3 'writing failed' limited cat-records prompts -o earlier
+cmp model earlier
+into_closed_pipe() { { sleep 0.3 && "$@"; } | true; }
+refuses 3 'not delivered' into_closed_pipe train prompts --arch lsa --steps 1
+gen-task histogram | head -c 10 >/dev/null
+
+gen-task linear-regression | refuses 3 'diverged at step' \
+  train --arch lsa --layers 3 --optimizer sgd --lr 50 --clip 0 --checkpoint state --checkpoint-every 1 -o out
+cat-records state --describe | holds '.[0].record.step > 0'
