@@ -66,17 +66,17 @@ class Options {
   Option& add(Option option);
 
   template <class Enum, class = std::enable_if_t<std::is_enum_v<Enum>>>
-  Option& add(std::string name, Enum& field, std::string help) {
+  Option& add(const std::string& name, Enum& field, const std::string& help) {
     return add_choice(
-        std::move(name), names_of(field), [&field](Index i) { field = static_cast<Enum>(i); },
-        [&field] { return static_cast<Index>(field); }, std::move(help));
+        name, names_of(field), [&field](Index i) { field = static_cast<Enum>(i); },
+        [&field] { return static_cast<Index>(field); }, help);
   }
 
   template <class Enum, class = std::enable_if_t<std::is_enum_v<Enum>>>
-  Option& add(std::string name, std::optional<Enum>& field, std::string help) {
+  Option& add(const std::string& name, std::optional<Enum>& field, const std::string& help) {
     return add_choice(
-        std::move(name), names_of(Enum{}), [&field](Index i) { field = static_cast<Enum>(i); },
-        [&field] { return field ? static_cast<Index>(*field) : -1; }, std::move(help));
+        name, names_of(Enum{}), [&field](Index i) { field = static_cast<Enum>(i); },
+        [&field] { return field ? static_cast<Index>(*field) : -1; }, help);
   }
 
   const std::vector<Option>& list() const { return options_; }

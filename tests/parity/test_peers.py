@@ -57,17 +57,15 @@ def test_benchmark_is_the_same_work(tmp_path, workload):
     ours, work = WORKLOADS[workload], peers.WORKLOADS[workload]
     run(f"""set -e
         gen-task {ours.task} | train {ours.train} --steps 3 --warmup 0 -o model
-        gen-task {ours.task} --count {work.batch} --seed 1 --format ndjson >lines
-        for name in {'tokens targets' if workload == 'counting' else 'x y'}; do
-          cat-records lines --tensor $name --format npy -o $name.npy
-        done
-        cat-records *.npy -o prompts""", tmp_path)
+        gen-task {ours.task} --count {work.batch} --seed 1 --format ndjson >prompts""", tmp_path)
     fields, weights = load(tmp_path / "model")
     assert (fields["options"]["batch"], fields["dtype"]) == (work.batch, "f32")
     start = peer_weights(workload, weights)
     assert {name: value.shape for name, value in start.items()} == work.shapes()
 
-    prompts = {name: value.float() for name, value in load(tmp_path / "prompts")[1].items()}
+    lines = run("cat prompts", tmp_path)
+    arrays = {"x", "y", "tokens", "targets"} & set(lines[0])
+    prompts = {name: torch.tensor([line[name] for line in lines]) for name in arrays}
     batch = tuple(part.numpy() for part in peer_batch(workload, prompts))
     log = run(f"train --from model prompts --steps 1 --batch {work.batch} -o end --log -", tmp_path)
     assert distance(log[0]["loss"], peers.torch_steps(work, start, [batch], False)()) < 1e-5
