@@ -1,5 +1,6 @@
 #include "analysis/conversion.h"
 #include "cli/command.h"
+#include "core/error.h"
 
 int main(int argc, char** argv) {
   using namespace iclab;
@@ -13,6 +14,8 @@ int main(int argc, char** argv) {
       .options = Options::of(options)};
 
   return run_command("cat-records", std::move(command), argc, argv, [&](const Invocation& call) {
+    if (!options.split.empty() && !call.output.empty())
+      throw UsageError("-o does not apply with --split");
     const auto output = call.open_output();
     convert_records(call.words, options, *output);
     output->finish();

@@ -44,7 +44,8 @@ PromptSource source_of(const GenTaskOptions& options, const Invocation& call) {
 
 int generate(const GenTaskOptions& options, const Invocation& call) {
   const PromptSource source = source_of(options, call);
-  const auto output = call.open_output();
+  require_distinct_files({options.like, source.description().get("data").text()}, {call.output});
+  const auto output = std::make_unique<RecordWriter>(call.output, call.format);
   const Index total = options.count.value_or(kEndless);
   if (!options.count && output->format() == Format::table) {
     output->write(source.block(0, total).record());  // a sample to look at

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/progress_bar.h"
 #include "cli/sections.h"
-#include "training/delivery.h"
+
 #include "training/loop.h"
 
 int main(int argc, char** argv) {
@@ -29,11 +29,12 @@ int main(int argc, char** argv) {
                    call.settings);
     plan.output = outputs;
     plan.tags = parse_tags(call.tags);
-    require_distinct_files(outputs, call.output, call.words);
+    if (plan.start) require_distinct_files({from}, {outputs.log, outputs.checkpoint});
     RecordReader input(call.words);
     ThreadPool pool(call.threads);
     ProgressBar progress("train");
-    train(std::move(plan), input, *call.open_output(), pool, progress);
+    train(std::move(plan), input, *call.open_output({outputs.log, outputs.checkpoint}), pool,
+          progress);
     return 0;
   });
 }

@@ -139,7 +139,9 @@ void ConversionOptions::declare(Options& options) {
   options.add("describe", describe, "write each record's fields and shapes instead of its data");
   options.add("split", split, "write each record to a numbered file in this folder")
       .shown_as("FOLDER");
-  options.add("group-by", group_by, "average the rows that agree on these columns")
+  options
+      .add("group-by", group_by,
+           "average the rows that agree on these columns, and on method and metric")
       .shown_as("KEY,..");
   options.add("value", value, "the column to average; unset, value, loss or prediction")
       .shown_as("KEY");
@@ -148,7 +150,7 @@ void ConversionOptions::declare(Options& options) {
 void convert_records(const std::vector<std::string>& paths, const ConversionOptions& options,
                      RecordWriter& output) {
   Conversion conversion(options, output);
-  read_any_records(paths, options.from_csv,
+  read_any_records(paths, {options.from_csv, !options.describe},
                    [&](Record record) { return conversion.add(std::move(record)); });
   conversion.finish();
 }

@@ -31,7 +31,8 @@ double class_score(Metric metric, std::span<const double> logits, double label) 
 
 Labels::Labels(const Prompts& block, bool tokens_apart)
     : prompts_(block), tokens_apart_(tokens_apart) {
-  if (!block.task().has("target-sd")) return;
+  if (!block.task().get("target-sd").is_number() || !block.task().get("target-mean").is_number())
+    return;
   unit_ = block.task().get("target-sd").as_number();
   origin_ = block.task().at("target-mean").as_number();
   if (const Tensor* signs = block.find("label_sign")) signs_ = signs->converted(DType::f64);

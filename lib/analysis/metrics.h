@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "estimators/predictor.h"
@@ -21,7 +22,10 @@ struct Cell {
   Index position = -1;  // only for tokens that are kept apart
   Metric metric = Metric::mse;
 
-  auto operator<=>(const Cell&) const = default;
+  bool operator<(const Cell& other) const {
+    return std::tie(examples, position, metric) <
+           std::tie(other.examples, other.position, other.metric);
+  }
 };
 
 // A block's labels, against which any method's predictions are scored.

@@ -98,14 +98,16 @@ class Pairing {
       throw UsageError("{}: holds prompts, but --held-out draws its own; leave one of them out",
                        record.origin);
     if (models_streamed_) fail_out_of_order(record);
-    endless_taken_ = block.is_endless() ? endless_taken_ : 0;
-    const Index room = options_.count
-                           ? *options_.count - prompts_taken_
-                           : (block.is_endless() ? kDefaultCount - endless_taken_ : kMaxCount);
+    // Text that was cut from an endless stream still says so, but in a file it has an end.
+    const bool is_endless = block.is_endless() && !input_.file_is_finite();
+    if (!is_endless || block.task() != endless_task_) endless_taken_ = 0;
+    if (is_endless && endless_taken_ == 0) endless_task_ = block.task();
+    const Index default_room = is_endless ? kDefaultCount - endless_taken_ : kMaxCount;
+    const Index room = options_.count ? *options_.count - prompts_taken_ : default_room;
     if (room > 0) {
       const Prompts taken = room < block.count() ? block.slice(0, room) : block;
       prompts_taken_ += taken.count();
-      if (block.is_endless()) endless_taken_ += taken.count();
+      endless_taken_ += taken.count();
       if (!record.from_text) flush_gathered();
       const auto full = record.from_text ? gatherer_.add(taken) : taken;
       if (full) use(*full);
@@ -115,7 +117,7 @@ class Pairing {
     }
     if (room > block.count()) return;
     // Models may follow prompts that are sure to end. Any others could go on for ever.
-    const bool ends = !block.is_endless() && (block.place() || input_.file_is_finite());
+    const bool ends = !is_endless && (block.place() || input_.file_is_finite());
     if (!ends || !held_models_.empty()) input_.leave_file();
     endless_taken_ = 0;
   }
@@ -198,6 +200,7 @@ class Pairing {
   std::optional<PromptSource> source_;
   Value source_task_;
   Index prompts_taken_ = 0;
+  Value endless_task_;
   Index endless_taken_ = 0;
   bool models_streamed_ = false;
   bool warned_ = false;
@@ -213,7 +216,10 @@ void PairingOptions::declare(Options& options) {
 }
 
 Value PairingOptions::task_changes(const Value& task) const {
-  return !data.empty() && task.has("data") ? Value::object({{"data", data}}) : Value::object();
+  if (data.empty()) return Value::object();
+  if (!task.has("data"))
+    throw UsageError("--data does not apply to {}, which has no file", task.get("name").text());
+  return Value::object({{"data", data}});
 }
 
 Value task_field(const Prompts& block) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/mean.h"
 #include "analysis/metrics.h"
@@ -16,11 +17,10 @@ struct Scoring {
   const RiskOptions& options;
   RecordWriter& output;
   ThreadPool& pool;
-  // When models stream, a task's baselines are reported with its first model, and with a later one
-  // only where that is scored at more positions.
+  // A task's baselines are reported once for each coverage that its models have.
   struct Reported {
     Value task;
-    std::optional<Coverage> coverage{};
+    std::set<Coverage> coverages{};
     Index set_aside = 0;
   };
   std::vector<Reported> reported{};
@@ -35,8 +35,8 @@ struct Method {
   std::string name;
   Predictor* predictor;
   Coverage coverage;
-  Value fields{};              // which model it is
-  bool skips_queries = false;  // they have been reported before
+  Value fields{};                // which model it is
+  bool repeats_queries = false;  // the same baseline has another coverage, which reports them
   std::map<Cell, RunningMean> risks{};
 };
 
@@ -56,14 +56,15 @@ class RiskMeasurement : public Measurement {
       throw UsageError(
           "the input has no model and there is no --baseline, so nothing can be scored");
     }
-    Coverage widest = options_.at.value_or(Coverage::queries);
+    std::set<Coverage> coverages;
+    if (models.empty()) coverages.insert(options_.at.value_or(Coverage::queries));
     for (const Model& model : models) {
       const Coverage coverage = coverage_of(model, options_.at);
       methods_.push_back({"model", models_.emplace_back(make_model_predictor(model)).get(),
                           coverage, model.row_fields()});
-      widest = std::max(widest, coverage);
+      coverages.insert(coverage);
     }
-    add_baselines(first, first.has_tokens() ? Coverage::all : widest);
+    add_baselines(first, first.has_tokens() ? std::set{Coverage::all} : coverages);
   }
 
   void add(const Prompts& block) override {
@@ -85,12 +86,16 @@ class RiskMeasurement : public Measurement {
           "no position of these prompts is scored: every weight is 0 or every target -1");
     for (const Method& method : methods_) {
       for (const auto& [cell, risk] : method.risks) {
-        if (method.skips_queries && cell.examples == most_examples_) continue;
+        // Where prompts differ in length, the queries of some share a cell with examples of others.
+        const bool is_ragged = query_examples_.size() > 1;
+        if (method.repeats_queries && !is_ragged && query_examples_.contains(cell.examples))
+          continue;
         Value row = Value::object({{"kind", "risk"},
                                    {"method", method.name},
                                    {"metric", name_of(cell.metric)},
                                    {"examples", cell.examples}});
         if (cell.position >= 0) row.set("position", cell.position);
+        if (is_ragged) row.set("at", name_of(method.coverage));
         risk.write_to(row);
         write(method, cell.examples, std::move(row.set("prompts", risk.count())));
       }
@@ -98,16 +103,20 @@ class RiskMeasurement : public Measurement {
   }
 
  private:
-  void add_baselines(const Prompts& first, Coverage coverage) {
+  void add_baselines(const Prompts& first, std::set<Coverage> coverages) {
     Scoring::Reported& reported = scoring_.reported_for(task_);
     to_skip_ = reported.set_aside;
-    if (reported.coverage >= coverage) return;
+    std::erase_if(coverages,
+                  [&](Coverage coverage) { return reported.coverages.contains(coverage); });
+    if (coverages.empty()) return;
     baselines_.emplace(options_.baselines, options_.pairing, first);
-    for (const auto& entry : baselines_->entries()) {
-      methods_.push_back(
-          {entry.name, entry.predictor.get(), coverage, {}, reported.coverage.has_value()});
+    for (const Coverage coverage : coverages) {
+      for (const auto& entry : baselines_->entries()) {
+        methods_.push_back(
+            {entry.name, entry.predictor.get(), coverage, {}, !reported.coverages.empty()});
+      }
+      reported.coverages.insert(coverage);
     }
-    reported.coverage = coverage;
     if (baselines_->needs_input_for_tuning()) set_aside_.emplace(options_.baselines.tune_count);
   }
 
@@ -121,12 +130,13 @@ class RiskMeasurement : public Measurement {
 
   void score(const Prompts& block) {
     const Labels labels(block, options_.at == Coverage::all);
-    most_examples_ = std::max(most_examples_, block.positions() - block.queries());
+    const Index examples = block.positions() - block.queries();
+    query_examples_.insert(examples);
     for (Method& method : methods_) {
       const Predictions predictions =
           method.predictor->predict(block, method.coverage, scoring_.pool);
       if (options_.per_prompt) {
-        write_predictions(method, labels, predictions);
+        write_predictions(method, labels, predictions, examples);
         continue;
       }
       labels.score(predictions, [&](const Cell& cell, double value, double weight) {
@@ -137,13 +147,13 @@ class RiskMeasurement : public Measurement {
     next_prompt_ += block.count();
   }
 
-  void write_predictions(const Method& method, const Labels& labels,
-                         const Predictions& predictions) {
+  void write_predictions(const Method& method, const Labels& labels, const Predictions& predictions,
+                         Index query_examples) {
     for (Index i = 0; i < labels.count(); ++i) {
       for (const Value& fields : labels.prediction_fields(predictions, i)) {
         scored_something_ = true;
         const Index examples = fields.get("examples").as_integer();
-        if (method.skips_queries && examples == most_examples_) continue;
+        if (method.repeats_queries && examples == query_examples) continue;
         Value row = Value::object(
             {{"kind", "prediction"}, {"method", method.name}, {"prompt", next_prompt_ + i}});
         write(method, examples, std::move(row.merge(fields)));
@@ -152,7 +162,7 @@ class RiskMeasurement : public Measurement {
   }
 
   void write(const Method& method, Index examples, Value row) {
-    row.merge(method.predictor->settings_for(examples)).set("task", task_).merge(method.fields);
+    row.merge(method.predictor->settings_for(examples)).set("task", task_).fill(method.fields);
     scoring_.output.write_row(std::move(row));
   }
 
@@ -165,7 +175,7 @@ class RiskMeasurement : public Measurement {
   std::optional<SetAside> set_aside_;
   Index to_skip_ = 0;
   Index next_prompt_ = 0;
-  Index most_examples_ = 0;
+  std::set<Index> query_examples_;
   bool scored_something_ = false;
 };
 

@@ -29,6 +29,8 @@ void RowSummary::add(const Record& row) {
   Value::Array key;
   for (const char* name : {"kind", "method", "metric", "claim", "quantity"})
     key.push_back(flat.get(name));
+  for (const char* setting : {"lambda", "steps", "rate"})
+    key.push_back(flat.has("tuned") ? Value() : flat.get(setting));
   for (const auto& name : keys_) key.push_back(flat.get(name));
   const auto [entry, is_new] =
       group_numbers_.try_emplace(to_json(key, KeyOrder::sorted), groups_.size());
@@ -62,7 +64,9 @@ std::vector<Value> RowSummary::rows() const {
     Value row = group.shared;
     row.take("se");
     if (group.mean.count() > 0) {
-      group.mean.write_to(row, group.field);
+      const bool is_ours = group.field == "se" || group.field == "min" || group.field == "max" ||
+                           group.field == "count";
+      group.mean.write_to(row, is_ours ? "value" : group.field);
       row.set("min", group.least).set("max", group.most);
     }
     rows.push_back(unflattened(row.set("count", group.mean.count()).set("failed", group.failed)));

@@ -9,8 +9,8 @@
 
 namespace iclab {
 
-// The mean of one field over groups of rows. Rows of different kinds, methods, metrics, claims or
-// quantities are never averaged together, whatever the keys.
+// The mean of one field over groups of rows. Rows of different kinds, methods, given settings,
+// metrics, claims or quantities are never averaged together, whatever the keys.
 class RowSummary {
  public:
   // Keys are flattened names such as "model.width". An empty `field` means `value`, or for rows

@@ -65,7 +65,10 @@ void CommonOptions::declare(Options& options, bool takes_tags) {
   if (takes_tags) options.add("tag", tags, "a field to add to every row").shown_as("KEY=VALUE");
 }
 
-std::unique_ptr<RecordWriter> Invocation::open_output() const {
+std::unique_ptr<RecordWriter> Invocation::open_output(
+    std::vector<std::string> other_outputs) const {
+  other_outputs.push_back(output);
+  require_distinct_files(words.empty() ? std::vector<std::string>{"-"} : words, other_outputs);
   Value fields = parse_tags(tags);
   auto writer = std::make_unique<RecordWriter>(output, format);
   writer->set_tags(std::move(fields));

@@ -57,8 +57,9 @@ struct Invocation : CommonOptions {
   std::vector<std::string> words;  // the arguments that are not options
   Value settings;                  // the options that belong to a variant
 
-  // The writer that -o, --format and --tag describe.
-  std::unique_ptr<RecordWriter> open_output() const;
+  // The writer that -o, --format and --tag describe. Neither it nor the tool's other outputs may
+  // replace an input.
+  std::unique_ptr<RecordWriter> open_output(std::vector<std::string> other_outputs = {}) const;
 };
 
 // Reads --config and the command line into the command's options, and runs `work`. Whatever it

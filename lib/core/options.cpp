@@ -113,8 +113,16 @@ Option& Options::add(std::string name, std::string& field, std::string help) {
 
 Option& Options::add(std::string name, std::vector<std::string>& field, std::string help) {
   auto set = [&field](const Value& value) {
-    const Value items = value.is_array() ? value : Value(Value::Array(1, value));
     field.clear();
+    if (value.is_object()) {  // {"a": 1} is a=1, and {"a": {"b": 1}} is a:b=1
+      for (const auto& [key, item] : value.as_object()) {
+        std::string text = key + (item.is_object() ? ":" : "=") + item.text();
+        if (item.is_object()) std::ranges::replace(text, ' ', ',');
+        field.push_back(text);
+      }
+      return;
+    }
+    const Value items = value.is_array() ? value : Value(Value::Array(1, value));
     for (const auto& item : items.as_array()) field.push_back(item.as_string());
   };
   return add({std::move(name), std::move(help), "NAME", Option::Form::repeated, std::move(set),

@@ -10,7 +10,7 @@
 namespace iclab {
 namespace {
 
-constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
+constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
 
 // Shared with the handler, so lock-free and of fixed size.
 std::atomic<int> deferrals{0};

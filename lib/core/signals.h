@@ -8,8 +8,9 @@ namespace iclab {
 // Thrown where a deferred signal is noticed.
 struct Interrupted : std::exception {};
 
-// From now on SIGINT, SIGTERM and SIGHUP remove the temporary files and end the process, and a
-// closed pipe or a file size limit makes write() fail instead of raising a signal.
+// From now on the signals by which users and schedulers stop a job remove the temporary files and
+// end the process, and a closed pipe or a file size limit makes write() fail instead of raising a
+// signal.
 void install_signal_handlers();
 
 // While one lives, the first such signal is only noted, so that work can be saved.

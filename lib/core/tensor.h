@@ -37,8 +37,8 @@ class Tensor {
 
   // T is double, float, int64_t or int32_t, here and below.
   template <class T>
-  static Tensor of(Shape shape, const std::vector<T>& values) {
-    return copy_of(kDTypeOf<T>, std::move(shape), values.data());
+  static Tensor of(const Shape& shape, const std::vector<T>& values) {
+    return copy_of(kDTypeOf<T>, shape, values.data());
   }
   static Tensor copy_of(DType dtype, Shape shape, const void* data);
   static Tensor zeros(DType dtype, Shape shape);

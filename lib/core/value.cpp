@@ -95,6 +95,13 @@ Value& Value::merge(const Value& other) {
   return *this;
 }
 
+Value& Value::fill(const Value& other) {
+  for (const auto& [key, value] : other.as_object()) {
+    if (!has(key)) set(key, value);
+  }
+  return *this;
+}
+
 Value Value::take(std::string_view key) {
   if (is_null()) return {};
   auto& members = as_object();

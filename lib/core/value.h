@@ -64,6 +64,7 @@ class Value {
   const Value& at(std::string_view key) const;
   Value& set(std::string_view key, Value value);  // returns *this
   Value& merge(const Value& other);
+  Value& fill(const Value& other);   // like merge, but only the keys that are missing
   Value take(std::string_view key);  // removes the member
 
   // Key order is ignored, and 1 equals 1.0.

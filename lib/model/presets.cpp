@@ -46,8 +46,6 @@ void resolve(ArchOptions& options, const PromptSizes& sizes) {
   if (!layer.mlp_width) layer.mlp_width = layer.preset == Preset::gpt2 ? 4 * options.width : 0;
   if (!layer.mask)
     layer.mask = layer.preset == Preset::gpt2 || has_tokens ? Mask::causal : Mask::labelled;
-  if (options.softmax && layer.attention == Normaliser::relu)
-    throw UsageError("--softmax and --attention relu conflict");
   if (options.softmax) layer.attention = Normaliser::softmax;
   options.softmax = layer.attention == Normaliser::softmax;
   if (!options.loss) options.loss = has_tokens ? Loss::cross_entropy : Loss::mse;

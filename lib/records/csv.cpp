@@ -20,7 +20,7 @@ char commonest_separator(std::string_view text) {
     if (c == '\n' || c == '\r') break;
     outside_quotes += c;
   }
-  return std::ranges::max({',', ';', '\t'}, {},
+  return std::ranges::max(std::string_view(",;\t"), {},
                           [&](char c) { return std::ranges::count(outside_quotes, c); });
 }
 

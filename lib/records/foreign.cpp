@@ -15,8 +15,8 @@ using Visit = std::function<bool(Record)>;
 using Paths = std::vector<std::string>;
 enum class FileKind { records, csv, npy };
 
-bool visit_records(const Paths& paths, const Visit& visit) {
-  RecordReader reader(paths);
+bool visit_records(const Paths& paths, bool needs_whole_runs, const Visit& visit) {
+  RecordReader reader(paths, needs_whole_runs);
   while (auto record = reader.next()) {
     if (!visit(std::move(*record))) return false;
   }
@@ -63,11 +63,11 @@ Record gather_npy(const Paths& paths) {
 
 }  // namespace
 
-void read_any_records(Paths paths, bool all_csv, const Visit& visit) {
+void read_any_records(Paths paths, ReadingRules rules, const Visit& visit) {
   if (paths.empty()) paths.emplace_back("-");
   std::ranges::for_each(paths, require_readable);
   const auto kind_of = [&](const std::string& path) {
-    if (all_csv || path.ends_with(".csv") || path.ends_with(".tsv")) return FileKind::csv;
+    if (rules.all_csv || path.ends_with(".csv") || path.ends_with(".tsv")) return FileKind::csv;
     return path.ends_with(".npy") ? FileKind::npy : FileKind::records;
   };
   bool goes_on = true;
@@ -80,7 +80,8 @@ void read_any_records(Paths paths, bool all_csv, const Visit& visit) {
     const auto end =
         std::find_if(first, paths.end(), [&](const auto& path) { return kind_of(path) != kind; });
     const Paths adjacent(std::exchange(first, end), end);
-    goes_on = kind == FileKind::npy ? visit(gather_npy(adjacent)) : visit_records(adjacent, visit);
+    goes_on = kind == FileKind::npy ? visit(gather_npy(adjacent))
+                                    : visit_records(adjacent, rules.needs_whole_runs, visit);
   }
 }
 

@@ -17,7 +17,7 @@ namespace iclab {
 namespace {
 
 // Small, so that nearly all of a tensor is read straight into its place.
-constexpr Index kBufferBytes = 16384;
+constexpr Index kReadAheadBytes = 16384;
 
 }  // namespace
 
@@ -39,7 +39,7 @@ void require_readable(const std::string& path) {
 }
 
 InputFile::InputFile(const std::string& path)
-    : name_(path == "-" ? "stdin" : path), buffer_(kBufferBytes) {
+    : name_(path == "-" ? "stdin" : path), buffer_(kReadAheadBytes) {
   require_readable(path);
   descriptor_ = path == "-" ? STDIN_FILENO : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   struct stat status {};
@@ -67,7 +67,7 @@ bool InputFile::refill() {
   std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= begin_;
   begin_ = 0;
-  const Index got = read_some(buffer_.data() + end_, kBufferBytes - end_);
+  const Index got = read_some(buffer_.data() + end_, kReadAheadBytes - end_);
   end_ += got;
   return got > 0;
 }

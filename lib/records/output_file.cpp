@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <set>
 
 #include "core/error.h"
 #include "core/fresh_pages.h"
@@ -55,6 +56,20 @@ std::string temporary_name(const std::string& target) {
 }
 
 }  // namespace
+
+void require_distinct_files(const std::vector<std::string>& inputs,
+                            const std::vector<std::string>& outputs) {
+  std::error_code ignored;
+  std::set<fs::path> taken;
+  for (const auto& path : inputs)
+    taken.insert(fs::weakly_canonical(resolved(path == "-" ? "/dev/stdin" : path), ignored));
+  for (const auto& path : outputs) {
+    if (path.empty() || path == "-" || is_written_directly(path)) continue;
+    if (taken.insert(fs::weakly_canonical(resolved(path), ignored)).second) continue;
+    throw UsageError("{}: would be overwritten; inputs and outputs each need a file of their own",
+                     path);
+  }
+}
 
 OutputFile::OutputFile(const std::string& path, Mode mode)
     : name_(path.empty() || path == "-" ? "stdout" : path) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/signals.h"
 
@@ -43,5 +44,9 @@ class OutputFile {
   int descriptor_ = 1;
   std::string buffer_;
 };
+
+// Refuses outputs that would overwrite an input ("-" is standard input) or each other.
+void require_distinct_files(const std::vector<std::string>& inputs,
+                            const std::vector<std::string>& outputs);
 
 }  // namespace iclab

@@ -92,6 +92,8 @@ void PromptViews<T>::view_tokens(const Prompts& block) {
       if (!scored) continue;
       y[t] = targets != nullptr ? targets[i * width + t] : labels[i];
       weight[t] = view.weight_at(t);
+      if (y[t] == -100)
+        throw UsageError("a target is -100; here -1 marks a position that is not scored");
     }
     view.y = y;
     view.weight = weight;

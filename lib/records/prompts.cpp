@@ -79,6 +79,8 @@ void Prompts::check_vectors() {
   positions_ = x.shape()[1];
   dim_ = x.shape()[2];
   if (find("y") == nullptr) throw UsageError("'x' needs its labels, 'y'");
+  if (find("lengths") != nullptr)
+    throw UsageError("'lengths' applies only to tokens; write vector prompts unpadded");
   Shape labels{count_, positions_};
   if (at("y").rank() == 3) labels.push_back(label_dim_ = std::max<Index>(1, at("y").shape()[2]));
   check_shape("y", labels);

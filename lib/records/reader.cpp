@@ -56,7 +56,8 @@ std::optional<Record> FileReader::next() {
   return std::nullopt;
 }
 
-RecordReader::RecordReader(std::vector<std::string> paths) : paths_(std::move(paths)) {
+RecordReader::RecordReader(std::vector<std::string> paths, bool needs_whole_runs)
+    : paths_(std::move(paths)), needs_whole_runs_(needs_whole_runs) {
   if (paths_.empty()) paths_.emplace_back("-");
   if (std::ranges::count(paths_, "-") > 1) throw UsageError("standard input (-) is named twice");
   for (const auto& path : paths_) require_readable(path);
@@ -70,7 +71,8 @@ std::optional<Record> RecordReader::next() {
     }
     if (auto record = file_->next()) {
       file_had_records_ = true;
-      if (record->kind() == "prompts" && !record->from_text) follow_run(*record);
+      if (needs_whole_runs_ && record->kind() == "prompts" && !record->from_text)
+        follow_run(*record);
       last_origin_ = record->origin;
       return record;
     }

@@ -27,7 +27,7 @@ class FileReader {
 // file and a run of prompts that is cut between two records.
 class RecordReader {
  public:
-  explicit RecordReader(std::vector<std::string> paths);
+  explicit RecordReader(std::vector<std::string> paths, bool needs_whole_runs = true);
 
   std::optional<Record> next();
   // Skips the rest of the current file.
@@ -40,6 +40,7 @@ class RecordReader {
   void require_run_ended(std::string_view place) const;
 
   std::vector<std::string> paths_;
+  bool needs_whole_runs_;
   std::size_t next_path_ = 0;
   std::unique_ptr<FileReader> file_;
   bool file_had_records_ = false;

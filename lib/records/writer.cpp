@@ -22,7 +22,7 @@ RecordWriter::RecordWriter(const std::string& path, Format format, OutputFile::M
 
 void RecordWriter::write(const Record& record) {
   if (record.is_row() && !tags_.as_object().empty()) {
-    encode({.fields = Value(record.fields).merge(tags_)});
+    encode({.fields = Value(record.fields).fill(tags_)});
   } else {
     encode(record);
   }

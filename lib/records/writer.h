@@ -29,7 +29,7 @@ class RecordWriter {
   bool can_be_endless() const {
     return !file_.is_regular() && format_ != Format::csv && format_ != Format::npy;
   }
-  // Fields to add to every row from now on.
+  // Fields to add to every row from now on, unless it has its own of that name.
   void set_tags(Value tags) { tags_ = std::move(tags); }
 
   void write(const Record& record);

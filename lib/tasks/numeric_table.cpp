@@ -22,6 +22,7 @@ std::vector<Index> used_columns(const std::vector<std::string>& header, const st
   if (target.empty()) throw UsageError("--target must name one of the columns: {}", join(header));
   if (std::ranges::count(ignored, target) > 0) throw UsageError("--ignore names the target");
   std::ranges::for_each(ignored, index_of);
+  const Index target_column = index_of(target);
   std::vector<Index> used;
   for (Index c = 0; c < std::ssize(header); ++c) {
     if (header[c].empty()) {
@@ -30,7 +31,7 @@ std::vector<Index> used_columns(const std::vector<std::string>& header, const st
       used.push_back(c);
     }
   }
-  used.push_back(index_of(target));
+  used.push_back(target_column);
   if (used.size() == 1) throw UsageError("no column is left as an input");
   return used;
 }
@@ -69,16 +70,22 @@ RowSplit split_rows(const NumericTable& table, Index world_seed) {
   std::ranges::stable_sort(order, [&](Index a, Index b) {
     return std::ranges::lexicographical_compare(table.row(a), table.row(b));
   });
-  std::vector<std::span<const Index>> groups;  // of identical rows
+  std::vector<std::span<const Index>> twins(table.rows());  // the rows identical to each
   for (Index first = 0, end = 1; first < table.rows(); first = end++) {
     while (end < table.rows() && std::ranges::equal(table.row(order[first]), table.row(order[end])))
       ++end;
-    groups.push_back(std::span(order).subspan(first, end - first));
+    for (Index i = first; i < end; ++i)
+      twins[order[i]] = std::span(order).subspan(first, end - first);
   }
-  Random(random_streams(world_seed, Purpose::row_split, 0)).shuffle(std::span(groups));
+  // Shuffled in the file's order, so that the choice of columns matters only through the twins.
+  std::vector<Index> shuffled(table.rows());
+  std::iota(shuffled.begin(), shuffled.end(), 0);
+  Random(random_streams(world_seed, Purpose::row_split, 0)).shuffle(std::span(shuffled));
   const Index test_rows = (table.rows() + 2) / 5;
   RowSplit split;
-  for (const auto group : groups) {
+  for (const Index row : shuffled) {
+    const auto group = twins[row];
+    if (row != group.front()) continue;
     auto& side = std::ssize(split.test) + std::ssize(group) <= test_rows ? split.test : split.train;
     side.insert(side.end(), group.begin(), group.end());
   }

@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <set>
 
 #include "core/error.h"
 
@@ -39,23 +38,6 @@ void require_destinations(const OutputOptions& options, const RecordWriter& outp
   if (options.log_every && options.log.empty()) throw UsageError("--log-every needs --log FILE");
   if (options.checkpoint == "-") throw UsageError("--checkpoint needs a file");
   if (!options.checkpoint.empty()) const OutputFile trial(options.checkpoint);
-}
-
-void require_distinct_files(const OutputOptions& options, const std::string& model_path,
-                            const std::vector<std::string>& inputs) {
-  std::set<std::filesystem::path> taken;
-  std::error_code ignored;
-  const auto resolved = [&](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-  };
-  for (const auto& path : inputs) taken.insert(resolved(path));
-  for (const auto& path : {model_path, options.log, options.checkpoint}) {
-    if (path.empty() || path == "-" || path.starts_with("/dev/") ||
-        taken.insert(resolved(path)).second)
-      continue;
-    throw UsageError("{}: the prompts, -o, --log and --checkpoint each need a file of their own",
-                     path);
-  }
 }
 
 void require_encodable(const Model& model, Format format) {

@@ -10,8 +10,6 @@ namespace iclab {
 
 // Before training: refuse outputs that could not take the model.
 void require_destinations(const OutputOptions& options, const RecordWriter& output);
-void require_distinct_files(const OutputOptions& options, const std::string& model_path,
-                            const std::vector<std::string>& inputs);
 void require_encodable(const Model& model, Format format);
 
 // Saves the last checkpoint and writes the model. If the model cannot be written, it goes to the

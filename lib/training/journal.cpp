@@ -41,9 +41,16 @@ void Journal::append(const Record& record) {
   }
 }
 
-void Journal::copy_to(RecordWriter& output) const {
-  FileReader reader(path_);
-  while (const auto record = reader.next()) output.write(*record);
+void Journal::copy_to(RecordWriter& output, Index count) const {
+  Index found = 0;
+  for (FileReader reader(path_); reader.next();) ++found;
+  if (found != count) {
+    throw UsageError(
+        "{}: holds {} of the {} models written before the checkpoint; restore it or delete the "
+        "checkpoint",
+        path_, found, count);
+  }
+  for (FileReader reader(path_); const auto record = reader.next();) output.write(*record);
   output.flush();
 }
 

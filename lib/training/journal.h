@@ -14,7 +14,8 @@ class Journal {
   Journal(const std::string& path, std::optional<Index> resumed_step);
 
   void append(const Record& record);
-  void copy_to(RecordWriter& output) const;
+  // The file must hold exactly `count` records.
+  void copy_to(RecordWriter& output, Index count) const;
 
  private:
   std::string path_;

@@ -33,7 +33,7 @@ class Run {
         output_(output),
         progress_(progress),
         start_(std::move(start)),
-        saved_(load_checkpoint(outputs_.checkpoint, start_)),
+        saved_(load_checkpoint(outputs_, start_)),
         network_(network_of(start_, options_)),
         stepper_(network_, options_, saved_ ? saved_->weights : start_.weights, pool),
         batches_(prompts, network_.spec(), options_, pool.size()) {}
@@ -43,6 +43,9 @@ class Run {
     std::optional<DeferSignals> deferred;
     if (!outputs_.checkpoint.empty()) deferred.emplace();
     while (step_ < options_.steps) advance();
+    if (step_ > 0 && !has_learned_)
+      throw UsageError(
+          "no point of the prompts is in the loss: every weight is 0 or every target -1");
     progress_.clear();
     const Record model = to_record(snapshot());
     deliver(model, output_, [&] { save_checkpoint(); });
@@ -55,7 +58,7 @@ class Run {
     if (!outputs_.log.empty()) log_.emplace(outputs_.log, resumed);
     // Models that were already written are written again, so that the output is the unbroken run's.
     if (!outputs_.checkpoint.empty() && (outputs_.emit_every || !outputs_.emit_at.empty())) {
-      emitted_.emplace(outputs_.checkpoint + ".emitted", resumed).copy_to(output_);
+      emitted_.emplace(outputs_.checkpoint + ".emitted", resumed).copy_to(output_, emitted_count_);
     }
     if (!resumed && options_.steps > 0 && outputs_.emits_at(0)) emit();
   }
@@ -73,6 +76,8 @@ class Run {
     }
     at_place(outputs_.checkpoint, [&] { stepper_.optimizer().restore(saved_->optimizer_state); });
     saved_step_ = step_;
+    emitted_count_ = saved_->checkpoint.at("emitted").as_integer();
+    has_learned_ = true;
     saved_.reset();
   }
 
@@ -88,6 +93,7 @@ class Run {
     if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm))
       fail_diverged(step_ + 1);
     ++step_;
+    has_learned_ = has_learned_ || result.scored_weight > 0;
     log(result);
     progress_.update("steps", step_, options_.steps, result.loss);
     if (step_ == options_.steps) return;
@@ -140,6 +146,7 @@ class Run {
   void emit() {
     const Record model = to_record(snapshot());
     if (emitted_) emitted_->append(model);
+    ++emitted_count_;
     progress_.clear();
     output_.write(model);
     output_.flush();
@@ -154,7 +161,7 @@ class Run {
                                {"lr", options_.learning_rate(step_)},
                                {"grad_norm", result.gradient_norm}});
     if (!batches_.runs().task().is_null()) row.set("task", batches_.runs().task());
-    log_->append({.fields = row.merge(start_.row_fields()).set("step", step_)});
+    log_->append({.fields = row.fill(start_.row_fields())});
   }
 
   void save_checkpoint() {
@@ -162,7 +169,9 @@ class Run {
     Model model = snapshot();
     model.checkpoint = Value::object({{"epoch", batches_.epoch()},
                                       {"position", batches_.position()},
-                                      {"prompts_hash", batches_.digest()}});
+                                      {"prompts_hash", batches_.digest()},
+                                      {"emit", outputs_.emit_options()},
+                                      {"emitted", emitted_count_}});
     model.optimizer_state = stepper_.optimizer().state();
     save_record(outputs_.checkpoint, to_record(model));
     saved_step_ = step_;
@@ -180,7 +189,9 @@ class Run {
   Batches<T> batches_;
   std::optional<Journal> log_;
   std::optional<Journal> emitted_;
+  Index emitted_count_ = 0;
   Index step_ = 0;
+  bool has_learned_ = false;
   std::optional<Index> saved_step_;
   Clock::time_point saved_at_ = Clock::now();
 };

@@ -78,7 +78,8 @@ void OutputOptions::declare(Options& options) {
   options.add("log-every", log_every, kPositiveCount,
               "steps between those rows; unset, a thousandth of the run");
   options.add("checkpoint", checkpoint,
-              "keep the run's state in this file, and go on from it if it exists");
+              "keep the run's state in this file, and go on from it if it exists; emitted models "
+              "are kept in FILE.emitted");
   options.add("checkpoint-every", checkpoint_every, kPositiveCount,
               "steps between checkpoints; unset, every 10 seconds");
   options.add("emit-every", emit_every, kPositiveCount,
@@ -89,6 +90,13 @@ void OutputOptions::declare(Options& options) {
 bool OutputOptions::emits_at(Index step) const {
   return (emit_every && step > 0 && step % *emit_every == 0) ||
          std::ranges::count(emit_at, step) > 0;
+}
+
+Value OutputOptions::emit_options() const {
+  Value all = values_of(*this);
+  std::erase_if(all.as_object(),
+                [](const Value::Member& option) { return !option.first.starts_with("emit-"); });
+  return all;
 }
 
 TrainPlan::TrainPlan(std::optional<Preset> preset, std::optional<Model> start_model,
@@ -112,6 +120,10 @@ TrainPlan::TrainPlan(std::optional<Preset> preset, std::optional<Model> start_mo
   refuse("betas", is_sgd, "to --optimizer sgd");
   refuse("eps", is_sgd, "to --optimizer sgd");
   refuse("momentum", !is_sgd, "to Adam; see --betas");
+  refuse("attention", arch.softmax && arch.layer.attention != Normaliser::softmax,
+         "with --softmax");
+  refuse("activation", arch.layer.mlp_width == 0 && arch.per_layer.empty(),
+         "without an MLP; see --mlp-width");
   refuse("init-scale", start.has_value(), "with --from");
 }
 

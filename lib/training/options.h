@@ -46,6 +46,7 @@ struct TrainOptions {
 struct OutputOptions {
   void declare(Options& options);
   bool emits_at(Index step) const;
+  Value emit_options() const;
 
   std::string name;
   std::string log;

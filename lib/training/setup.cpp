@@ -68,7 +68,8 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
   return model;
 }
 
-std::optional<Model> load_checkpoint(const std::string& path, const Model& start) {
+std::optional<Model> load_checkpoint(const OutputOptions& outputs, const Model& start) {
+  const std::string& path = outputs.checkpoint;
   std::error_code ignored;
   if (path.empty() || !std::filesystem::exists(path, ignored)) return std::nullopt;
   Model saved = load_model(path);
@@ -78,10 +79,12 @@ std::optional<Model> load_checkpoint(const std::string& path, const Model& start
         "--checkpoint",
         path);
   }
-  const Value either = Value(start.options).merge(saved.options);
+  const Value earlier = Value(saved.options).merge(saved.checkpoint.get("emit"));
+  const Value present = Value(start.options).merge(outputs.emit_options());
+  const Value either = Value(present).merge(earlier);
   for (const auto& member : either.as_object()) {
-    const Value& then = saved.options.get(member.first);
-    const Value& now = start.options.get(member.first);
+    const Value& then = earlier.get(member.first);
+    const Value& now = present.get(member.first);
     if (then == now) continue;
     const auto shown = [](const Value& value) { return value.is_null() ? "unset" : value.text(); };
     throw UsageError(

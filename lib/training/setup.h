@@ -12,6 +12,6 @@ namespace iclab {
 Model starting_model(TrainPlan& plan, PromptQueue& prompts);
 
 // The checkpoint to go on from, if the file exists. One made with other options is refused.
-std::optional<Model> load_checkpoint(const std::string& path, const Model& start);
+std::optional<Model> load_checkpoint(const OutputOptions& outputs, const Model& start);
 
 }  // namespace iclab

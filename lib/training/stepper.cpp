@@ -112,7 +112,7 @@ StepResult Stepper<T>::step(Index number, std::span<const Prompt<T>> batch) {
   pool_.run(shards, [&](Index s, Index thread) {
     run_shard(shards_[s], part_of(batch, s, shards), per_pass, weight_scale, workers_[thread].tape);
   });
-  StepResult result{.gradient_norm = sum_gradients(shards)};
+  StepResult result{.gradient_norm = sum_gradients(shards), .scored_weight = total_weight};
   for (Index s = 0; s < shards; ++s) result.loss += shards_[s].loss;
   if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm)) return result;
 

@@ -12,6 +12,7 @@ namespace iclab {
 struct StepResult {
   double loss = 0;
   double gradient_norm = 0;  // before clipping
+  double scored_weight = 0;
 };
 
 // One training step. The batch is cut into shards by its shapes alone; each shard sums its own

@@ -36,22 +36,33 @@ WORKLOADS = {
     "counting": Workload(
         "histogram --alphabet 32 --length 10",
         "--arch counting --mixing dot --softmax --width 32 --mlp-width 32 --batch 32",
-        2.5, 10 * 32 * (3 * 32 + 11 + 2 * 10)),
+        2.5,
+        10 * 32 * (3 * 32 + 11 + 2 * 10),
+    ),
     "lsa": Workload(
-        "linear-regression --dim 5 --examples 20", "--arch lsa --layers 3 --batch 1024",
-        3, 10 * 6**3 + 3 * 6**2 + 20 * 6**2 // 3),  # the first Gram matrix has no backward pass
+        "linear-regression --dim 5 --examples 20",
+        "--arch lsa --layers 3 --batch 1024",
+        3,
+        10 * 6**3 + 3 * 6**2 + 20 * 6**2 // 3,
+    ),  # the first Gram matrix has no backward pass
     "linear": Workload(
         "linear-regression --dim 8 --examples 6 --queries 4",
         "--arch linear --layers 4 --heads 8 --width 64 --batch 64",
-        2, 4 * (2 * (10 + 6) * 64 * 64 + 2 * 10 * 6 * 64)),
+        2,
+        4 * (2 * (10 + 6) * 64 * 64 + 2 * 10 * 6 * 64),
+    ),
     "gpt2-tiny": Workload(
         "linear-regression --dim 5 --examples 10",
         "--arch gpt2 --layers 3 --heads 2 --width 64 --batch 64",
-        1.6, gpt2_multiply_adds(3, 64, 22)),
+        1.6,
+        gpt2_multiply_adds(3, 64, 22),
+    ),
     "gpt2-small": Workload(
         "linear-regression --dim 20 --examples 40",
         "--arch gpt2 --layers 6 --heads 4 --width 128 --batch 64",
-        1.1, gpt2_multiply_adds(6, 128, 82)),
+        1.1,
+        gpt2_multiply_adds(6, 128, 82),
+    ),
 }
 
 
@@ -66,7 +77,9 @@ def measure(command: str) -> tuple[str, float, float]:
     with tempfile.NamedTemporaryFile("r") as memory:
         line = command.format(time=f"env time -f %M -o {memory.name}")
         began = time.perf_counter()
-        done = subprocess.run(["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True)
+        done = subprocess.run(
+            ["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True
+        )
         seconds = time.perf_counter() - began
         if done.returncode != 0:
             sys.exit(f"{line}\n{done.stderr}")
@@ -75,13 +88,15 @@ def measure(command: str) -> tuple[str, float, float]:
 
 def time_ours(work: Workload, steps: int) -> Timing:
     _, seconds, megabytes = measure(
-        f"gen-task {work.task} | {{time}} train {work.train} --steps {steps} -o /dev/null")
+        f"gen-task {work.task} | {{time}} train {work.train} --steps {steps} -o /dev/null"
+    )
     return Timing(1e3 * seconds / steps, megabytes)
 
 
 def time_peer(name: str, peer: str) -> Timing:
     output, _, megabytes = measure(
-        f"{{time}} {sys.executable} {peers.__file__} {name} {peer} --seconds {SECONDS}")
+        f"{{time}} {sys.executable} {peers.__file__} {name} {peer} --seconds {SECONDS}"
+    )
     return Timing(json.loads(output)["ms_per_step"], megabytes)
 
 
@@ -93,8 +108,9 @@ def steps_to_fill_the_time(work: Workload) -> int:
 
 
 def median(timings: list[Timing]) -> Timing:
-    return Timing(statistics.median(t.ms_per_step for t in timings),
-                  max(t.megabytes for t in timings))
+    return Timing(
+        statistics.median(t.ms_per_step for t in timings), max(t.megabytes for t in timings)
+    )
 
 
 def report_line(name: str, rounds: int, peak_flops: float) -> str:
@@ -110,10 +126,13 @@ def report_line(name: str, rounds: int, peak_flops: float) -> str:
     fastest = min(theirs, key=lambda timing: timing.ms_per_step)
     ratio = fastest.ms_per_step / ours.ms_per_step
     flops = 2 * 3 * work.multiply_adds * peers.WORKLOADS[name].batch  # backward is twice forward
-    return (f"{name:<11}" + "".join(f"{t.ms_per_step:>14.4g}" for t in [ours, *theirs])
-            + f"{ratio:>7.2f}{work.target:>7}{flops / peak_flops / ours.ms_per_step * 1e3:>7.0%}"
-            + f"{ours.megabytes:>6.0f}{fastest.megabytes:>9.0f}"
-            + ("" if ratio >= work.target else "  below target"))
+    return (
+        f"{name:<11}"
+        + "".join(f"{t.ms_per_step:>14.4g}" for t in [ours, *theirs])
+        + f"{ratio:>7.2f}{work.target:>7}{flops / peak_flops / ours.ms_per_step * 1e3:>7.0%}"
+        + f"{ours.megabytes:>6.0f}{fastest.megabytes:>9.0f}"
+        + ("" if ratio >= work.target else "  below target")
+    )
 
 
 def main() -> None:
@@ -126,10 +145,16 @@ def main() -> None:
         parser.error(f"unknown workload {unknown.pop()}; valid: {', '.join(WORKLOADS)}")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     peak_flops = float(subprocess.check_output([args.build / "tests" / "peak-flops"]))
-    print(subprocess.check_output(["train", "--version"], text=True).strip()
-          + f", {len(os.sched_getaffinity(0))} cores, peak {peak_flops / 1e9:.0f} GFLOP/s")
-    print(f"{'ms per step':<11}" + "".join(f"{name:>14}" for name in ["iclab", *peers.PEERS])
-          + f"{'ratio':>7}{'target':>7}{'peak':>7}{'MB':>6}{'peer MB':>9}", flush=True)
+    print(
+        subprocess.check_output(["train", "--version"], text=True).strip()
+        + f", {len(os.sched_getaffinity(0))} cores, peak {peak_flops / 1e9:.0f} GFLOP/s"
+    )
+    print(
+        f"{'ms per step':<11}"
+        + "".join(f"{name:>14}" for name in ["iclab", *peers.PEERS])
+        + f"{'ratio':>7}{'target':>7}{'peak':>7}{'MB':>6}{'peer MB':>9}",
+        flush=True,
+    )
     for name in args.workloads or WORKLOADS:
         print(report_line(name, args.rounds, peak_flops), flush=True)
 

@@ -1,4 +1,4 @@
-"""The four presets in PyTorch, written from their equations. Each returns predictions and labels."""
+"""The four presets in PyTorch, from their equations. Each returns predictions and labels."""
 
 import math
 
@@ -106,7 +106,7 @@ def counting(w, batch, mixing, softmax):
         q, k = dense(w, "blocks.0.attn.q", x), dense(w, "blocks.0.attn.k", x)
         scores = q @ k.mT / math.sqrt(x.shape[-1])
     x = x + (scores.softmax(-1) if softmax else scores) @ x
-    return mlp(w, "blocks.0.mlp", x, nn.relu)[:, int(mixing == "bos"):], batch["targets"]
+    return mlp(w, "blocks.0.mlp", x, nn.relu)[:, int(mixing == "bos") :], batch["targets"]
 
 
 def loss_of(predictions, labels):

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from running import distance, load, run
 from safetensors.torch import save_file
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
-from tools import distance, load, run
 
 EXAMPLES = Path(__file__).parents[2] / "data" / "examples"
 
@@ -26,16 +26,21 @@ def test_scikit_learn_agrees(tmp_path, baseline, examples):
         # Ours stops when no weight moves by 1e-7 in a sweep.
         "lasso": (Lasso(0.1, fit_intercept=False, tol=1e-13, max_iter=10**6), 1e-4),
     }[rows[0]["method"]]
-    expected = [fit.fit(x[:examples], y[:examples]).predict(x[examples:])
-                for x, y in zip(prompts["x"], prompts["y"], strict=True)]
+    expected = [
+        fit.fit(x[:examples], y[:examples]).predict(x[examples:])
+        for x, y in zip(prompts["x"], prompts["y"], strict=True)
+    ]
     assert distance([row["prediction"] for row in rows], np.ravel(expected)) < tolerance
 
 
 @pytest.mark.parametrize("example", ["ndjson_task.py", "safetensors_task.py"])
 def test_example_generator_trains_a_model(tmp_path, example):
     generator = f"{sys.executable} {EXAMPLES / example}"
-    rows = run(f"""{generator} | train --arch gpt2 --layers 2 --width 32 --steps 1500 --lr 0.003 -o m
-        {generator} 1 | eval-risk m - --count 2000 --baseline mean --at queries""", tmp_path)
+    rows = run(
+        f"""{generator} | train --arch gpt2 --layers 2 --width 32 --steps 1500 --lr 0.003 -o m
+        {generator} 1 | eval-risk m - --count 2000 --baseline mean --at queries""",
+        tmp_path,
+    )
     risks = {row["method"]: row["value"] for row in rows}
     assert risks["model"] < 0.8 * risks["mean"]
 
@@ -64,9 +69,12 @@ def test_weights_edited_in_python(tmp_path):
 @pytest.mark.parametrize("form", ["<f8", ">f4", "<f2", ">i2", "|u1", "fortran"])
 def test_npy_both_ways(tmp_path, form):
     array = np.arange(24).reshape(2, 3, 4)
-    np.save(tmp_path / "a.npy", np.asfortranarray(array) if form == "fortran" else array.astype(form))
-    [record] = run("cat-records a.npy --format npy -o b.npy; cat-records a.npy --format ndjson",
-                   tmp_path)
+    np.save(
+        tmp_path / "a.npy", np.asfortranarray(array) if form == "fortran" else array.astype(form)
+    )
+    [record] = run(
+        "cat-records a.npy --format npy -o b.npy; cat-records a.npy --format ndjson", tmp_path
+    )
     assert record["a"] == array.tolist() == np.load(tmp_path / "b.npy").tolist()
 
 

@@ -6,19 +6,32 @@ from pathlib import Path
 
 import pytest
 import torch
-from tools import distance, load, run
+from running import distance, load, run
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
 import peers  # noqa: E402
 from bench import WORKLOADS  # noqa: E402
 
 RENAMES = {
-    "counting": {r"embed.weight": "embed", r".*attn.(.).weight": r"\1", r".*up.weight": "w1",
-                 r".*up.bias": "b1", r".*down.weight": "w2", r".*down.bias": "b2"},
+    "counting": {
+        r"embed.weight": "embed",
+        r".*attn.(.).weight": r"\1",
+        r".*up.weight": "w1",
+        r".*up.bias": "b1",
+        r".*down.weight": "w2",
+        r".*down.bias": "b2",
+    },
     "lsa": {r"blocks.(\d).attn.P": r"p\1", r"blocks.(\d).attn.Q": r"q\1"},
-    "other": {r"embed": "in", r"readout": "out", r"positions": "position", r"final_": "",
-              r"blocks.(\d).attn.o": r"mix\1", r"blocks.(\d).(?:attn|mlp)\.(\w+)": r"\2\1",
-              r"blocks.(\d).(\w+)": r"\2\1", r"\.weight": ""},
+    "other": {
+        r"embed": "in",
+        r"readout": "out",
+        r"positions": "position",
+        r"final_": "",
+        r"blocks.(\d).attn.o": r"mix\1",
+        r"blocks.(\d).(?:attn|mlp)\.(\w+)": r"\2\1",
+        r"blocks.(\d).(\w+)": r"\2\1",
+        r"\.weight": "",
+    },
 }
 
 
@@ -55,9 +68,12 @@ def peer_batch(workload, prompts):
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_benchmark_is_the_same_work(tmp_path, workload):
     ours, work = WORKLOADS[workload], peers.WORKLOADS[workload]
-    run(f"""set -e
+    run(
+        f"""set -e
         gen-task {ours.task} | train {ours.train} --steps 3 --warmup 0 -o model
-        gen-task {ours.task} --count {work.batch} --seed 1 --format ndjson >prompts""", tmp_path)
+        gen-task {ours.task} --count {work.batch} --seed 1 --format ndjson >prompts""",
+        tmp_path,
+    )
     fields, weights = load(tmp_path / "model")
     assert (fields["options"]["batch"], fields["dtype"]) == (work.batch, "f32")
     start = peer_weights(workload, weights)

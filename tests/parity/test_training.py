@@ -6,7 +6,7 @@ from functools import partial
 import networks
 import pytest
 import torch
-from tools import distance, load, run
+from running import distance, load, run
 
 STEPS, BATCH = 10, 37
 TOLERANCE = {"f64": 1e-9, "f32": 1e-4}
@@ -27,28 +27,49 @@ CASES = [
     (TOKENS, GPT2, gpt2),
     (QUERIES, LINEAR, linear),
     (QUERIES, f"{LINEAR} --attention softmax --mlp-width 13", partial(linear, softmax=True)),
-    *[(QUERIES, f"lsa --layers 3 --heads {heads} --params {params}",
-       partial(networks.lsa, layers=3, queries=3, params=params))
-      for params, heads in [("dense", 1), ("dense", 2), ("sparse", 1), ("block", 1),
-                            ("last-row", 2)]],
-    *[(TOKENS, f"counting --width 11 --mlp-width 23 --mixing {mixing}{' --softmax' * softmax}",
-       partial(networks.counting, mixing=mixing, softmax=softmax))
-      for mixing in ("lin", "dot", "bos") for softmax in (False, True)],
+    *[
+        (
+            QUERIES,
+            f"lsa --layers 3 --heads {heads} --params {params}",
+            partial(networks.lsa, layers=3, queries=3, params=params),
+        )
+        for params, heads in [
+            ("dense", 1),
+            ("dense", 2),
+            ("sparse", 1),
+            ("block", 1),
+            ("last-row", 2),
+        ]
+    ],
+    *[
+        (
+            TOKENS,
+            f"counting --width 11 --mlp-width 23 --mixing {mixing}{' --softmax' * softmax}",
+            partial(networks.counting, mixing=mixing, softmax=softmax),
+        )
+        for mixing in ("lin", "dot", "bos")
+        for softmax in (False, True)
+    ],
 ]
 
 
 def compare(folder, task, arch, network, dtype, options, make_optimizer, rate=None, clip=math.inf):
     train = f"train prompts --arch {arch} --dtype {dtype} --batch {BATCH}"
-    log = run(f"""set -e
+    log = run(
+        f"""set -e
         gen-task {task} --count {STEPS * BATCH} -o prompts
         {train} --steps 0 -o start
         {train} --steps 1 --optimizer sgd --lr 0 {PLAIN} --checkpoint first -o /dev/null
-        {train} --steps {STEPS} {options} -o end --log -""", folder)
+        {train} --steps {STEPS} {options} -o end --log -""",
+        folder,
+    )
     weights = {name: value.requires_grad_() for name, value in load(folder / "start")[1].items()}
     number_type = next(iter(weights.values())).dtype
     assert number_type == {"f32": torch.float32, "f64": torch.float64}[dtype]
-    prompts = {name: value.to(number_type if value.is_floating_point() else torch.int64)
-               for name, value in load(folder / "prompts")[1].items()}
+    prompts = {
+        name: value.to(number_type if value.is_floating_point() else torch.int64)
+        for name, value in load(folder / "prompts")[1].items()
+    }
     first, end = load(folder / "first")[1], load(folder / "end")[1]
     optimizer = make_optimizer(weights.values())
 
@@ -56,7 +77,7 @@ def compare(folder, task, arch, network, dtype, options, make_optimizer, rate=No
         assert distance(ours, theirs.detach()) < TOLERANCE[dtype], what
 
     for step in range(STEPS):
-        batch = {name: value[step * BATCH:(step + 1) * BATCH] for name, value in prompts.items()}
+        batch = {name: value[step * BATCH : (step + 1) * BATCH] for name, value in prompts.items()}
         optimizer.zero_grad()
         loss = networks.loss_of(*network(weights, batch))
         loss.backward()
@@ -64,7 +85,9 @@ def compare(folder, task, arch, network, dtype, options, make_optimizer, rate=No
         if step == 0:  # SGD's momentum after one step is the gradient
             for name, value in weights.items():
                 check(first[f"optimizer.m.{name}"], value.grad, f"gradient of {name}")
-        check(log[step]["grad_norm"], torch.nn.utils.clip_grad_norm_(weights.values(), clip), "norm")
+        check(
+            log[step]["grad_norm"], torch.nn.utils.clip_grad_norm_(weights.values(), clip), "norm"
+        )
         if rate:
             optimizer.param_groups[0]["lr"] = rate(step)
         optimizer.step()
@@ -88,13 +111,21 @@ def test_preset(tmp_path, task, arch, network, dtype):
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
-@pytest.mark.parametrize(("options", "optimizer"), [
-    (f"{ADAM} --weight-decay 0.1", partial(adam, weight_decay=0.1)),
-    (f"{ADAM} --optimizer adamw --weight-decay 0.1",
-     partial(torch.optim.AdamW, **adam.keywords, weight_decay=0.1)),
-    (f"--optimizer sgd --lr 0.01 --momentum 0.9 --weight-decay 0.1 {PLAIN}",
-     partial(torch.optim.SGD, lr=0.01, momentum=0.9, weight_decay=0.1)),
-], ids=["adam", "adamw", "sgd"])
+@pytest.mark.parametrize(
+    ("options", "optimizer"),
+    [
+        (f"{ADAM} --weight-decay 0.1", partial(adam, weight_decay=0.1)),
+        (
+            f"{ADAM} --optimizer adamw --weight-decay 0.1",
+            partial(torch.optim.AdamW, **adam.keywords, weight_decay=0.1),
+        ),
+        (
+            f"--optimizer sgd --lr 0.01 --momentum 0.9 --weight-decay 0.1 {PLAIN}",
+            partial(torch.optim.SGD, lr=0.01, momentum=0.9, weight_decay=0.1),
+        ),
+    ],
+    ids=["adam", "adamw", "sgd"],
+)
 def test_optimizer(tmp_path, options, optimizer, dtype):
     compare(tmp_path, ONE_QUERY, GPT2, gpt2, dtype, options, optimizer)
 

@@ -21,7 +21,6 @@ fail() {
 holds() {
   local rows
   rows=$(cat)
-  # shellcheck disable=SC2016  # $m and $k are jq's
   jq -se 'def risk($m; $k): map(select(.method == $m and .metric == $k)) | max_by(.examples) // error("no row");
           def near($x; $tolerance): (. - $x | fabs) <= $tolerance;
           length > 0 and ('"$1)" <<<"$rows" >/dev/null ||

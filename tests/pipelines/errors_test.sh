@@ -84,3 +84,15 @@ gen-task histogram | head -c 10 >/dev/null
 gen-task linear-regression | refuses 3 'diverged at step' \
   train --arch lsa --layers 3 --optimizer sgd --lr 50 --clip 0 --checkpoint state --checkpoint-every 1 -o out
 cat-records state --describe | holds '.[0].record.step > 0'
+
+refuses 2 'would be overwritten' eval-risk model --held-out -o model
+refuses 2 'would be overwritten' train --from model --log ./model prompts
+refuses 2 'would be overwritten' train --arch lsa --log training <training
+refuses 2 'does not apply with --split' cat-records prompts --split more -o model
+cmp model earlier
+echo '{"x":[[1],[2]],"y":[1,2],"weight":[0,0]}' | refuses 2 'no point' train --arch lsa --epochs 1 -o out
+emitting=(train prompts --arch lsa --steps 6 --batch 8 --checkpoint emitting)
+"${emitting[@]}" --emit-every 2 >/dev/null
+refuses 2 '--emit-every 2, and now it is 3' "${emitting[@]}" --emit-every 3 -o out
+rm emitting.emitted
+refuses 2 'holds 0 of the 2 models' "${emitting[@]}" --emit-every 2 -o out

@@ -53,3 +53,15 @@ refuses 2 'needs a model trained on one task of gen-task' eval-risk own --held-o
 
 # A method that overflows has an error in place of a value.
 gen-task linear-regression --count 5 | eval-risk --baseline gd:steps=5000,rate=100 | holds 'all(has("error") and (has("value") | not))'
+
+# Text that was cut from an endless stream has an end, and each task is counted apart.
+cut_from() { gen-task linear-regression --dim 1 --examples 1 --noise "$1" --format ndjson | head -n "$2"; }
+{ cut_from 0 5000 && cut_from 1 100; } >joined
+eval-risk joined --baseline zero | holds 'map(.prompts) == [5000, 5000, 100, 100]'
+{ cut_from 0 3000 && cut_from 1 3000; } | eval-risk --baseline zero | holds 'all(.prompts == 3000)'
+
+# On prompts of different lengths, each model has baselines on its own positions.
+echo '{"x":[[1],[2]],"y":[1,2]} {"x":[[1],[2],[3]],"y":[1,4,3]}' | jq -c . >ragged
+for arch in lsa gpt2; do train ragged --arch $arch --epochs 1 -o $arch; done
+eval-risk ragged lsa gpt2 --baseline zero 2>/dev/null |
+  holds 'map(select(.method == "zero" and .examples == 1) | [.at, .value]) == [["queries", 4], ["all", 10]]'

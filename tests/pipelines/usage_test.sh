@@ -11,8 +11,8 @@ done
 
 gen-task linear-regression --count 640 -o prompts
 echo '{"arch": "gpt2", "layers": 2, "width": 8, "steps": 99, "betas": [0.8, 0.9], "tie-layers": false,
-       "layer": ["1:attention=relu,heads=4"], "tag": ["note=a b"]}' >config.json
-train --config config.json --steps 5 --log log.ndjson prompts -o model
+       "layer": {"1": {"attention": "relu", "heads": 4}}, "tag": ["note=a b"]}' >config.json
+train --config config.json --steps 5 --tag lr=5 --tag "note=a b" --log log.ndjson prompts -o model
 cat-records model --describe | holds '.[0].record | .step == 5 and .options.betas == [0.8, 0.9] and .tags.note == "a b" and
   (.architecture.blocks | map(.attention | [.normaliser, .heads])) == [["softmax", 2], ["relu", 4]]'
 holds 'map(.step) == [1, 2, 3, 4, 5] and all(.kind == "train" and .loss > 0 and .grad_norm > 0 and .model.width == 8) and

@@ -46,6 +46,12 @@ TEST_CASE("a table's two sides share no row, and the training side is standardis
   CHECK(squares == doctest::Approx(80));
 }
 
+TEST_CASE("leaving a column out does not move the split") {
+  const ScratchFile file(sample_csv());
+  const std::string task = "table:target=y,examples=19,split=test,data=" + file.path();
+  CHECK(labels_of(draw_prompts(task + ",ignore=a", 1)) == labels_of(draw_prompts(task, 1)));
+}
+
 TEST_CASE("scrambling keeps the rows and takes every signed permutation") {
   const ScratchFile file(sample_csv());
   const std::string task = "table:target=y,examples=9,data=" + file.path();
