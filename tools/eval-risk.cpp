@@ -1,6 +1,5 @@
 #include "analysis/risk.h"
-#include "cli/command.h"
-#include "cli/progress_bar.h"
+#include "cli/analyse.h"
 #include "cli/sections.h"
 
 int main(int argc, char** argv) {
@@ -17,12 +16,7 @@ int main(int argc, char** argv) {
                   .sections = {baseline_section()}};
 
   return run_command("eval-risk", std::move(command), argc, argv, [&](const Invocation& call) {
-    RecordReader input(call.words);
-    const auto output = call.open_output();
-    ThreadPool pool(call.threads);
-    ProgressBar progress("eval-risk");
-    evaluate_risk(options, input, *output, pool, progress);
-    output->finish();
-    return 0;
+    return analyse(call, "eval-risk",
+                   [&](auto&... context) { evaluate_risk(options, context...); });
   });
 }

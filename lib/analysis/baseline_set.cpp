@@ -30,8 +30,8 @@ std::unique_ptr<Predictor> bayes_for(const Prompts& first, const PairingOptions&
 
 }  // namespace
 
-void BaselineOptions::declare(Options& options) {
-  options.add("baseline", baselines, "also score this method; a setting left out is tuned")
+void BaselineOptions::declare(Options& options, const std::string& purpose) {
+  options.add("baseline", baselines, purpose + "; a setting left out is tuned")
       .shown_as("NAME[:KEY=VALUE,..]");
   options.add("tune-count", tune_count, kSize, "the most prompts to tune on");
 }

@@ -10,7 +10,7 @@
 namespace iclab {
 
 struct BaselineOptions {
-  void declare(Options& options);
+  void declare(Options& options, const std::string& purpose);
   // Refuses unknown names and settings, before any input is read.
   void check() const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "core/value.h"
 #include "records/record.h"
@@ -13,12 +14,12 @@ class RunningMean {
  public:
   void add(double value, double weight = 1) {
     if (count_++ == 0) origin_ = std::isfinite(value) ? value : 0;
-    const double shifted = weight * (value - origin_);  // so that the sums do not cancel
-    weight_ += weight;
-    sum_ += shifted;
-    squares_ += shifted * shifted;
-    cross_ += shifted * weight;
-    weight_squares_ += weight * weight;
+    add_shifted(weight * (value - origin_), weight);  // so that the sums do not cancel
+  }
+  // For the ratio of two sums, where a term of the lower one may be 0.
+  void add_ratio(double upper, double lower) {
+    ++count_;
+    add_shifted(upper - lower * origin_, lower);
   }
 
   Index count() const { return count_; }
@@ -40,6 +41,14 @@ class RunningMean {
   }
 
  private:
+  void add_shifted(double shifted, double weight) {
+    weight_ += weight;
+    sum_ += shifted;
+    squares_ += shifted * shifted;
+    cross_ += shifted * weight;
+    weight_squares_ += weight * weight;
+  }
+
   Index count_ = 0;
   double origin_ = 0;
   double weight_ = 0;
@@ -48,5 +57,16 @@ class RunningMean {
   double cross_ = 0;
   double weight_squares_ = 0;
 };
+
+// With linear interpolation, as in NumPy. NaN if any value is.
+inline double quantile(std::vector<double> values, double share) {
+  if (values.empty() || std::ranges::any_of(values, [](double v) { return std::isnan(v); }))
+    return NAN;
+  std::ranges::sort(values);
+  const double place = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  const double rest = place - static_cast<double>(below);
+  return rest == 0 ? values[below] : (1 - rest) * values[below] + rest * values[below + 1];
+}
 
 }  // namespace iclab

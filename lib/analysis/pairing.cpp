@@ -49,6 +49,17 @@ class ByTask {
   std::vector<Entry> measurements_;
 };
 
+class Several : public Measurement {
+ public:
+  void add(const Prompts& block) override {
+    for (auto& part : parts) part->add(block);
+  }
+  void finish() override {
+    for (auto& part : parts) part->finish();
+  }
+  std::vector<std::unique_ptr<Measurement>> parts;
+};
+
 class Pairing {
  public:
   Pairing(RecordReader& input, const PairingOptions& options, const StartMeasurement& start,
@@ -220,6 +231,19 @@ Value PairingOptions::task_changes(const Value& task) const {
   if (!task.has("data"))
     throw UsageError("--data does not apply to {}, which has no file", task.get("name").text());
   return Value::object({{"data", data}});
+}
+
+void for_each_model(RecordReader& input, const std::function<void(const Model&)>& visit) {
+  while (const auto record = input.next()) visit(parse_model(*record));
+}
+
+StartMeasurement measure_each_model(StartForModel start) {
+  return [start = std::move(start)](std::span<const Model> models, const Prompts& first) {
+    if (models.empty()) throw UsageError("the input has prompts but no model");
+    auto several = std::make_unique<Several>();
+    for (const Model& model : models) several->parts.push_back(start(model, first));
+    return several;
+  };
 }
 
 Value task_field(const Prompts& block) {

@@ -42,6 +42,14 @@ using StartMeasurement = std::function<std::unique_ptr<Measurement>(std::span<co
 void measure_input(RecordReader& input, const PairingOptions& options,
                    const StartMeasurement& start, RecordWriter& output, Progress& progress);
 
+// For work that needs no prompts: every model of the input, in turn.
+void for_each_model(RecordReader& input, const std::function<void(const Model&)>& visit);
+
+// One measurement for each model, which must be at least one.
+using StartForModel =
+    std::function<std::unique_ptr<Measurement>(const Model& model, const Prompts& first)>;
+StartMeasurement measure_each_model(StartForModel start);
+
 // The `task` field of rows about these prompts. Users' own prompts are the task "custom".
 Value task_field(const Prompts& block);
 

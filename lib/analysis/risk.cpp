@@ -1,11 +1,11 @@
 #include "analysis/risk.h"
 
 #include <algorithm>
-#include <map>
+
 #include <set>
 
-#include "analysis/mean.h"
-#include "analysis/metrics.h"
+#include "analysis/held_prompts.h"
+#include "analysis/scorecard.h"
 #include "core/error.h"
 #include "model/runner.h"
 
@@ -17,6 +17,7 @@ struct Scoring {
   const RiskOptions& options;
   RecordWriter& output;
   ThreadPool& pool;
+  std::vector<Prompts> donors;  // of --patch-from
   // A task's baselines are reported once for each coverage that its models have.
   struct Reported {
     Value task;
@@ -32,12 +33,11 @@ struct Scoring {
 };
 
 struct Method {
-  std::string name;
-  Predictor* predictor;
+  Scorecard card;
   Coverage coverage;
-  Value fields{};                // which model it is
-  bool repeats_queries = false;  // the same baseline has another coverage, which reports them
-  std::map<Cell, RunningMean> risks{};
+  Predictor* predictor;
+  std::unique_ptr<Interventions> interventions{};
+  std::vector<Scorecard> intervened{};
 };
 
 Coverage coverage_of(const Model& model, std::optional<Coverage> wanted) {
@@ -52,6 +52,8 @@ class RiskMeasurement : public Measurement {
  public:
   RiskMeasurement(Scoring& scoring, std::span<const Model> models, const Prompts& first)
       : scoring_(scoring), options_(scoring.options), task_(task_field(first)) {
+    if (models.empty() && options_.interventions.any())
+      throw UsageError("the input has no model to intervene in");
     if (models.empty() && options_.baselines.baselines.empty()) {
       throw UsageError(
           "the input has no model and there is no --baseline, so nothing can be scored");
@@ -60,8 +62,7 @@ class RiskMeasurement : public Measurement {
     if (models.empty()) coverages.insert(options_.at.value_or(Coverage::queries));
     for (const Model& model : models) {
       const Coverage coverage = coverage_of(model, options_.at);
-      methods_.push_back({"model", models_.emplace_back(make_model_predictor(model)).get(),
-                          coverage, model.row_fields()});
+      add_model(model, coverage);
       coverages.insert(coverage);
     }
     add_baselines(first, first.has_tokens() ? std::set{Coverage::all} : coverages);
@@ -75,34 +76,62 @@ class RiskMeasurement : public Measurement {
     const Index skipped = std::min(to_skip_, block.count());
     to_skip_ -= skipped;
     next_prompt_ += skipped;
-    if (skipped < block.count())
-      score(skipped > 0 ? block.slice(skipped, block.count() - skipped) : block);
+    if (skipped < block.count()) regroup(block.slice(skipped, block.count() - skipped));
   }
 
   void finish() override {
     if (set_aside_) tune();
-    if (!scored_something_)
-      throw UsageError(
-          "no position of these prompts is scored: every weight is 0 or every target -1");
+    if (const auto rest = groups_.finish()) score(*rest);
     for (const Method& method : methods_) {
-      for (const auto& [cell, risk] : method.risks) {
-        // Where prompts differ in length, the queries of some share a cell with examples of others.
-        const bool is_ragged = query_examples_.size() > 1;
-        if (method.repeats_queries && !is_ragged && query_examples_.contains(cell.examples))
-          continue;
-        Value row = Value::object({{"kind", "risk"},
-                                   {"method", method.name},
-                                   {"metric", name_of(cell.metric)},
-                                   {"examples", cell.examples}});
-        if (cell.position >= 0) row.set("position", cell.position);
-        if (is_ragged) row.set("at", name_of(method.coverage));
-        risk.write_to(row);
-        write(method, cell.examples, std::move(row.set("prompts", risk.count())));
+      method.card.write_risks(query_examples_);
+      if (!method.interventions) continue;
+      for (std::size_t i = 0; i < method.intervened.size(); ++i) {
+        method.intervened[i].write_risks(
+            query_examples_, [&](const Cell& cell) { return importance(method, i, cell); });
       }
     }
   }
 
  private:
+  Scorecard card_for(std::string name, Coverage coverage, Value fields,
+                     const Predictor* baseline = nullptr, bool repeats_queries = false) {
+    return {{std::move(name), coverage, Value::object({{"task", task_}}).fill(fields), baseline,
+             repeats_queries, options_.median},
+            scoring_.output};
+  }
+
+  void add_model(const Model& model, Coverage coverage) {
+    Method& method = methods_.emplace_back(
+        Method{card_for("model", coverage, model.row_fields()), coverage, nullptr});
+    if (!options_.interventions.any()) {
+      method.predictor = models_.emplace_back(make_model_predictor(model)).get();
+      return;
+    }
+    method.interventions = at_place(model.origin, [&] {
+      return std::make_unique<Interventions>(options_.interventions, model, scoring_.donors);
+    });
+    for (const auto& label : method.interventions->labels()) {
+      method.intervened.push_back(
+          card_for("model", coverage, Value(label).fill(model.row_fields())));
+    }
+  }
+
+  // A head's share of what masking each head of its layer costs, with gains counted as 0.
+  static Value importance(const Method& method, std::size_t variant, const Cell& cell) {
+    const auto& labels = method.interventions->labels();
+    if (!labels[variant].has("head")) return {};
+    const auto cost = [&](std::size_t i) {
+      return std::max(
+          0.0, (cell.metric == Metric::accuracy ? -1 : 1) * method.intervened[i].delta(cell));
+    };
+    double total = 0;
+    for (std::size_t i = 0; i < labels.size(); ++i)
+      total += labels[i].get("layer") == labels[variant].get("layer") ? cost(i) : 0;
+    return total > 0 && std::isfinite(total)
+               ? Value::object({{"importance", cost(variant) / total}})
+               : Value();
+  }
+
   void add_baselines(const Prompts& first, std::set<Coverage> coverages) {
     Scoring::Reported& reported = scoring_.reported_for(task_);
     to_skip_ = reported.set_aside;
@@ -112,8 +141,9 @@ class RiskMeasurement : public Measurement {
     baselines_.emplace(options_.baselines, options_.pairing, first);
     for (const Coverage coverage : coverages) {
       for (const auto& entry : baselines_->entries()) {
-        methods_.push_back(
-            {entry.name, entry.predictor.get(), coverage, {}, !reported.coverages.empty()});
+        const bool repeats = !reported.coverages.empty();
+        methods_.push_back({card_for(entry.name, coverage, {}, entry.predictor.get(), repeats),
+                            coverage, entry.predictor.get()});
       }
       reported.coverages.insert(coverage);
     }
@@ -125,7 +155,13 @@ class RiskMeasurement : public Measurement {
     baselines_->tune_on(parts.tuning);
     scoring_.reported_for(task_).set_aside = next_prompt_ = parts.tuning_count;
     to_skip_ = 0;
-    for (const Prompts& block : parts.scored) score(block);
+    for (const Prompts& block : parts.scored) regroup(block);
+  }
+
+  // Which prompts lend each other activations must not depend on how the input was cut into blocks.
+  void regroup(const Prompts& block) {
+    if (!options_.interventions.borrows_from_input()) return score(block);
+    for (const Prompts& group : groups_.add(block)) score(group);
   }
 
   void score(const Prompts& block) {
@@ -133,37 +169,25 @@ class RiskMeasurement : public Measurement {
     const Index examples = block.positions() - block.queries();
     query_examples_.insert(examples);
     for (Method& method : methods_) {
-      const Predictions predictions =
-          method.predictor->predict(block, method.coverage, scoring_.pool);
-      if (options_.per_prompt) {
-        write_predictions(method, labels, predictions, examples);
-        continue;
+      std::vector<Predictions> all;
+      if (method.interventions) {
+        all = method.interventions->predict(block, method.coverage, scoring_.pool);
+      } else {
+        all.push_back(method.predictor->predict(block, method.coverage, scoring_.pool));
       }
-      labels.score(predictions, [&](const Cell& cell, double value, double weight) {
-        method.risks[cell].add(value, weight);
-        scored_something_ = true;
-      });
+      std::vector<double> plain;
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        Scorecard& card = i == 0 ? method.card : method.intervened[i - 1];
+        if (options_.per_prompt) {
+          card.write_predictions(labels, all[i], next_prompt_, examples);
+        } else if (i == 0) {
+          plain = card.add(labels, all[i]);
+        } else {
+          card.add(labels, all[i], plain);
+        }
+      }
     }
     next_prompt_ += block.count();
-  }
-
-  void write_predictions(const Method& method, const Labels& labels, const Predictions& predictions,
-                         Index query_examples) {
-    for (Index i = 0; i < labels.count(); ++i) {
-      for (const Value& fields : labels.prediction_fields(predictions, i)) {
-        scored_something_ = true;
-        const Index examples = fields.get("examples").as_integer();
-        if (method.repeats_queries && examples == query_examples) continue;
-        Value row = Value::object(
-            {{"kind", "prediction"}, {"method", method.name}, {"prompt", next_prompt_ + i}});
-        write(method, examples, std::move(row.merge(fields)));
-      }
-    }
-  }
-
-  void write(const Method& method, Index examples, Value row) {
-    row.merge(method.predictor->settings_for(examples)).set("task", task_).fill(method.fields);
-    scoring_.output.write_row(std::move(row));
   }
 
   Scoring& scoring_;
@@ -176,23 +200,26 @@ class RiskMeasurement : public Measurement {
   Index to_skip_ = 0;
   Index next_prompt_ = 0;
   std::set<Index> query_examples_;
-  bool scored_something_ = false;
+  FixedGroups groups_{Interventions::kGroupSize};
 };
 
 }  // namespace
 
 void RiskOptions::declare(Options& options) {
   pairing.declare(options);
-  baselines.declare(options);
+  baselines.declare(options, "also score this method");
   options.add("at", at,
               "score only the queries, or each position apart; unset, where the model was trained");
+  interventions.declare(options);
+  options.add("median", median, "add the median over prompts, which keeps a number for each");
   options.add("per-prompt", per_prompt, "write every prediction instead of risks");
 }
 
 void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter& output,
                    ThreadPool& pool, Progress& progress) {
   options.baselines.check();
-  Scoring scoring{options, output, pool};
+  options.interventions.check();
+  Scoring scoring{options, output, pool, read_donors(options.interventions, options.pairing.count)};
   const StartMeasurement start = [&](std::span<const Model> models, const Prompts& first) {
     return std::make_unique<RiskMeasurement>(scoring, models, first);
   };

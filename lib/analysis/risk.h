@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "analysis/baseline_set.h"
+#include "analysis/interventions.h"
 #include "analysis/pairing.h"
 #include "core/thread_pool.h"
 
@@ -13,7 +14,9 @@ struct RiskOptions {
 
   PairingOptions pairing;
   BaselineOptions baselines;
+  InterventionOptions interventions;
   std::optional<Coverage> at;
+  bool median = false;
   bool per_prompt = false;
 };
 

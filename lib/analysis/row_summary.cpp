@@ -27,7 +27,8 @@ void RowSummary::add(const Record& row) {
   columns_.insert(columns.begin(), columns.end());
 
   Value::Array key;
-  for (const char* name : {"kind", "method", "metric", "claim", "quantity"})
+  for (const char* name :
+       {"kind", "method", "metric", "claim", "quantity", "intervention", "target"})
     key.push_back(flat.get(name));
   for (const char* setting : {"lambda", "steps", "rate"})
     key.push_back(flat.has("tuned") ? Value() : flat.get(setting));

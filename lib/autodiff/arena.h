@@ -15,9 +15,19 @@ namespace iclab {
 // Memory for one pass. It keeps its blocks across `reset`, so a training step allocates nothing.
 class Arena {
  public:
-  void reset() {
-    next_block_ = 0;
-    room_ = 0;
+  void reset() { rewind({}); }
+
+  // Rewinding to a mark frees everything that was allocated after it.
+  struct Mark {
+    std::size_t next_block;
+    std::byte* next;
+    Index room;
+  };
+  Mark mark() const { return {next_block_, next_, room_}; }
+  void rewind(const Mark& mark) {
+    next_block_ = mark.next_block;
+    next_ = mark.next;
+    room_ = mark.room;
   }
 
   // Uninitialised and aligned.

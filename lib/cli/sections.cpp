@@ -2,6 +2,8 @@
 
 #include "estimators/baselines.h"
 #include "tasks/source.h"
+#include "theory/claim.h"
+#include "theory/construction.h"
 #include "training/options.h"
 
 namespace iclab {
@@ -32,6 +34,12 @@ VariantSection section_by_preset(std::string title, bool with_summaries) {
 }  // namespace
 
 VariantSection task_section() { return section_of_table("Tasks", Style::flags, task_table()); }
+
+VariantSection construction_section() {
+  return section_of_table("Constructions", Style::flags, construction_table());
+}
+
+VariantSection claim_section() { return section_of_table("Claims", Style::flags, claim_table()); }
 
 VariantSection sampling_section() {
   Sampling defaults;

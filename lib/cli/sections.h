@@ -10,5 +10,7 @@ VariantSection sampling_section();
 VariantSection preset_section();
 VariantSection training_section();
 VariantSection baseline_section();
+VariantSection construction_section();
+VariantSection claim_section();
 
 }  // namespace iclab

@@ -3,46 +3,44 @@
 #include <cmath>
 #include <numeric>
 
-#include "estimators/linear_algebra.h"
-
 namespace iclab {
 namespace {
 
+double inverse_or_zero(double largest) { return largest > 0 ? 1 / largest : 0; }
+
+}  // namespace
+
+DescentPath::DescentPath(std::span<const double> gram, std::span<const double> correlation,
+                         double rate)
+    : spectrum_(symmetric_spectrum(gram, std::ssize(correlation))),
+      rate_(rate == kAutoRate ? inverse_or_zero(spectrum_.values.back()) : rate) {
+  for (std::size_t first = 0; first < gram.size(); first += correlation.size()) {
+    along_.push_back(
+        std::inner_product(correlation.begin(), correlation.end(), &spectrum_.vectors[first], 0.0));
+  }
+}
+
 // Along an eigenvector of eigenvalue e, the steps multiply r by (1 - (1 - rate e)^steps) / e.
-std::vector<double> descend_by_spectrum(std::span<const double> gram,
-                                        std::span<const double> correlation, double steps,
-                                        double rate) {
-  const Index dim = std::ssize(correlation);
-  const Spectrum spectrum = symmetric_spectrum(gram, dim);
+std::vector<double> DescentPath::after(double steps) const {
+  const Index dim = std::ssize(along_);
   std::vector<double> w(dim);
   for (Index i = 0; i < dim; ++i) {
-    const double e = spectrum.values[i];
-    double gain = steps * rate;
-    if (e != 0) {
-      gain = (rate * e < 1 ? -std::expm1(steps * std::log1p(-rate * e))
-                           : 1 - std::pow(1 - rate * e, steps)) /
-             e;
-    }
-    const double* vector = &spectrum.vectors[i * dim];
-    const double along =
-        gain * std::inner_product(correlation.begin(), correlation.end(), vector, 0.0);
-    for (Index j = 0; j < dim; ++j) w[j] += along * vector[j];
+    const double e = spectrum_.values[i];
+    const double removed = rate_ * e < 1 ? -std::expm1(steps * std::log1p(-rate_ * e))
+                                         : 1 - std::pow(1 - rate_ * e, steps);
+    const double gain = e != 0 ? removed / e : steps * rate_;
+    for (Index j = 0; j < dim; ++j) w[j] += gain * along_[i] * spectrum_.vectors[i * dim + j];
   }
   return w;
 }
 
-}  // namespace
-
 std::vector<double> descend(std::span<const double> gram, std::span<const double> correlation,
                             Index steps, double rate) {
   const Index dim = std::ssize(correlation);
-  if (rate == kAutoRate) {
-    const double largest = largest_eigenvalue(gram, dim);
-    rate = largest > 0 ? 1 / largest : 0;
-  }
   // A decomposition costs about as much as this many steps.
   if (steps > 16 * dim)
-    return descend_by_spectrum(gram, correlation, static_cast<double>(steps), rate);
+    return DescentPath(gram, correlation, rate).after(static_cast<double>(steps));
+  if (rate == kAutoRate) rate = inverse_or_zero(largest_eigenvalue(gram, dim));
   std::vector<double> w(dim);
   std::vector<double> direction(dim);
   for (Index step = 0; step < steps; ++step) {
@@ -56,17 +54,21 @@ std::vector<double> descend(std::span<const double> gram, std::span<const double
 }
 
 // With R = diag(r), the new inputs have the moments R C R and R r.
-std::vector<double> preprocess_and_descend(const Examples& examples, Index steps, double rate) {
+Examples preprocessed(const Examples& examples) {
   const Index dim = examples.dim;
   const std::vector<double>& r = examples.correlation;
-  std::vector<double> gram = examples.gram;
-  std::vector<double> correlation(dim);
+  Examples result{examples.count, dim, nullptr, {}, examples.gram, r};
   for (Index i = 0; i < dim; ++i) {
-    correlation[i] = r[i] * r[i];
-    for (Index j = 0; j < dim; ++j) gram[i * dim + j] *= r[i] * r[j];
+    result.correlation[i] *= r[i];
+    for (Index j = 0; j < dim; ++j) result.gram[i * dim + j] *= r[i] * r[j];
   }
-  std::vector<double> w = descend(gram, correlation, steps, rate);
-  for (Index j = 0; j < dim; ++j) w[j] *= r[j];
+  return result;
+}
+
+std::vector<double> preprocess_and_descend(const Examples& examples, Index steps, double rate) {
+  const Examples inputs = preprocessed(examples);
+  std::vector<double> w = descend(inputs.gram, inputs.correlation, steps, rate);
+  for (Index j = 0; j < examples.dim; ++j) w[j] *= examples.correlation[j];
   return w;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "estimators/estimator.h"
+#include "estimators/linear_algebra.h"
 
 namespace iclab {
 
@@ -14,7 +15,22 @@ inline constexpr double kAutoRate = 0;
 std::vector<double> descend(std::span<const double> gram, std::span<const double> correlation,
                             Index steps, double rate);
 
-// The same on the inputs r o x, as weights for the original inputs.
+// The same for many numbers of steps, from one decomposition of C.
+class DescentPath {
+ public:
+  DescentPath(std::span<const double> gram, std::span<const double> correlation, double rate);
+  std::vector<double> after(double steps) const;
+
+ private:
+  Spectrum spectrum_;
+  std::vector<double> along_;  // r in the basis of the eigenvectors
+  double rate_;
+};
+
+// The moments of the inputs r o x.
+Examples preprocessed(const Examples& examples);
+
+// Descent on the inputs r o x, as weights for the original inputs.
 std::vector<double> preprocess_and_descend(const Examples& examples, Index steps, double rate);
 
 // A linear estimator with the settings `steps` and `rate`.

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "kernels/kernels.h"
 
 namespace iclab {
 namespace {
@@ -43,33 +44,37 @@ ExampleWalk::ExampleWalk(const Prompt<double>& prompt) : prompt_(prompt) {
   gram_sum_.resize(entries);
 }
 
+const Examples& ExampleWalk::after(Index seen, Index output) {
+  const Index dim = prompt_.dim;
+  const double share = 1 / static_cast<double>(seen);
+  if (seen > examples_.count) {
+    const Strided<const double> x{prompt_.x + examples_.count * dim, dim};
+    const Strided<double> sum{gram_sum_.data(), dim};
+    kernels<double>().gemm({dim, dim, seen - examples_.count, x.transposed(), x, sum, sum});
+    std::ranges::transform(gram_sum_, examples_.gram.begin(),
+                           [&](double entry) { return entry * share; });
+    examples_.count = seen;
+  }
+  examples_.y.resize(seen);
+  for (Index t = 0; t < seen; ++t) examples_.y[t] = prompt_.y[t * prompt_.label_dim + output];
+  examples_.correlation.resize(dim);
+  kernels<double>().gemm({1,
+                          dim,
+                          seen,
+                          {examples_.y.data(), seen},
+                          {prompt_.x, dim},
+                          {examples_.correlation.data(), dim},
+                          {},
+                          share});
+  return examples_;
+}
+
 void ExampleWalk::predict(const Estimator& estimator, Index seen, Index count,
                           double* predictions) {
-  const Index dim = prompt_.dim;
   const Index outputs = prompt_.label_dim;
-  if (seen == 0) {
-    std::fill_n(predictions, count * outputs, 0.0);
-    return;
-  }
-  for (; examples_.count < seen; ++examples_.count) {
-    const double* x = prompt_.x + examples_.count * dim;
-    for (Index i = 0; i < dim; ++i) {
-      for (Index j = 0; j < dim; ++j) gram_sum_[i * dim + j] += x[i] * x[j];
-    }
-  }
-  const double share = 1 / static_cast<double>(seen);
-  std::ranges::transform(gram_sum_, examples_.gram.begin(),
-                         [&](double sum) { return sum * share; });
-  examples_.y.resize(seen);
-  column_.resize(count);
+  column_.assign(count, 0);
   for (Index output = 0; output < outputs; ++output) {
-    examples_.correlation.assign(dim, 0);
-    for (Index t = 0; t < seen; ++t) {
-      const double y = examples_.y[t] = prompt_.y[t * outputs + output];
-      for (Index j = 0; j < dim; ++j)
-        examples_.correlation[j] += share * y * prompt_.x[t * dim + j];
-    }
-    estimator.predict(examples_, prompt_.x + seen * dim, column_);
+    if (seen > 0) estimator.predict(after(seen, output), prompt_.x + seen * prompt_.dim, column_);
     for (Index t = 0; t < count; ++t) predictions[t * outputs + output] = column_[t];
   }
 }

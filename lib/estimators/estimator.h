@@ -60,6 +60,8 @@ class LinearEstimator : public Estimator {
 class ExampleWalk {
  public:
   explicit ExampleWalk(const Prompt<double>& prompt);
+  // The first `seen` points (at least 1, and no fewer than last time), for one output.
+  const Examples& after(Index seen, Index output = 0);
   // Fits the first `seen` points (no fewer than last time), and predicts the `count` after them
   // into predictions [count, label_dim]. With nothing seen, every estimator predicts 0.
   void predict(const Estimator& estimator, Index seen, Index count, double* predictions);

@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
+#include <Eigen/SVD>
 
 namespace iclab {
 namespace {
@@ -42,6 +43,15 @@ std::vector<double> minimum_norm_solution(const double* x, Index cols, std::span
 Spectrum symmetric_spectrum(std::span<const double> a, Index n) {
   const Solver solver(Matrix(Eigen::Map<const Matrix>(a.data(), n, n)));
   return {elements_of(solver.eigenvalues()), elements_of(solver.eigenvectors())};
+}
+
+std::vector<double> singular_values(std::span<const double> a, Index rows) {
+  Matrix tall = Eigen::Map<const Matrix>(a.data(), std::ssize(a) / rows, rows);
+  if (tall.rows() < tall.cols()) tall.transposeInPlace();
+  // The triangular factor has the same singular values, and Jacobi's method needs a square.
+  const Eigen::ColPivHouseholderQR<Matrix> qr(tall);
+  const Matrix square = qr.matrixQR().topRows(tall.cols()).triangularView<Eigen::Upper>();
+  return elements_of(Eigen::JacobiSVD<Matrix, Eigen::NoQRPreconditioner>(square).singularValues());
 }
 
 double largest_eigenvalue(std::span<const double> a, Index n) {

@@ -21,6 +21,8 @@ struct Spectrum {
   std::vector<double> vectors;  // one per row
 };
 Spectrum symmetric_spectrum(std::span<const double> a, Index n);
+// Descending, of a [rows, a.size() / rows].
+std::vector<double> singular_values(std::span<const double> a, Index rows);
 double largest_eigenvalue(std::span<const double> a, Index n);
 
 }  // namespace iclab

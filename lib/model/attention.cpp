@@ -34,13 +34,14 @@ Attention::Attention(const Scope& scope, const AttentionSpec& spec, const Encode
     return projection.is_absent() ? 1 : spec.heads;
   };
   if (spec.scores != Scores::learned) {
-    hooks_.q = scope.add_hook("hook_q", Rows::tokens, spec.heads);
-    hooks_.k = scope.add_hook("hook_k", Rows::keys, heads_of(key_));
+    hooks_.q = scope.add_hook("hook_q", spec.heads * spec.key_size, Rows::tokens, spec.heads);
+    hooks_.k = scope.add_hook("hook_k", heads_of(key_) * spec.key_size, Rows::keys, heads_of(key_));
   }
-  hooks_.v = scope.add_hook("hook_v", Rows::keys, heads_of(value_));
-  hooks_.scores = scope.add_hook("hook_attn_scores", Rows::scores, spec.heads);
-  hooks_.pattern = scope.add_hook("hook_pattern", Rows::scores, spec.heads);
-  hooks_.z = scope.add_hook("hook_z", Rows::tokens, spec.heads);
+  hooks_.v =
+      scope.add_hook("hook_v", heads_of(value_) * spec.value_size, Rows::keys, heads_of(value_));
+  hooks_.scores = scope.add_hook("hook_attn_scores", 0, Rows::scores, spec.heads);
+  hooks_.pattern = scope.add_hook("hook_pattern", 0, Rows::scores, spec.heads);
+  hooks_.z = scope.add_hook("hook_z", spec.heads * spec.value_size, Rows::tokens, spec.heads);
 }
 
 void Attention::add_projections(const Scope& scope, Index width) {

@@ -8,8 +8,8 @@ Mlp::Mlp(const Scope& scope, const MlpSpec& spec, Index width)
     : activation_(spec.activation),
       up_(scope.inside("up"), width, spec.hidden, Role::weight, true),
       down_(scope.inside("down"), spec.hidden, spec.outputs, Role::output, true),
-      pre_hook_(scope.add_hook("hook_pre")),
-      post_hook_(scope.add_hook("hook_post")) {}
+      pre_hook_(scope.add_hook("hook_pre", spec.hidden)),
+      post_hook_(scope.add_hook("hook_post", spec.hidden)) {}
 
 template <class T>
 Var<T> Mlp::forward(Pass<T>& pass, Var<T> x) const {
@@ -28,19 +28,19 @@ Wires::Wires(const Scope& norm_scope, Wiring wiring, Index in, Index out)
 
 Block::Block(const Scope& scope, const BlockSpec& spec, const EncoderSpec& encoder, Index width)
     : output_width_(spec.mlp.hidden > 0 ? spec.mlp.outputs : width) {
-  hooks_.resid_pre = scope.add_hook("hook_resid_pre");
+  hooks_.resid_pre = scope.add_hook("hook_resid_pre", width);
   if (spec.attention.heads > 0) {
     attention_wires_ = Wires(scope.inside("attn_norm"), spec.attention.wiring, width, width);
     attention_.emplace(scope.inside("attn"), spec.attention, encoder, width);
-    hooks_.attn_out = scope.add_hook("hook_attn_out");
-    hooks_.resid_mid = scope.add_hook("hook_resid_mid");
+    hooks_.attn_out = scope.add_hook("hook_attn_out", width);
+    hooks_.resid_mid = scope.add_hook("hook_resid_mid", width);
   }
   if (spec.mlp.hidden > 0) {
     mlp_wires_ = Wires(scope.inside("mlp_norm"), spec.mlp.wiring, width, output_width_);
     mlp_.emplace(scope.inside("mlp"), spec.mlp, width);
-    hooks_.mlp_out = scope.add_hook("hook_mlp_out");
+    hooks_.mlp_out = scope.add_hook("hook_mlp_out", output_width_);
   }
-  hooks_.resid_post = scope.add_hook("hook_resid_post");
+  hooks_.resid_post = scope.add_hook("hook_resid_post", output_width_);
 }
 
 template <class T>

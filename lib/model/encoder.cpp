@@ -6,7 +6,7 @@
 namespace iclab {
 
 Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
-    : spec_(spec), embed_hook_(scope.add_hook("hook_embed")) {
+    : spec_(spec), embed_hook_(scope.add_hook("hook_embed", spec.width)) {
   const bool has_tokens = spec.layout == Layout::tokens;
   if (has_tokens != (spec.dim == 0) || has_tokens != (spec.vocab > 0) ||
       (spec.bos && !has_tokens) || (has_tokens && spec.label_dim != 1) ||
@@ -24,7 +24,7 @@ Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
   if (spec.positions == Positions::learned) {
     positions_ =
         scope.add_parameter({"positions.weight", {spec.context, spec.width}, Role::positions});
-    positions_hook_ = scope.add_hook("hook_pos_embed");
+    positions_hook_ = scope.add_hook("hook_pos_embed", spec.width);
   }
 }
 

@@ -14,8 +14,9 @@ struct HookPoint {
 
   std::string name;
   Rows rows = Rows::tokens;
+  Index width = 0;  // of a row; 0 for scores, where the prompt decides
   Index heads = 0;  // 0 where the activation is not split by head
-  Index block = 0;  // a pass that starts at a later block does not come here
+  Index block = 0;  // -1 in the encoder
 };
 
 // One prompt's part of an activation.

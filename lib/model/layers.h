@@ -23,9 +23,9 @@ struct Scope {
     parameter.name = weights + parameter.name;
     return registry.parameters.add(std::move(parameter));
   }
-  HookPoint add_hook(const std::string& name, HookPoint::Rows rows = HookPoint::Rows::tokens,
-                     Index heads = 0) const {
-    return registry.hooks.emplace_back(HookPoint{hooks + name, rows, heads, block});
+  HookPoint add_hook(const std::string& name, Index width,
+                     HookPoint::Rows rows = HookPoint::Rows::tokens, Index heads = 0) const {
+    return registry.hooks.emplace_back(HookPoint{hooks + name, rows, width, heads, block});
   }
 };
 

@@ -21,16 +21,6 @@ void set_columns(Value& row, const std::string& name, const Value& value) {
   for (const auto& item : value.as_array()) set_columns(row, fmt::format("{}.{}", name, i++), item);
 }
 
-bool is_per_position(const Prompts& block, const std::string& name) {
-  for (const char* known : {"x", "y", "y_clean", "weight", "tokens", "targets", "token_types"}) {
-    if (name == known) return true;
-  }
-  const Value& listed = block.record().fields.get("per_position");
-  const Shape& shape = block.at(name).shape();
-  return listed.is_array() && std::ranges::count(listed.as_array(), Value(name)) > 0 &&
-         shape.size() > 1 && shape[1] == block.positions();
-}
-
 }  // namespace
 
 void CsvWriter::add(const Record& record) {
@@ -62,7 +52,7 @@ void CsvWriter::add_prompts(const Record& record) {
       Value row = Value::object({{"prompt", prompts_}, {"position", t}});
       if (!block.has_tokens()) row.set("query", t >= block.positions() - block.queries());
       for (const auto& [name, array] : arrays.as_object()) {
-        set_columns(row, name, is_per_position(block, name) ? array.as_array()[t] : array);
+        set_columns(row, name, block.is_per_position(name) ? array.as_array()[t] : array);
       }
       add_row(row);
     }

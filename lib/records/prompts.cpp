@@ -118,6 +118,16 @@ const Tensor& Prompts::at(std::string_view name) const {
   fail_unknown("array of the prompts", name, tensor_names(record_.tensors));
 }
 
+bool Prompts::is_per_position(std::string_view name) const {
+  const Shape& shape = at(name).shape();
+  if (shape.size() < 2 || shape[1] != positions_) return false;
+  for (const char* known : {"x", "y", "y_clean", "weight", "tokens", "targets", "token_types"}) {
+    if (name == known) return true;
+  }
+  const Value& listed = record_.fields.get("per_position");
+  return listed.is_array() && std::ranges::count(listed.as_array(), Value(name)) > 0;
+}
+
 std::optional<RunPlace> Prompts::place() const {
   const Value& fields = record_.fields;
   if (!fields.has("first") || !fields.has("total")) return std::nullopt;

@@ -28,6 +28,9 @@ class Prompts {
   // The tensor, or an error that lists those there are.
   const Tensor& at(std::string_view name) const;
 
+  // Whether that tensor has a value for each position.
+  bool is_per_position(std::string_view name) const;
+
   bool has_tokens() const { return dim_ == 0; }
   Index count() const { return count_; }
   Index positions() const { return positions_; }  // N or T

@@ -52,18 +52,23 @@ bool next_support(std::vector<Index>& support, Index dim) {
 
 class SparsePosterior : public LinearEstimator {
  public:
-  SparsePosterior(Index sparsity, Prior prior, double noise)
+  SparsePosterior(std::vector<Index> candidates, Index sparsity, Prior prior, double noise)
       // Labels are float32, so even without noise they are not exact.
-      : sparsity_(sparsity), prior_(prior), variance_(std::max(noise * noise, 1e-10)) {}
+      : candidates_(std::move(candidates)),
+        sparsity_(sparsity),
+        prior_(prior),
+        variance_(std::max(noise * noise, 1e-10)) {}
 
   std::vector<double> fit(const Examples& examples) const override {
     const auto count = static_cast<double>(examples.count);
     WeightedMean posterior(examples.dim);
     std::vector<Index> support(sparsity_);
-    std::iota(support.begin(), support.end(), 0);
+    std::vector<Index> choice(sparsity_);
+    std::iota(choice.begin(), choice.end(), 0);
     Restricted on{std::vector<double>(sparsity_ * sparsity_), std::vector<double>(sparsity_),
                   std::vector<double>(sparsity_)};
     do {
+      std::ranges::transform(choice, support.begin(), [&](Index c) { return candidates_[c]; });
       for (Index i = 0; i < sparsity_; ++i) {
         on.b[i] = count * examples.correlation[support[i]];
         for (Index j = 0; j < sparsity_; ++j) {
@@ -72,7 +77,7 @@ class SparsePosterior : public LinearEstimator {
       }
       prior_ == Prior::gauss ? add_gaussian(posterior, support, on)
                              : add_signs(posterior, support, on);
-    } while (next_support(support, examples.dim));
+    } while (next_support(choice, std::ssize(candidates_)));
     return posterior.mean();
   }
 
@@ -107,6 +112,7 @@ class SparsePosterior : public LinearEstimator {
     }
   }
 
+  std::vector<Index> candidates_;
   Index sparsity_;
   Prior prior_;
   double variance_;
@@ -114,9 +120,10 @@ class SparsePosterior : public LinearEstimator {
 
 }  // namespace
 
-std::unique_ptr<Estimator> make_sparse_posterior(Index dim, Index sparsity, Prior prior,
-                                                 double noise) {
+std::unique_ptr<Estimator> make_sparse_posterior(const std::vector<Index>& candidates,
+                                                 Index sparsity, Prior prior, double noise) {
   constexpr double kMostTerms = 1e6;
+  const Index dim = std::ssize(candidates);
   double terms = 1;
   for (Index i = 0; i < sparsity; ++i) {
     terms *= static_cast<double>((dim - i) * (prior == Prior::sign ? 2 : 1)) /
@@ -126,7 +133,7 @@ std::unique_ptr<Estimator> make_sparse_posterior(Index dim, Index sparsity, Prio
     throw UsageError("bayes would sum {:.3g} terms a prompt, over the limit of {:.0f}; use lasso",
                      terms, kMostTerms);
   }
-  return std::make_unique<SparsePosterior>(sparsity, prior, noise);
+  return std::make_unique<SparsePosterior>(candidates, sparsity, prior, noise);
 }
 
 }  // namespace iclab

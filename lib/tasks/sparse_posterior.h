@@ -12,9 +12,9 @@ namespace iclab {
 enum class Prior { gauss, sign };
 inline std::vector<std::string> names_of(Prior /*prior*/) { return {"gauss", "sign"}; }
 
-// The posterior mean of w in sparse regression, summed over every support (and every pattern of
-// signs). More than a million terms are refused.
-std::unique_ptr<Estimator> make_sparse_posterior(Index dim, Index sparsity, Prior prior,
-                                                 double noise);
+// The posterior mean of w in sparse regression, summed over every support among the candidates (and
+// every pattern of signs). More than a million terms are refused.
+std::unique_ptr<Estimator> make_sparse_posterior(const std::vector<Index>& candidates,
+                                                 Index sparsity, Prior prior, double noise);
 
 }  // namespace iclab

@@ -12,6 +12,11 @@ eval-risk model.safetensors --held-out --baseline ridge --baseline lasso |
   holds 'risk("model"; "excess").value < 0.65 * risk("ridge"; "excess").value and
          risk("model"; "mse").value < 0.65 * risk("ridge"; "mse").value'
 
+# Eight heads also end at least 35% below one.
+gen-task --like model.safetensors --split train |
+  train --arch linear --layers 4 --heads 1 --width 64 --steps 40000 --batch 64 | eval-risk model.safetensors - --held-out |
+  holds 'map(select(.metric == "excess").value) | .[0] < 0.65 * .[1]'
+
 # The best constant guess scores 0.2, and a dot-product model 0.74 to 0.91 after 10,000 steps.
 gen-task histogram | train --arch counting --mlp-width 4 --steps 10000 | eval-risk --held-out --baseline bayes |
   holds 'risk("model"; "accuracy").value > 0.65 and risk("bayes"; "accuracy").value == 1'

@@ -1,0 +1,168 @@
+#include "analysis/attention_views.h"
+
+#include <array>
+#include <map>
+#include <numeric>
+
+#include "analysis/mean.h"
+#include "core/error.h"
+#include "estimators/linear_algebra.h"
+
+namespace iclab {
+namespace {
+
+class MeanMap : public AttentionView {
+ public:
+  explicit MeanMap(std::string quantity) : quantity_(std::move(quantity)) {}
+
+  void add(const AttentionMaps& maps) override {
+    means_.resize(maps.heads());
+    for (Index head = 0; head < maps.heads(); ++head) {
+      auto& rows = means_[head];
+      rows.resize(std::max(std::ssize(rows), maps.layout.tokens()));
+      for (Index query = 0; query < maps.layout.tokens(); ++query) {
+        rows[query].resize(std::max(std::ssize(rows[query]), maps.shape[3]));
+        maps.for_keys(query, [&](Index key) { rows[query][key].add(maps.at(head, query, key)); });
+      }
+    }
+  }
+
+  std::vector<Value> rows(Index head) const override {
+    std::vector<Value> rows;
+    for (Index query = 0; query < std::ssize(means_[head]); ++query) {
+      for (Index key = 0; key < std::ssize(means_[head][query]); ++key) {
+        const RunningMean& mean = means_[head][query][key];
+        if (mean.count() == 0) continue;
+        mean.write_to(rows.emplace_back(
+            Value::object({{"quantity", quantity_}, {"query", query}, {"key", key}})));
+        rows.back().set("prompts", mean.count());
+      }
+    }
+    return rows;
+  }
+
+ private:
+  std::string quantity_;
+  std::vector<std::vector<std::vector<RunningMean>>> means_;  // [head][query][key]
+};
+
+class MapStatistics : public AttentionView {
+ public:
+  void add(const AttentionMaps& maps) override {
+    means_.resize(maps.heads());
+    const Sums uniform = sums_of(maps, [](Index, Index) { return 1.0; });
+    for (Index head = 0; head < maps.heads(); ++head) {
+      const Sums sums = sums_of(
+          maps, [&](Index query, Index key) { return std::abs(maps.at(head, query, key)); });
+      if (sums.rows == 0) continue;
+      for (std::size_t i = 0; i < 3; ++i) {
+        if (uniform.masses[i] > 0) means_[head][i].add(sums.masses[i] / uniform.masses[i]);
+      }
+      means_[head][3].add(sums.entropy / sums.rows);
+    }
+  }
+
+  std::vector<Value> rows(Index head) const override {
+    constexpr std::array kNames{"diagonal", "previous", "top_column", "entropy"};
+    std::vector<Value> rows;
+    for (std::size_t i = 0; i < kNames.size(); ++i) {
+      const RunningMean& mean = means_[head][i];
+      Value& row = rows.emplace_back(Value::object({{"quantity", kNames[i]}}));
+      mean.count() > 0 ? mean.write_to(row)
+                       : void(row.set("error", "the pattern has no such entries"));
+      row.set("prompts", mean.count());
+    }
+    return rows;
+  }
+
+ private:
+  struct Sums {
+    std::array<double, 3> masses{};  // on the diagonal, below it, and in the heaviest column
+    double entropy = 0;
+    double rows = 0;  // that are not all zero
+  };
+
+  template <class Weight>
+  static Sums sums_of(const AttentionMaps& maps, const Weight& weight) {
+    Sums sums;
+    std::vector<double> columns(maps.shape[3]);
+    for (Index query = 0; query < maps.layout.tokens(); ++query) {
+      double total = 0;
+      maps.for_keys(query, [&](Index key) { total += weight(query, key); });
+      if (total == 0) continue;
+      sums.rows += 1;
+      maps.for_keys(query, [&](Index key) {
+        const double share = weight(query, key) / total;
+        if (key == query || key == query - 1) sums.masses[query - key] += share;
+        sums.masses[2] = std::max(sums.masses[2], columns[key] += share);
+        if (share != 0) sums.entropy -= share * std::log(share);
+      });
+    }
+    return sums;
+  }
+
+  std::vector<std::array<RunningMean, 4>> means_;
+};
+
+class CoordinateFit : public AttentionView {
+ public:
+  void add(const AttentionMaps& maps) override {
+    const Prompt<double>& p = maps.prompt;
+    if (p.x == nullptr || p.examples == 0)
+      throw UsageError("--coordinates needs vector prompts with examples");
+    dim_ = p.dim;
+    const Index width = dim_ + maps.heads();
+    pairs_.clear();
+    for (Index t = p.examples; t < p.length; ++t) {
+      for (Index i = 0; i < p.examples; ++i) {
+        for (Index j = 0; j < dim_; ++j) pairs_.push_back(p.x[t * dim_ + j] * p.x[i * dim_ + j]);
+        for (Index head = 0; head < maps.heads(); ++head)
+          pairs_.push_back(maps.at(head, maps.layout.row_of(t), maps.layout.row_of(i)));
+      }
+    }
+    moments_.resize(width * width);
+    width_ = width;
+    const Strided<const double> rows{pairs_.data(), width};
+    const Strided<double> sums{moments_.data(), width};
+    kernels<double>().gemm(
+        {width, width, std::ssize(pairs_) / width, rows.transposed(), rows, sums, sums});
+  }
+
+  std::vector<Value> rows(Index head) const override {
+    const double* with_score = &moments_[(dim_ + head) * width_];
+    std::vector<double> gram;
+    for (Index j = 0; j < dim_; ++j)
+      gram.insert(gram.end(), &moments_[j * width_], &moments_[j * width_ + dim_]);
+    const auto c =
+        minimum_norm_solution(gram.data(), dim_, {with_score, static_cast<std::size_t>(dim_)});
+    const double length = std::sqrt(std::inner_product(c.begin(), c.end(), c.begin(), 0.0));
+    const double total = with_score[dim_ + head];
+    std::vector<Value> rows;
+    for (Index j = 0; j < dim_; ++j) {
+      Value& row =
+          rows.emplace_back(Value::object({{"quantity", "coordinate"}, {"coordinate", j}}));
+      set_measurement(row, "value", length == 0 ? 0 : c[j] / length);
+      set_measurement(row, "coefficient", c[j]);
+      set_measurement(
+          row, "explained",
+          total == 0 ? 0 : std::inner_product(c.begin(), c.end(), with_score, 0.0) / total);
+    }
+    return rows;
+  }
+
+ private:
+  Index dim_ = 0;
+  Index width_ = 0;
+  std::vector<double> pairs_;    // [pairs, width]: the products, and then each head's score
+  std::vector<double> moments_;  // [width, width]
+};
+
+}  // namespace
+
+std::unique_ptr<AttentionView> make_mean_map(std::string quantity) {
+  return std::make_unique<MeanMap>(std::move(quantity));
+}
+std::unique_ptr<AttentionView> make_map_statistics() { return std::make_unique<MapStatistics>(); }
+std::unique_ptr<AttentionView> make_coordinate_fit() { return std::make_unique<CoordinateFit>(); }
+
+}  // namespace iclab

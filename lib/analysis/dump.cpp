@@ -1,0 +1,227 @@
+#include "analysis/dump.h"
+
+#include "analysis/attention_views.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "estimators/linear_algebra.h"
+#include "model/inspector.h"
+
+namespace iclab {
+namespace {
+
+struct Dumping {
+  const DumpOptions& options;
+  RecordWriter& output;
+  ThreadPool& pool;
+};
+
+// Captures some hooks for every prompt, or for the one that --prompt names.
+class Dump : public Measurement {
+ public:
+  Dump(const Dumping& dumping, const Model& model, const Prompts& first)
+      : dumping_(dumping),
+        inspector_(make_inspector(model)),
+        fields_(Value::object({{"task", task_field(first)}}).fill(model.row_fields())) {}
+
+  void add(const Prompts& block) final {
+    const Index start = std::exchange(seen_, seen_ + block.count());
+    const auto wanted = dumping_.options.prompt;
+    if (wanted && (*wanted < start || *wanted >= seen_)) return;
+    inspector_->for_slices(wanted ? block.slice(*wanted - start, 1) : block, points_,
+                           [&](Index first, const Prompts& slice) {
+                             use(slice, wanted.value_or(start + first),
+                                 inspector_->capture(slice, points_, dumping_.pool));
+                           });
+  }
+
+  void finish() override {
+    if (dumping_.options.prompt >= seen_)
+      throw UsageError("there is no prompt {}; valid: 0..{}", *dumping_.options.prompt, seen_ - 1);
+  }
+
+ protected:
+  virtual void use(const Prompts& slice, Index first_prompt,
+                   const std::vector<Tensor>& captured) = 0;
+
+  const Dumping& dumping_;
+  std::unique_ptr<Inspector> inspector_;
+  Value fields_;
+  std::vector<HookPoint> points_;
+
+ private:
+  Index seen_ = 0;
+};
+
+class TensorDump : public Dump {
+ public:
+  TensorDump(const Dumping& dumping, const Model& model, const Prompts& first)
+      : Dump(dumping, model, first) {
+    points_ = find_hooks(inspector_->network(), dumping.options.hooks);
+  }
+
+ private:
+  void use(const Prompts& /*slice*/, Index first_prompt,
+           const std::vector<Tensor>& captured) override {
+    Record record{Value::object({{"kind", "activations"}, {"prompt", first_prompt}}).fill(fields_)};
+    for (std::size_t i = 0; i < points_.size(); ++i) record.tensors[points_[i].name] = captured[i];
+    dumping_.output.write(record);
+  }
+};
+
+class RowDump : public Dump {
+ public:
+  RowDump(const Dumping& dumping, const Model& model, const Prompts& first)
+      : Dump(dumping, model, first) {
+    const DumpOptions& options = dumping.options;
+    for (const Index layer : options.layers) require_layer(model.spec, layer);
+    for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
+      if (options.layers.empty() ? model.spec.blocks[layer].attention.heads == 0
+                                 : std::ranges::count(options.layers, layer) == 0)
+        continue;
+      for (const Index head : options.heads) require_head(model.spec, {layer, head});
+      const bool is_raw = options.scores || options.coordinates;
+      points_.push_back(block_hook(inspector_->network(), layer,
+                                   is_raw ? "attn.hook_attn_scores" : "attn.hook_pattern"));
+      if (options.statistics) {
+        views_.push_back(make_map_statistics());
+      } else {
+        views_.push_back(options.coordinates ? make_coordinate_fit()
+                                             : make_mean_map(is_raw ? "scores" : "pattern"));
+      }
+    }
+    if (points_.empty()) throw UsageError("the model has no attention");
+    if (options.prompt) fields_.set("prompt", *options.prompt);
+  }
+
+  void finish() override {
+    Dump::finish();
+    const auto& heads = dumping_.options.heads;
+    for (std::size_t i = 0; i < points_.size(); ++i) {
+      for (Index head = 0; head < points_[i].heads; ++head) {
+        if (!heads.empty() && std::ranges::count(heads, head) == 0) continue;
+        for (const Value& fields : views_[i]->rows(head)) {
+          dumping_.output.write_row(
+              Value::object({{"kind", "attention"}, {"layer", points_[i].block}, {"head", head}})
+                  .merge(fields)
+                  .fill(fields_));
+        }
+      }
+    }
+  }
+
+ private:
+  void use(const Prompts& slice, Index /*first_prompt*/,
+           const std::vector<Tensor>& captured) override {
+    const Spec& spec = inspector_->network().spec();
+    const PromptViews<double> prompts(slice);
+    dumping_.pool.run(std::ssize(points_), [&](Index i, Index /*thread*/) {
+      const Tensor maps = captured[i].converted(DType::f64);
+      for (Index p = 0; p < prompts.size(); ++p) {
+        views_[i]->add({prompts[p], TokenLayout(spec.encoder, prompts[p]),
+                        spec.blocks[points_[i].block].attention.mask,
+                        maps.values<double>().data() + p * (maps.size() / prompts.size()),
+                        maps.shape()});
+      }
+    });
+  }
+
+  std::vector<std::unique_ptr<AttentionView>> views_;
+};
+
+void write_hook_list(const Model& model, RecordWriter& output) {
+  const Network network(model.spec);
+  for (const HookPoint& point : network.hook_points()) {
+    const char* rows = point.rows == HookPoint::Rows::keys ? "keys" : "tokens";
+    std::string shape = fmt::format("[prompts, {}, {}]", rows, point.width);
+    if (point.heads > 0)
+      shape = fmt::format("[prompts, {}, {}, {}]", rows, point.heads, point.width / point.heads);
+    if (point.rows == HookPoint::Rows::scores)
+      shape = fmt::format("[prompts, {}, tokens, keys]", point.heads);
+    output.write_row(Value::object({{"kind", "hook"}, {"hook", point.name}, {"shape", shape}}));
+  }
+}
+
+// A weight with an axis for heads is one matrix for each, and a vector is one row.
+void write_singular_values(const Model& model, const std::vector<std::string>& globs,
+                           RecordWriter& output) {
+  const Names names = tensor_names(model.weights);
+  for (const auto& glob : globs) {
+    if (std::ranges::none_of(names, [&](const auto& name) { return matches_glob(glob, name); }))
+      fail_unknown("weight", glob, names);
+  }
+  for (const auto& name : names) {
+    if (std::ranges::none_of(globs, [&](const auto& glob) { return matches_glob(glob, name); }))
+      continue;
+    const Tensor weight = model.weights.at(name).converted(DType::f64);
+    const Index matrices = weight.rank() == 3 ? weight.shape()[0] : 1;
+    const Index size = weight.size() / matrices;
+    for (Index m = 0; m < matrices; ++m) {
+      Index index = 0;
+      for (const double value : singular_values(weight.values<double>().subspan(m * size, size),
+                                                size / weight.shape().back())) {
+        Value row = Value::object(
+            {{"kind", "attention"}, {"quantity", "singular_value"}, {"weight", name}});
+        if (weight.rank() == 3) row.set("head", m);
+        set_measurement(row.set("index", index++), "value", value);
+        output.write_row(std::move(row.fill(model.row_fields())));
+      }
+    }
+  }
+}
+
+void check(const DumpOptions& o) {
+  const bool needs_no_prompts = o.list_hooks || !o.singular_values.empty();
+  if (std::ranges::count(std::vector{o.scores, o.statistics, o.coordinates, !o.hooks.empty(),
+                                     !o.singular_values.empty(), o.list_hooks},
+                         true) > 1) {
+    throw UsageError(
+        "choose one of --scores, --statistics, --coordinates, --hook, --singular-values and "
+        "--list-hooks");
+  }
+  if ((needs_no_prompts || !o.hooks.empty()) && !(o.layers.empty() && o.heads.empty())) {
+    throw UsageError(
+        "--layer and --head apply only to attention maps; a hook's or weight's name says its "
+        "layer");
+  }
+  if (needs_no_prompts && (o.prompt || o.pairing.count || o.pairing.held_out)) {
+    throw UsageError("--list-hooks and --singular-values use no prompts");
+  }
+}
+
+}  // namespace
+
+void DumpOptions::declare(Options& options) {
+  options.add("scores", scores, "the raw scores instead of the pattern");
+  options.add("statistics", statistics,
+              "the pattern's diagonal, sub-diagonal, heaviest column and entropy");
+  options.add("coordinates", coordinates, "which coordinates of x each head compares");
+  options.add("hook", hooks, "the activations of the hooks that match, as tensors")
+      .shown_as("GLOB");
+  options.add("singular-values", singular_values, "of the weights that match").shown_as("GLOB");
+  options.add("list-hooks", list_hooks, "the names and shapes of the hooks");
+  options.add("layer", layers, kLayers, "only these layers, from 0");
+  options.add("head", heads, kSizeOrZero, "only these heads, from 0");
+  options.add("prompt", prompt, {0, 1e15}, "only this prompt, from 0; unset, all");
+  pairing.declare(options);
+}
+
+void dump_attention(DumpOptions options, RecordReader& input, RecordWriter& output,
+                    ThreadPool& pool, Progress& progress) {
+  check(options);
+  if (options.list_hooks || !options.singular_values.empty()) {
+    return for_each_model(input, [&](const Model& model) {
+      options.list_hooks ? write_hook_list(model, output)
+                         : write_singular_values(model, options.singular_values, output);
+      output.flush();
+    });
+  }
+  if (options.prompt && !options.pairing.count) options.pairing.count = *options.prompt + 1;
+  const Dumping dumping{options, output, pool};
+  const auto start = [&](const Model& model, const Prompts& first) -> std::unique_ptr<Measurement> {
+    if (options.hooks.empty()) return std::make_unique<RowDump>(dumping, model, first);
+    return std::make_unique<TensorDump>(dumping, model, first);
+  };
+  measure_input(input, options.pairing, measure_each_model(start), output, progress);
+}
+
+}  // namespace iclab

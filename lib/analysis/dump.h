@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/pairing.h"
+#include "core/thread_pool.h"
+
+namespace iclab {
+
+struct DumpOptions {
+  void declare(Options& options);
+
+  // What to write; at most one. The default is the mean pattern.
+  bool scores = false;
+  bool statistics = false;
+  bool coordinates = false;
+  std::vector<std::string> hooks;
+  std::vector<std::string> singular_values;
+  bool list_hooks = false;
+
+  std::vector<Index> layers;
+  std::vector<Index> heads;
+  std::optional<Index> prompt;
+  PairingOptions pairing;
+};
+
+// What attn-dump does.
+void dump_attention(DumpOptions options, RecordReader& input, RecordWriter& output,
+                    ThreadPool& pool, Progress& progress);
+
+}  // namespace iclab

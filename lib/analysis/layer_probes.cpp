@@ -1,0 +1,177 @@
+// Linear probes by hook and kind of token. A fifth of the prompts is held back to score them.
+#include "analysis/held_prompts.h"
+#include "analysis/probe.h"
+#include "analysis/probe_site.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "model/inspector.h"
+
+namespace iclab {
+namespace {
+
+constexpr Index kGroupPrompts = 320;  // the last fifth of each group is held back
+
+// A kind of token, or a value of token_types.
+struct TokenChoice {
+  std::string name;
+  Tokens tokens = Tokens::all;
+  std::optional<Index> type{};
+};
+
+std::vector<TokenChoice> token_choices(Names names, const EncoderSpec& encoder,
+                                       const Prompts& first) {
+  if (names.empty() && encoder.layout != Layout::tokens) {
+    names = encoder.layout == Layout::interleaved ? Names{"x", "y"} : Names{"example", "query"};
+  } else if (names.empty()) {
+    names = {"all"};
+  }
+  std::vector<TokenChoice> choices;
+  for (const auto& name : names) {
+    TokenChoice& choice = choices.emplace_back(TokenChoice{name, Tokens::all, parse_integer(name)});
+    at_place("--tokens", [&] {
+      choice.type ? void(first.at("token_types"))
+                  : require_tokens(encoder, choice.tokens = from_name<Tokens>(name));
+    });
+  }
+  return choices;
+}
+
+std::vector<HookPoint> probed_hooks(const Network& network, const Names& globs) {
+  if (globs.empty()) return find_hooks(network, {"blocks.0.hook_resid_pre", "*.hook_resid_post"});
+  auto points = find_hooks(network, globs);
+  std::erase_if(points,
+                [](const HookPoint& point) { return point.rows == HookPoint::Rows::scores; });
+  if (points.empty())
+    throw UsageError("scores and patterns have no fixed width, so they cannot be probed");
+  return points;
+}
+
+Names target_names(const ProbeOptions& options, const Prompts& first) {
+  if (!options.targets.empty() || !options.baselines.baselines.empty()) return options.targets;
+  for (const char* name : {"y_clean", "y", "targets"}) {
+    if (first.find(name) != nullptr) return {name};
+  }
+  return {"label"};
+}
+
+class LayerProbes : public Measurement {
+ public:
+  LayerProbes(const Probing& probing, const Model& model, const Prompts& first)
+      : probing_(probing),
+        options_(probing.options),
+        encoder_(model.spec.encoder),
+        targets_(target_names(options_, first), options_.type, options_.baselines, options_.pairing,
+                 first),
+        choices_(token_choices(options_.tokens, encoder_, first)),
+        fields_(Value::object({{"task", task_field(first)}}).fill(model.row_fields())) {
+    inspectors_.push_back(make_inspector(model));
+    if (options_.control) inspectors_.push_back(make_inspector(untrained_twin(model)));
+    points_ = probed_hooks(inspectors_[0]->network(), options_.hooks);
+    for (std::size_t i = 0; i < inspectors_.size() * points_.size() * choices_.size(); ++i) {
+      sites_.emplace_back(targets_, point_of(i).width, options_.penalty, options_.class_rows);
+    }
+  }
+
+  void add(const Prompts& block) override {
+    for (const Prompts& group : groups_.add(block)) divide(group);
+  }
+
+  void finish() override {
+    if (const auto rest = groups_.finish()) divide(*rest);
+    if (seen_ < 5)
+      throw UsageError("{} prompts are too few to fit a probe on some and score it on others",
+                       seen_);
+    probing_.pool.run(std::ssize(sites_), [&](Index i, Index /*thread*/) { sites_[i].solve(); });
+    held_back_.replay([&](const Prompts& block) { run(block, &ProbeSite::score); });
+    bool has_rows = false;
+    for (std::size_t i = 0; i < sites_.size(); ++i) {
+      for (const Value& fields : sites_[i].rows()) {
+        has_rows = true;
+        probing_.output.write_row(
+            Value::object({{"kind", "probe"},
+                           {"method", i < sites_per_model() ? "model" : "untrained"},
+                           {"hook", point_of(i).name},
+                           {"layer", depth_of(point_of(i))},
+                           {"tokens", choices_[i % choices_.size()].name}})
+                .merge(fields)
+                .fill(fields_));
+      }
+    }
+    if (!has_rows) throw UsageError("the prompts have no such tokens at these hooks");
+  }
+
+ private:
+  // Sites are ordered by model, hook and choice of tokens.
+  std::size_t sites_per_model() const { return points_.size() * choices_.size(); }
+  const HookPoint& point_of(std::size_t site) const {
+    return points_[site / choices_.size() % points_.size()];
+  }
+
+  // A fifth of all prompts so far is held back, also where groups are small.
+  void divide(const Prompts& group) {
+    const Index held = (seen_ + group.count()) / 5 - seen_ / 5;
+    seen_ += group.count();
+    if (held < group.count()) run(group.slice(0, group.count() - held), &ProbeSite::learn);
+    if (held > 0) held_back_.add(group.slice(group.count() - held, held));
+  }
+
+  std::vector<ProbeSample> samples_of(const Prompts& block, const PromptViews<float>& prompts,
+                                      const TokenChoice& choice) const {
+    const Tensor types = choice.type ? block.at("token_types").converted(DType::i64) : Tensor();
+    std::vector<ProbeSample> samples;
+    for (Index p = 0; p < prompts.size(); ++p) {
+      for (const TokenPlace place :
+           select_tokens(encoder_, choice.tokens, prompts[p].length, prompts[p].examples)) {
+        if (choice.type &&
+            types.values<Index>()[p * block.positions() + place.point] != *choice.type)
+          continue;
+        samples.push_back({p, place.row, place.point});
+      }
+    }
+    return samples;
+  }
+
+  void run(const Prompts& block, decltype(&ProbeSite::learn) use) {
+    inspectors_[0]->for_slices(block, points_, [&](Index /*first*/, const Prompts& slice) {
+      const auto values = targets_.values(slice, probing_.pool);
+      const PromptViews<float> prompts(slice);
+      std::vector<std::vector<ProbeSample>> samples;
+      for (const TokenChoice& choice : choices_)
+        samples.push_back(samples_of(slice, prompts, choice));
+      for (std::size_t m = 0; m < inspectors_.size(); ++m) {
+        const auto captured = inspectors_[m]->capture(slice, points_, probing_.pool);
+        probing_.pool.run(
+            static_cast<Index>(sites_per_model()), [&](std::size_t i, Index /*thread*/) {
+              const Tensor& tensor = captured[i / choices_.size()];
+              auto present = samples[i % choices_.size()];  // a hook over keys may lack the queries
+              std::erase_if(present, [&](const ProbeSample& sample) {
+                return sample.row >= tensor.shape()[1];
+              });
+              (sites_[m * sites_per_model() + i].*use)(tensor, present, values);
+            });
+      }
+    });
+  }
+
+  const Probing& probing_;
+  const ProbeOptions& options_;
+  EncoderSpec encoder_;
+  ProbeTargets targets_;
+  std::vector<TokenChoice> choices_;
+  Value fields_;
+  std::vector<std::unique_ptr<Inspector>> inspectors_;  // the model, and its control
+  std::vector<HookPoint> points_;
+  std::vector<ProbeSite> sites_;
+  FixedGroups groups_{kGroupPrompts};
+  HeldPrompts held_back_;
+  Index seen_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Measurement> make_layer_probes(const Probing& probing, const Model& model,
+                                               const Prompts& first) {
+  return std::make_unique<LayerProbes>(probing, model, first);
+}
+
+}  // namespace iclab

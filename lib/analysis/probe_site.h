@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/mean.h"
+#include "analysis/probe_targets.h"
+#include "analysis/readouts.h"
+
+namespace iclab {
+
+// One token's activation, and the point that it stands for.
+struct ProbeSample {
+  Index prompt;
+  Index row;
+  Index point;
+};
+
+// The probes of every target at one hook and kind of token. All ridge probes share one fit.
+class ProbeSite {
+ public:
+  ProbeSite(const ProbeTargets& targets, Index width, double penalty, Index most_class_rows)
+      : targets_(targets),
+        width_(width),
+        penalty_(penalty),
+        most_class_rows_(most_class_rows),
+        probes_(targets.all().size()) {}
+
+  // `captured` is [B, tokens, ..], and the samples are in the order of their prompts.
+  void learn(const Tensor& captured, std::span<const ProbeSample> samples,
+             std::span<const TargetValues> values);
+  void solve();
+  void score(const Tensor& captured, std::span<const ProbeSample> samples,
+             std::span<const TargetValues> values);
+  // The fields of a row for each target and metric.
+  std::vector<Value> rows() const;
+
+ private:
+  struct Probe {
+    Index first_output = 0;  // in the shared ridge map
+    Index outputs = 0;
+    std::vector<double> x;  // a logistic probe keeps its rows
+    std::vector<Index> classes;
+    std::optional<AffineMap> logistic;
+    RunningMean error;  // mse or accuracy
+    RunningMean relative_error;
+  };
+  bool is_class(std::size_t target) const {
+    return targets_.all()[target].type == TargetType::classes;
+  }
+  std::vector<double> gather(const Tensor& captured, std::span<const ProbeSample> samples) const;
+  void require_same_widths(std::span<const TargetValues> values);
+  void score_prompt(std::size_t target, std::span<const ProbeSample> samples,
+                    const TargetValues& values, const double* outputs, Index stride);
+
+  const ProbeTargets& targets_;
+  Index width_;
+  double penalty_;
+  Index most_class_rows_;
+  std::vector<Probe> probes_;
+  std::optional<RidgeFit> fit_;
+  std::optional<AffineMap> ridge_;
+};
+
+}  // namespace iclab

@@ -1,0 +1,86 @@
+#include "analysis/probe_targets.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace iclab {
+namespace {
+
+bool is_statistic(const Prompts& block, const std::string& name) {
+  return (name == "rhat" || name == "rhat-x") && block.find(name) == nullptr &&
+         !block.has_tokens() && block.label_dim() == 1;
+}
+
+// rhat = the mean of y x over the examples, and rhat-x = rhat o x at each point.
+Tensor statistic(const Prompts& block, bool times_x) {
+  const PromptViews<double> prompts(block);
+  const Index positions = times_x ? block.positions() : 1;
+  Tensor result = Tensor::zeros(DType::f64, {block.count(), positions, block.dim()});
+  double* next = result.values<double>().data();
+  for (const auto& prompt : prompts.all()) {
+    const auto r = prompt.examples > 0 ? ExampleWalk(prompt).after(prompt.examples).correlation
+                                       : std::vector<double>(prompt.dim);
+    for (Index i = 0; i < positions * prompt.dim; ++i)
+      *next++ = r[i % prompt.dim] * (times_x ? prompt.x[i] : 1);
+  }
+  return result;
+}
+
+Tensor array_values(const Prompts& block, const std::string& name) {
+  if (is_statistic(block, name)) return statistic(block, name == "rhat-x");
+  if (block.find(name) == nullptr) {
+    auto valid = tensor_names(block.record().tensors);
+    if (is_statistic(block, "rhat")) valid.insert(valid.end(), {"rhat", "rhat-x"});
+    fail_unknown("target", name, valid);
+  }
+  const Tensor values = block.at(name).converted(DType::f64);
+  if (values.size() == 0 || !values.all_finite())
+    throw UsageError("{}: '{}' is empty or not finite", block.record().origin, name);
+  const Index positions = block.is_per_position(name) ? block.positions() : 1;
+  return values.reshaped({block.count(), positions, values.size() / block.count() / positions});
+}
+
+}  // namespace
+
+ProbeTargets::ProbeTargets(const std::vector<std::string>& names, std::optional<TargetType> type,
+                           const BaselineOptions& baselines, const PairingOptions& pairing,
+                           const Prompts& first)
+    : baselines_(baselines, pairing, first) {
+  if (baselines_.needs_input_for_tuning()) {
+    throw UsageError(
+        "on prompts of your own, a baseline to probe for needs its settings, as in "
+        "ridge:lambda=0.1");
+  }
+  for (const auto& name : names) {
+    const bool is_scalar = array_values(first, name).shape()[2] == 1;
+    const bool is_integer = first.find(name) != nullptr && !is_floating(first.at(name).dtype()) &&
+                            name != "x" && !name.starts_with("y");
+    if (type == TargetType::classes && !is_scalar)
+      throw UsageError("'{}' has several numbers at a point, so it cannot be a class", name);
+    targets_.push_back(
+        {name, type.value_or(is_scalar && is_integer ? TargetType::classes : TargetType::numbers)});
+  }
+  for (std::size_t i = 0; i < baselines.baselines.size(); ++i) {
+    if (first.has_tokens())
+      throw UsageError(
+          "--baseline needs vector prompts here; on tokens, probe for --target targets");
+    targets_.push_back(
+        {baselines.baselines[i], TargetType::numbers, baselines_.entries()[i].predictor.get()});
+  }
+}
+
+std::vector<TargetValues> ProbeTargets::values(const Prompts& block, ThreadPool& pool) const {
+  std::vector<TargetValues> all;
+  for (const Target& target : targets_) {
+    if (target.baseline == nullptr) {
+      all.push_back({array_values(block, target.name)});
+    } else {
+      const Predictions predictions = target.baseline->predict(block, Coverage::all, pool);
+      all.push_back({Tensor::of({block.count(), block.positions(), predictions.outputs},
+                                predictions.values)});
+    }
+  }
+  return all;
+}
+
+}  // namespace iclab

@@ -1,0 +1,65 @@
+#include "analysis/scorecard.h"
+
+#include "core/error.h"
+#include "core/options.h"
+
+namespace iclab {
+
+std::vector<double> Scorecard::add(const Labels& labels, const Predictions& predictions,
+                                   std::span<const double> paired) {
+  std::vector<double> scores;
+  labels.score(predictions, [&](const Cell& cell, double value, double weight) {
+    Tally& tally = tallies_[cell];
+    tally.risk.add(value, weight);
+    if (!paired.empty()) tally.delta.add(value - paired[scores.size()], weight);
+    if (heading_.with_median) tally.values.push_back(value);
+    scores.push_back(value);
+  });
+  return scores;
+}
+
+void Scorecard::write_risks(const std::set<Index>& query_examples,
+                            const std::function<Value(const Cell&)>& more_fields) const {
+  if (tallies_.empty() && !has_predicted_) {
+    throw UsageError(
+        "no position of these prompts is scored: every weight is 0 or every target -1");
+  }
+  // Where prompts differ in length, the queries of some share a cell with examples of others.
+  const bool is_ragged = query_examples.size() > 1;
+  for (const auto& [cell, tally] : tallies_) {
+    if (heading_.repeats_queries && !is_ragged && query_examples.contains(cell.examples)) continue;
+    Value row = Value::object({{"kind", "risk"},
+                               {"method", heading_.method},
+                               {"metric", name_of(cell.metric)},
+                               {"examples", cell.examples}});
+    if (cell.position >= 0) row.set("position", cell.position);
+    if (is_ragged) row.set("at", name_of(heading_.coverage));
+    tally.risk.write_to(row);
+    if (heading_.with_median) set_measurement(row, "median", quantile(tally.values, 0.5));
+    if (tally.delta.count() > 0 && !row.has("error"))
+      tally.delta.write_to(row, "delta", "delta_se");
+    if (more_fields) row.merge(more_fields(cell));
+    write(std::move(row.set("prompts", tally.risk.count())), cell.examples);
+  }
+}
+
+void Scorecard::write_predictions(const Labels& labels, const Predictions& predictions,
+                                  Index first_prompt, Index query_examples) {
+  for (Index i = 0; i < labels.count(); ++i) {
+    for (const Value& fields : labels.prediction_fields(predictions, i)) {
+      has_predicted_ = true;
+      const Index examples = fields.get("examples").as_integer();
+      if (heading_.repeats_queries && examples == query_examples) continue;
+      Value row = Value::object(
+          {{"kind", "prediction"}, {"method", heading_.method}, {"prompt", first_prompt + i}});
+      write(std::move(row.merge(fields)), examples);
+    }
+  }
+}
+
+void Scorecard::write(Value row, Index examples) const {
+  if (heading_.baseline != nullptr) row.merge(heading_.baseline->settings_for(examples));
+  output_->write_row(std::move(row.fill(heading_.fields)));
+}
+
+}  // namespace iclab

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "analysis/mean.h"
+#include "analysis/metrics.h"
+#include "records/writer.h"
+
+namespace iclab {
+
+// The risks of one method on the prompts of one task, and the rows that report them.
+class Scorecard {
+ public:
+  struct Heading {
+    std::string method;
+    Coverage coverage;
+    Value fields;               // the task, the model and any intervention
+    const Predictor* baseline;  // whose settings are reported; may be null
+    bool repeats_queries;       // the same baseline has another coverage, which reports them
+    bool with_median;
+  };
+  Scorecard(Heading heading, RecordWriter& output)
+      : heading_(std::move(heading)), output_(&output) {}
+
+  // Returns each prompt's scores. Given those of another method, it also keeps the paired
+  // differences.
+  std::vector<double> add(const Labels& labels, const Predictions& predictions,
+                          std::span<const double> paired = {});
+  double delta(const Cell& cell) const { return tallies_.at(cell).delta.mean(); }
+
+  // `query_examples` are the numbers of examples that queries have followed.
+  void write_risks(const std::set<Index>& query_examples,
+                   const std::function<Value(const Cell&)>& more_fields = {}) const;
+  void write_predictions(const Labels& labels, const Predictions& predictions, Index first_prompt,
+                         Index query_examples);
+
+ private:
+  struct Tally {
+    RunningMean risk, delta;
+    std::vector<double> values;  // only for the median
+  };
+  void write(Value row, Index examples) const;
+
+  Heading heading_;
+  RecordWriter* output_;
+  std::map<Cell, Tally> tallies_;
+  bool has_predicted_ = false;
+};
+
+}  // namespace iclab

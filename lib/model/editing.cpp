@@ -1,0 +1,126 @@
+#include "model/editing.h"
+
+#include <map>
+#include <set>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "model/selectors.h"
+
+namespace iclab {
+namespace {
+
+// Of a tensor seen as [outer, heads, rest], the listed heads.
+Tensor with_heads(const Tensor& tensor, std::size_t axis, Index heads,
+                  const std::set<Index>& kept) {
+  Shape shape = tensor.shape();
+  const Index outer = axis == 0 ? 1 : shape[0];
+  const Index piece = tensor.byte_count() / outer / heads;
+  shape[axis] = shape[axis] / heads * std::ssize(kept);
+  Tensor result(tensor.dtype(), shape);
+  std::byte* next = result.bytes().data();
+  for (Index i = 0; i < outer; ++i) {
+    for (const Index head : kept)
+      next = std::copy_n(&tensor.bytes()[(i * heads + head) * piece], piece, next);
+  }
+  return result;
+}
+
+// Gives every tied layer weights of its own, since a head is pruned in one layer only.
+void untie(Model& model) {
+  for (std::size_t layer = 0; layer < model.spec.blocks.size(); ++layer) {
+    const auto owner = std::exchange(model.spec.blocks[layer].tied_to, std::nullopt);
+    if (!owner) continue;
+    const std::string prefix = fmt::format("blocks.{}.", *owner);
+    for (const auto& name : tensor_names(model.weights)) {
+      if (name.starts_with(prefix))
+        model.weights[fmt::format("blocks.{}.{}", layer, name.substr(prefix.size()))] =
+            model.weights[name];
+    }
+    model.options.set("tie-layers", false);
+  }
+}
+
+void keep_heads(Model& model, Index layer, const std::set<Index>& kept) {
+  AttentionSpec& attention = model.spec.blocks[layer].attention;
+  const bool adds_only_heads =
+      !attention.bias && (attention.wiring == Wiring::skip || attention.wiring == Wiring::pre_norm);
+  if (kept.empty() && !adds_only_heads) {
+    throw UsageError(
+        "layer {} must keep a head, since its attention also has a bias or a norm after it", layer);
+  }
+  const std::string prefix = fmt::format("blocks.{}.attn.", layer);
+  for (auto& [name, tensor] : model.weights) {
+    if (!name.starts_with(prefix) || name.ends_with(".o.bias")) continue;
+    tensor = with_heads(tensor, name.ends_with(".o.weight") ? 1 : 0, attention.heads, kept);
+  }
+  attention.heads = std::ssize(kept);
+}
+
+void prune_heads(Model& model, const EditOptions& options) {
+  std::map<Index, std::set<Index>> kept;
+  for (const auto& text : options.keep) {
+    const HeadId id = at_place("--keep", [&] { return parse_head(model.spec, text); });
+    kept[id.layer].insert(id.head);
+  }
+  for (const auto& text : options.prune) {
+    const HeadId id = at_place("--prune", [&] { return parse_head(model.spec, text); });
+    const auto [entry, is_new] = kept.try_emplace(id.layer);
+    for (Index head = 0; is_new && head < model.spec.blocks[id.layer].attention.heads; ++head)
+      entry->second.insert(head);
+    entry->second.erase(id.head);
+  }
+  if (kept.empty()) return;
+  untie(model);
+  for (const auto& [layer, heads] : kept) keep_heads(model, layer, heads);
+  const Network network(model.spec);
+  const Names used = names_in(network.parameters().all());
+  std::erase_if(model.weights,
+                [&](const auto& entry) { return std::ranges::count(used, entry.first) == 0; });
+  Value::Array heads;
+  for (const auto& block : model.spec.blocks) heads.emplace_back(block.attention.heads);
+  model.options.set("pruned-to", Value(heads).text());
+}
+
+void switch_attention(Model& model, const EditOptions& options) {
+  if (!options.attention) {
+    if (!options.layers.empty()) throw UsageError("--layers applies only with --attention");
+    return;
+  }
+  for (const Index layer : options.layers) require_layer(model.spec, layer);
+  for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
+    if (options.layers.empty() || std::ranges::count(options.layers, layer) > 0) {
+      model.spec.blocks[layer].attention.normaliser = *options.attention;
+    }
+  }
+  const std::string where =
+      options.layers.empty() ? "" : " in " + Value::array_of(options.layers).text();
+  model.options.set("attention", name_of(*options.attention) + where);
+  if (model.options.has("softmax"))
+    model.options.set("softmax", options.attention == Normaliser::softmax);
+}
+
+}  // namespace
+
+void EditOptions::declare(Options& options) {
+  options.add("prune", prune, "remove this head, counted from 0").shown_as("LAYER.HEAD");
+  options.add("keep", keep, "in this head's layer, remove all that are not kept")
+      .shown_as("LAYER.HEAD");
+  options.add("attention", attention, "switch to this attention, keeping the weights");
+  options.add("layers", layers, kLayers, "the layers to switch; unset, all");
+  options.add("name", name, "of the new model; unset, the old name").shown_as("NAME");
+}
+
+Model edit_model(Model model, const EditOptions& options) {
+  const std::string before = checksum(to_record(model));
+  model.checkpoint = {};
+  model.optimizer_state.clear();
+  prune_heads(model, options);
+  switch_attention(model, options);
+  if (!options.name.empty()) model.name = options.name;
+  model.history.as_array().push_back(
+      Value::object({{"tool", "edit-model"}, {"options", values_of(options)}, {"model", before}}));
+  return model;
+}
+
+}  // namespace iclab

@@ -1,0 +1,75 @@
+#include "model/selectors.h"
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace iclab {
+
+std::vector<HookPoint> find_hooks(const Network& network, const std::vector<std::string>& globs) {
+  const auto& all = network.hook_points();
+  for (const auto& glob : globs) {
+    if (std::ranges::none_of(
+            all, [&](const HookPoint& point) { return matches_glob(glob, point.name); })) {
+      fail_unknown("hook", glob, names_in(all));
+    }
+  }
+  std::vector<HookPoint> found;
+  std::ranges::copy_if(all, std::back_inserter(found), [&](const HookPoint& point) {
+    return std::ranges::any_of(
+        globs, [&](const std::string& glob) { return matches_glob(glob, point.name); });
+  });
+  return found;
+}
+
+HookPoint block_hook(const Network& network, Index block, std::string_view name) {
+  return find_named(network.hook_points(), "hook", fmt::format("blocks.{}.{}", block, name));
+}
+
+std::string HeadId::text() const { return fmt::format("{}.{}", layer, head); }
+
+void require_layer(const Spec& spec, Index layer) {
+  if (layer >= 0 && layer < std::ssize(spec.blocks)) return;
+  throw UsageError("there is no layer {}; valid: 0..{}", layer, std::ssize(spec.blocks) - 1);
+}
+
+void require_head(const Spec& spec, HeadId id) {
+  require_layer(spec, id.layer);
+  const Index heads = spec.blocks[id.layer].attention.heads;
+  if (id.head >= 0 && id.head < heads) return;
+  throw UsageError("layer {} has no head {}; valid: {}", id.layer, id.head,
+                   heads > 0 ? fmt::format("0..{}", heads - 1) : "none");
+}
+
+HeadId parse_head(const Spec& spec, const std::string& text) {
+  const auto parts = split(text, '.');
+  const auto layer = parse_integer(parts.front());
+  const auto head = parse_integer(parts.back());
+  if (parts.size() != 2 || !layer || !head)
+    throw UsageError("{} is not LAYER.HEAD, as in 0.3", excerpt(text));
+  require_head(spec, {*layer, *head});
+  return {*layer, *head};
+}
+
+void require_tokens(const EncoderSpec& encoder, Tokens tokens) {
+  Names valid{"all"};
+  if (encoder.layout == Layout::interleaved) valid = names_of(tokens);
+  if (encoder.layout == Layout::stacked) valid = {"all", "example", "query"};
+  if (std::ranges::count(valid, name_of(tokens)) == 0)
+    fail_unknown("kind of token for this model", name_of(tokens), valid);
+}
+
+std::vector<TokenPlace> select_tokens(const EncoderSpec& encoder, Tokens tokens, Index length,
+                                      Index examples) {
+  const TokenLayout layout(encoder, length, examples);
+  std::vector<TokenPlace> places;
+  for (Index point = 0; point < length; ++point) {
+    const bool is_example = point < examples;
+    if (tokens == (is_example ? Tokens::query : Tokens::example)) continue;
+    if (tokens != Tokens::y) places.push_back({layout.row_of(point), point});
+    if (tokens != Tokens::x && is_example && encoder.layout == Layout::interleaved)
+      places.push_back({layout.row_of(point) + 1, point});
+  }
+  return places;
+}
+
+}  // namespace iclab

@@ -1,0 +1,53 @@
+#include "theory/claim.h"
+
+#include <array>
+
+#include "core/error.h"
+
+namespace iclab {
+
+std::span<const ClaimEntry> claim_table() {
+  static constexpr std::array<ClaimEntry, 4> kTable{{
+      {"construction", "a model of gen-model computes its algorithm; reads models and prompts",
+       make_construction_claim},
+      {"pre-gd-bound",
+       "Theorem 5.1 of Chen, Zhao and Zou: the risk of pre-GD against its rate; reads nothing",
+       make_pre_gd_bound},
+      {"gd-bound", "their Theorem 5.2: the same for plain GD; reads nothing", make_gd_bound},
+      {"softmax-limit",
+       "softmax heads with small scores tend to the linear preprocessing; reads prompts, and any "
+       "models to try",
+       make_softmax_limit},
+  }};
+  return kTable;
+}
+
+void Checking::measure(const PairingOptions& options, const StartMeasurement& start) {
+  RecordReader input(paths_);
+  measure_input(input, options, start, output_, progress);
+}
+
+void Checking::require_no_input() const {
+  if (!paths_.empty()) throw UsageError("{} draws its own prompts and reads no file", claim_);
+}
+
+void Checking::report(std::string_view quantity, double value, const Value& fields) {
+  Value row = Value::object({{"kind", "check"}, {"claim", claim_}, {"quantity", quantity}});
+  set_measurement(row, "value", value);
+  progress.clear();
+  output_.write_row(std::move(row.fill(fields)));
+}
+
+void Checking::report(std::string_view quantity, double value, Verdict verdict,
+                      const Value& fields) {
+  was_violated_ = was_violated_ || verdict == Verdict::violated;
+  report(quantity, value, Value::object({{"verdict", name_of(verdict)}}).fill(fields));
+}
+
+void Checking::report_bound(std::string_view quantity, double value, double bound,
+                            const Value& fields) {
+  report(quantity, value, value <= bound ? Verdict::holds : Verdict::violated,
+         Value::object({{"bound", bound}}).fill(fields));
+}
+
+}  // namespace iclab

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "analysis/pairing.h"
+#include "core/thread_pool.h"
+
+namespace iclab {
+
+enum class Verdict { holds, violated, inconclusive };
+inline Names names_of(Verdict /*unused*/) { return {"holds", "violated", "inconclusive"}; }
+
+// Where a claim gets its input and puts its `check` rows.
+class Checking {
+ public:
+  Checking(std::string claim, std::vector<std::string> paths, RecordWriter& output,
+           ThreadPool& thread_pool, Progress& progress_bar)
+      : pool(thread_pool),
+        progress(progress_bar),
+        claim_(std::move(claim)),
+        paths_(std::move(paths)),
+        output_(output) {}
+
+  // Reads the files named, or standard input.
+  void measure(const PairingOptions& options, const StartMeasurement& start);
+  // For a claim that draws its own data.
+  void require_no_input() const;
+
+  void report(std::string_view quantity, double value, const Value& fields);
+  void report(std::string_view quantity, double value, Verdict verdict, const Value& fields);
+  // Holds if value <= bound, which a NaN is not.
+  void report_bound(std::string_view quantity, double value, double bound, const Value& fields);
+  bool was_violated() const { return was_violated_; }
+
+  ThreadPool& pool;
+  Progress& progress;
+
+ private:
+  std::string claim_;
+  std::vector<std::string> paths_;
+  RecordWriter& output_;
+  bool was_violated_ = false;
+};
+
+// What a theorem says, held against what is measured.
+class Claim {
+ public:
+  virtual ~Claim() = default;
+  virtual void declare(Options& options) = 0;
+  virtual void check(Checking& checking) const = 0;
+};
+
+struct ClaimEntry {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Claim> (*make)();
+};
+std::span<const ClaimEntry> claim_table();
+
+std::unique_ptr<Claim> make_construction_claim();
+std::unique_ptr<Claim> make_pre_gd_bound();
+std::unique_ptr<Claim> make_gd_bound();
+std::unique_ptr<Claim> make_softmax_limit();
+
+}  // namespace iclab

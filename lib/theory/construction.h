@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "model/model.h"
+
+namespace iclab {
+
+// The explicit weights of a proof.
+class Construction {
+ public:
+  virtual ~Construction() = default;
+  virtual void declare(Options& options) = 0;
+  // Sets the specification, the float64 weights, and a task for --held-out.
+  virtual Model build() const = 0;
+};
+
+struct ConstructionEntry {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Construction> (*make)();
+};
+std::span<const ConstructionEntry> construction_table();
+
+// The whole model, with its name, options and history.
+Model construct(std::string_view name, const Value& settings, Precision precision = Precision::f64);
+// The options, with `construction`, by which gen-model made this model or its ancestor; else null.
+Value construction_of(const Model& model);
+
+std::unique_ptr<Construction> make_gd_construction();
+std::unique_ptr<Construction> make_pre_gd_construction();
+
+}  // namespace iclab

@@ -1,0 +1,86 @@
+#include "core/error.h"
+#include "estimators/baselines.h"
+#include "model/runner.h"
+#include "theory/claim.h"
+#include "theory/construction.h"
+
+namespace iclab {
+namespace {
+
+// The largest difference between a model and the baseline of the same name and settings. It is
+// relative to max(1, the largest prediction in the prompt), since a fixed rate diverges on some.
+class Agreement : public Measurement {
+ public:
+  Agreement(Checking& checking, const Model& model, const Prompts& first)
+      : checking_(checking),
+        model_(make_model_predictor(model)),
+        tolerance_(model.precision == Precision::f64 ? 1e-10 : 1e-4) {
+    const Value made = construction_of(model);
+    if (made.is_null())
+      throw UsageError("{}: was not made by gen-model, so it has no algorithm to equal",
+                       model.origin);
+    const std::string& name = made.at("construction").as_string();
+    algorithm_ = as_predictor(make_estimator(
+        name, Value::object({{"steps", made.at("steps")}, {"rate", made.at("rate")}})));
+    fields_ =
+        Value::object({{"method", name}, {"task", task_field(first)}}).fill(model.row_fields());
+  }
+
+  void add(const Prompts& block) override {
+    const Predictions ours = model_->predict(block, Coverage::queries, checking_.pool);
+    const Predictions direct = algorithm_->predict(block, Coverage::queries, checking_.pool);
+    for (Index p = 0; p < block.count(); ++p) {
+      const std::span expected(direct.at(p, direct.first), direct.positions);
+      double size = 1;
+      for (const double value : expected) size = std::max(size, std::abs(value));
+      if (std::ranges::any_of(expected,
+                              [&](double value) { return !(std::abs(value) < kDiverged); }))
+        continue;
+      ++compared_;
+      for (Index t = 0; t < direct.positions; ++t) {
+        const double gap = std::abs(ours.at(p, ours.first)[t] - expected[t]) / size;
+        if (std::isnan(gap) || gap > largest_) largest_ = gap;
+      }
+    }
+    prompts_ += block.count();
+  }
+
+  void finish() override {
+    const Value fields =
+        Value::object({{"prompts", compared_}, {"diverged", prompts_ - compared_}}).fill(fields_);
+    if (compared_ == 0)
+      return checking_.report("largest_difference", NAN, Verdict::inconclusive, fields);
+    checking_.report_bound("largest_difference", largest_, tolerance_, fields);
+  }
+
+ private:
+  // Past this the algorithm itself only amplifies its rounding, and the prompt is left out.
+  static constexpr double kDiverged = 1e30;
+
+  Checking& checking_;
+  std::unique_ptr<Predictor> model_;
+  std::unique_ptr<Predictor> algorithm_;
+  double tolerance_;
+  Value fields_;
+  double largest_ = 0;
+  Index prompts_ = 0;
+  Index compared_ = 0;
+};
+
+class ConstructionClaim : public Claim {
+  void declare(Options& options) override { pairing_.declare(options); }
+
+  void check(Checking& checking) const override {
+    checking.measure(pairing_, measure_each_model([&](const Model& model, const Prompts& first) {
+                       return std::make_unique<Agreement>(checking, model, first);
+                     }));
+  }
+
+  PairingOptions pairing_;
+};
+
+}  // namespace
+
+std::unique_ptr<Claim> make_construction_claim() { return std::make_unique<ConstructionClaim>(); }
+
+}  // namespace iclab

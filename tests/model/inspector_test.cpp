@@ -1,0 +1,76 @@
+#include "model/inspector.h"
+
+#include "model/cases.h"
+#include "model/editing.h"
+#include "model/runner.h"
+#include "support/helpers.h"
+
+namespace iclab::test {
+namespace {
+
+TEST_CASE("a pruned model is smaller and predicts what the masked one does") {
+  ThreadPool pool(2);
+  for (const Case& c : model_cases()) {
+    CAPTURE(c.preset);
+    const Prompts block = draw_prompts(c.task, 50);
+    const Model model = random_model(c.preset, block);
+    const Index layer = std::ssize(model.spec.blocks) - 1;
+    if (model.spec.blocks[layer].attention.bias && model.spec.blocks[layer].attention.heads == 1)
+      continue;
+    const auto inspector = make_inspector(model);
+    const std::vector<Edit> mask{{block_hook(inspector->network(), layer, "attn.hook_z"), 0}};
+    const auto results = inspector->predict(block, Coverage::queries, {&mask, 1}, pool);
+    EditOptions options;
+    options.prune = {HeadId{layer, 0}.text()};
+    const Model pruned = parse_model(to_record(edit_model(model, options)));
+    CHECK(distance(make_model_predictor(model)->predict(block, Coverage::queries, pool).values,
+                   results[0].values) < 1e-12);
+    CHECK(distance(make_model_predictor(pruned)->predict(block, Coverage::queries, pool).values,
+                   results[1].values) < 1e-12);
+    CHECK(distance(results[0].values, results[1].values) > 1e-6);
+    CHECK((model.spec.blocks[layer].tied_to ||
+           to_record(pruned).tensor_bytes() < to_record(model).tensor_bytes()));
+  }
+}
+
+TEST_CASE(
+    "patching a hook with its own activation changes nothing, and with another prompt's does") {
+  ThreadPool pool(2);
+  for (const Case& c : model_cases()) {
+    CAPTURE(c.preset);
+    const Prompts both = draw_prompts(c.task, 80);
+    const Prompts block = both.slice(0, 40);
+    const auto inspector = make_inspector(random_model(c.preset, block));
+    const auto& points = inspector->network().hook_points();
+    const auto own = inspector->capture(block, points, pool);
+    std::vector<std::vector<Edit>> variants;
+    for (std::size_t i = 0; i < points.size(); ++i)
+      variants.push_back({{points[i], {}, Tokens::all, own[i]}});
+    const HookPoint stream = block_hook(inspector->network(), 0, "hook_resid_pre");
+    variants.push_back(
+        {{stream, {}, Tokens::all, inspector->capture(both.slice(40, 40), {&stream, 1}, pool)[0]}});
+    const auto results = inspector->predict(block, Coverage::queries, variants, pool);
+    for (std::size_t i = 0; i < points.size(); ++i)
+      CHECK_MESSAGE(results[i + 1].values == results[0].values, points[i].name);
+    CHECK(results.back().values ==
+          inspector->predict(both.slice(40, 40), Coverage::queries, {}, pool)[0].values);
+  }
+}
+
+TEST_CASE("an edit of one head's pattern at the queries is an edit of its output there") {
+  ThreadPool pool(1);
+  const Prompts block = draw_prompts("linear-regression:examples=3,queries=2", 4);
+  const auto inspector = make_inspector(random_model("gpt2:layers=2,width=6,heads=3", block));
+  const auto edit = [&](const char* hook, Tokens tokens) {
+    return std::vector<Edit>{{block_hook(inspector->network(), 0, hook), 1, tokens}};
+  };
+  const std::vector variants{edit("attn.hook_pattern", Tokens::query),
+                             edit("attn.hook_z", Tokens::query)};
+  const auto results = inspector->predict(block, Coverage::all, variants, pool);
+  CHECK(distance(results[1].values, results[2].values) < 1e-14);
+  CHECK(*results[1].at(0, 2) == *results[0].at(0, 2));
+  CHECK(*results[1].at(0, 3) != *results[0].at(0, 3));
+}
+
+}  // namespace
+}  // namespace iclab::test

@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# attn-dump, probe, edit-model and the interventions of eval-risk.
+source "$(dirname "$0")/common.sh"
+
+fresh() { gen-task "${task[@]}" | train --steps 5 --batch 8 "$@"; }
+for arch in counting lsa linear gpt2; do
+  task=(linear-regression --dim 3 --examples 4 --queries 2)
+  [[ $arch == counting ]] && task=(histogram)
+  fresh --arch $arch --layers 2 -o $arch
+  few=("$arch" --held-out --count 200)
+  for view in --scores --statistics '--singular-values=*' ''; do
+    [[ $view == --sing* ]] && input=("$arch") || input=("${few[@]}")
+    attn-dump "${input[@]}" ${view:+"$view"} | holds 'all(.kind == "attention" and has("value"))'
+  done
+  attn-dump "${few[@]}" --hook '*' | cat-records --describe | jq -c '.tensors | keys' | uniq |
+    cmp - <(attn-dump $arch --list-hooks | jq -sc 'map(.hook) | sort')
+  for threads in 1 3; do
+    probe "${few[@]}" --threads $threads >probe$threads
+    eval-risk "${few[@]}" --mask-each-head --ablate 'blocks.0.attn.hook_v' --ablation mean --threads $threads >>probe$threads
+  done
+  cmp probe1 probe3
+  holds 'map(select(.kind == "probe") | [.method, .layer]) | unique | length == 6' <probe1
+  edit-model $arch --attention relu --layers 1 | cat-records --describe |
+    holds '.[0].record | .architecture.blocks[1].attention.normaliser == "relu" and .history[-1].tool == "edit-model"'
+done
+
+# Zero weights attend uniformly: the entropy of row t is log t, and the ratios are 1.
+task=(linear-regression --examples 1)
+fresh --arch gpt2 --layers 1 --heads 1 --init-scale 0 --steps 0 -o uniform
+attn-dump uniform --held-out --prompt 7 | holds 'length == 6 and all(.prompts == 1 and (.value * (.query + 1) | near(1; 1e-6)))'
+attn-dump uniform --held-out --statistics | holds '[map(.value), [1, 1, 1, (6 | log) / 3]] | transpose | all(.[0] - .[1] | near(0; 1e-6))'
+# The scores x_i x_t of the tokens 1, -3 and 2 make rows of (1/4, 3/4).
+gen-model gd --dim 1 --steps 1 --rate 0.5 -o gd
+echo '{"x":[[1],[-3],[2]],"y":[1,1,0]}' >one
+attn-dump gd one --scores | holds 'map(.value) == [1, -3, -3, 9, 2, -6]'
+attn-dump gd one --statistics | holds 'map(.value)[:3] == [1, 1, 1.5]'
+gen-model gd --dim 4 | attn-dump --singular-values embed.weight | holds 'map(.value * 1e9 | round / 1e9) == [2, 1, 1, 1, 1]'
+
+# One step predicts rate * r * x at the query: 1, 3 and 8 here.
+printf '%s\n' '{"x":[[1],[1]],"y":[2,0]}' '{"x":[[1],[1]],"y":[6,0]}' '{"x":[[1],[2]],"y":[8,0]}' >three
+under() { eval-risk gd three --per-prompt "${@:2}" | holds "map(select(.intervention).prediction) == $1"; }
+under '[0, 0, 0]' --mask-head 0.0
+under '[0, 0, 0]' --ablate '*.hook_z'
+under '[1, 3, 8]' --ablate '*.hook_z:tokens=example'
+under '[4, 4, 4]' --ablate '*.hook_z' --ablation mean
+under '[8, 1, 3]' --ablate '*.hook_z' --ablation resample
+under '[4, 3, 2]' --patch '*.hook_v' --patch-from <(tac three)
+eval-risk gd three --mask-head 0.0 | holds '.[1] | (.delta | near(-74 / 3; 1e-12)) and (.delta_se | near(3529 / 9 | sqrt; 1e-9))'
+eval-risk gd three --mask-each-head | holds '.[1] | has("importance") | not'
+gen-task --like linear --count 3000 -o many
+resampled() { eval-risk linear - --ablate 'blocks.1.hook_resid_mid' --ablation resample; }
+cat-records many --format ndjson | resampled | cmp - <(resampled <many)
+
+# A class that is in the stream is read out; one that is not stays at chance.
+probe counting --held-out --count 1000 --target tokens --target targets --hook blocks.0.hook_resid_pre |
+  holds 'all(.metric == "accuracy" and if .target == "tokens" then .value == 1 else .value < 0.25 end)'
+
+refuses 2 'valid: hook_embed, blocks.0.hook_resid_pre' attn-dump linear --held-out --hook 'blocks.*.hook_resid'
+refuses 2 'valid: hook_embed, blocks.0.hook_resid_pre' eval-risk linear --held-out --ablate nothing
+refuses 2 'valid: hook_embed, blocks.0.hook_resid_pre' probe linear --held-out --hook nothing
+refuses 2 'no layer 2; valid: 0..1' attn-dump linear --held-out --layer 2
+refuses 2 'no head 8; valid: 0..7' eval-risk linear --held-out --mask-head 1.8
+refuses 2 'no head 8; valid: 0..7' edit-model linear --prune 1.8 -o out
+refuses 2 'must keep a head' edit-model gpt2 --prune 1.0 --prune 1.1 -o out
+refuses 2 'valid: w, x, y, y_clean, rhat, rhat-x' probe linear --held-out --target features
+refuses 2 'valid: all, example, query' probe linear --held-out --tokens y
+refuses 2 'valid: blocks.0.attn.P' attn-dump lsa --singular-values W
+refuses 2 'x [N, 1] with y [N, 1], but the model takes x [N, 3]' attn-dump linear three
+refuses 2 'would come from prompts with 2 examples' eval-risk gd three --count 1 --patch hook_embed --patch-from one
+refuses 2 'fewer prompts than are scored' eval-risk gd three --patch hook_embed --patch-from <(head -n 2 three)
+refuses 2 'several queries' probe gd three --p-probing
+
+# Only the chosen hooks are kept, and a ridge probe keeps only sums.
+under_200_mb() {
+  "$(type -P time)" -f %M -o peak "$@" >/dev/null
+  (($(<peak) < 195000)) || fail "$1 took $(<peak) KiB"
+}
+under_200_mb attn-dump linear --held-out --count 100000 --hook '*.hook_resid_post'
+under_200_mb probe linear --held-out --count 100000 --target w
