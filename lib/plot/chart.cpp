@@ -1,0 +1,193 @@
+#include "plot/chart.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "plot/colors.h"
+
+namespace iclab::plot {
+namespace {
+
+constexpr std::size_t kMostMarkers = 24;
+constexpr SeriesStyle kGuideStyle{"#555", "5 4", ""};
+
+// A point in pixels, with the ends of its error.
+struct Mark {
+  double x;
+  double y;
+  double upper;
+  double lower;
+};
+
+SeriesStyle style_of(const Series& series, const std::vector<std::string>& legend) {
+  if (series.is_guide) return kGuideStyle;
+  const auto found = std::ranges::find(legend, series.label);
+  SeriesStyle style = series_style(found == legend.end() ? 0 : found - legend.begin());
+  if (series.points.size() > 200) style.dashes = "none";  // they would only blur a noisy curve
+  return style;
+}
+
+bool is_hidden(const Point& point, const Series& series, const Axes& axes) {
+  return (axes.x.is_log && !series.is_level && point.x <= 0) || (axes.y.is_log && point.y <= 0);
+}
+
+std::vector<Mark> marks_of(const Series& series, const Box& box, const Axes& axes) {
+  const auto height = [&](double y) { return box.bottom() - axes.y.fraction(y) * box.height; };
+  std::vector<Mark> marks;
+  for (const Point& point : series.points) {
+    if (is_hidden(point, series, axes)) continue;
+    Mark mark{box.left + axes.x.fraction(point.x) * box.width, height(point.y),
+              height(point.y + point.se), height(point.y - point.se)};
+    if (series.is_level) {
+      marks.push_back({box.left, mark.y, mark.upper, mark.lower});
+      mark.x = box.right();
+    }
+    marks.push_back(mark);
+  }
+  return marks;
+}
+
+// Keeps the highest and the lowest mark of each pixel's width, which look the same as all.
+std::vector<Mark> thinned(const std::vector<Mark>& marks) {
+  std::vector<Mark> kept;
+  for (auto first = marks.begin(); first != marks.end();) {
+    const auto end =
+        std::find_if(first, marks.end(), [&](const Mark& m) { return m.x >= first->x + 1; });
+    const auto [top, bottom] =
+        std::minmax_element(first, end, [](const Mark& a, const Mark& b) { return a.y < b.y; });
+    kept.push_back(*std::min(top, bottom));
+    if (top != bottom) kept.push_back(*std::max(top, bottom));
+    first = end;
+  }
+  return kept;
+}
+
+void draw_line(Svg& svg, const std::vector<Mark>& marks, const SeriesStyle& style) {
+  std::string points;
+  for (const Mark& mark : marks) points += fmt::format("{:.1f},{:.1f} ", mark.x, mark.y);
+  svg.element("polyline",
+              fmt::format(R"(points="{}" fill="none" stroke="{}" stroke-width="{}" )"
+                          R"(stroke-dasharray="{}")",
+                          points, style.color, marks.size() > 200 ? 1 : 1.7, style.dashes));
+}
+
+void draw_band(Svg& svg, const std::vector<Mark>& marks, const SeriesStyle& style) {
+  if (std::ranges::all_of(marks, [](const Mark& mark) { return mark.upper == mark.lower; })) return;
+  std::string points;
+  for (const Mark& mark : marks) points += fmt::format("{:.1f},{:.1f} ", mark.x, mark.upper);
+  for (auto mark = marks.rbegin(); mark != marks.rend(); ++mark)
+    points += fmt::format("{:.1f},{:.1f} ", mark->x, mark->lower);
+  svg.element("polygon",
+              fmt::format(R"(points="{}" fill="{}" fill-opacity="0.18")", points, style.color));
+}
+
+void draw_marker(Svg& svg, double x, double y, const SeriesStyle& style, double opacity = 1) {
+  svg.element("path", fmt::format(R"(d="M{:.1f} {:.1f}{}" fill="{}" fill-opacity="{}")", x, y,
+                                  style.marker, style.color, opacity));
+}
+
+void draw_error_bar(Svg& svg, const Mark& mark, std::string_view color) {
+  if (mark.upper == mark.lower) return;
+  svg.line(mark.x, mark.upper, mark.x, mark.lower, color);
+  for (const double y : {mark.upper, mark.lower}) svg.line(mark.x - 3, y, mark.x + 3, y, color);
+}
+
+bool has_markers(const Series& series) {
+  return !series.is_level && !series.is_guide && series.points.size() <= kMostMarkers;
+}
+
+void draw_curve(Svg& svg, const Series& series, const std::vector<Mark>& marks,
+                const SeriesStyle& style) {
+  if (marks.size() == 1 && series.is_guide) {
+    const Mark& only = marks.front();
+    draw_line(svg, {{only.x - 12, only.y, 0, 0}, {only.x + 12, only.y, 0, 0}}, style);
+  } else if (marks.size() == 1) {
+    draw_error_bar(svg, marks.front(), style.color);
+  } else {
+    draw_band(svg, marks, style);
+    draw_line(svg, marks, style);
+  }
+  if (!has_markers(series)) return;
+  for (const Mark& mark : marks) draw_marker(svg, mark.x, mark.y, style);
+}
+
+// The bars of one category stand side by side. A log axis has no zero to stand on, so it gets dots.
+void draw_bars(Svg& svg, const Box& box, const Axes& axes, const Panel& panel,
+               const std::vector<std::string>& legend) {
+  std::vector<std::vector<std::pair<Mark, SeriesStyle>>> groups(panel.columns.size());
+  std::size_t most = 1;
+  const double slot = box.width / static_cast<double>(groups.size());
+  for (const Series& series : panel.series) {
+    if (series.is_level || series.is_guide) continue;
+    for (const Mark& mark : marks_of(series, box, axes)) {
+      auto& group = groups[static_cast<std::size_t>((mark.x - box.left) / slot)];
+      group.emplace_back(mark, style_of(series, legend));
+      most = std::max(most, group.size());
+    }
+  }
+  const double width = std::min(0.75 * slot / static_cast<double>(most), 48.0);
+  const double zero = box.bottom() - axes.y.fraction(0) * box.height;
+  for (auto& group : groups) {
+    double shift = -width * (static_cast<double>(group.size()) - 1) / 2;
+    for (auto& [mark, style] : group) {
+      mark.x += shift;
+      shift += width;
+      if (!axes.y.is_log)
+        svg.rectangle(
+            {mark.x - 0.46 * width, std::min(mark.y, zero), 0.92 * width, std::abs(mark.y - zero)},
+            style.color);
+      draw_error_bar(svg, mark, kInk);
+      if (axes.y.is_log) draw_marker(svg, mark.x, mark.y, style);
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t hidden_points(const Panel& panel, const Axes& axes) {
+  std::size_t count = 0;
+  for (const Series& series : panel.series) {
+    for (const Point& point : series.points) count += is_hidden(point, series, axes) ? 1 : 0;
+  }
+  return count;
+}
+
+void draw_chart(Svg& svg, const Box& box, const Axes& axes, const Panel& panel,
+                const std::vector<std::string>& legend) {
+  for (const Tick& tick : axes.y.ticks) {
+    const double y = box.bottom() - axes.y.fraction(tick.value) * box.height;
+    if (!tick.label.empty()) svg.line(box.left, y, box.right(), y, "#e8e8e8");
+  }
+  if (panel.kind == Panel::Kind::bars) draw_bars(svg, box, axes, panel, legend);
+  for (const Series& series : panel.series) {
+    const SeriesStyle style = style_of(series, legend);
+    const std::vector<Mark> marks = marks_of(series, box, axes);
+    if (panel.kind == Panel::Kind::curves || series.is_level) {
+      draw_curve(svg, series, marks.size() > 200 ? thinned(marks) : marks, style);
+    } else if (series.is_guide && panel.kind == Panel::Kind::bars) {
+      for (const Mark& mark : marks)
+        draw_line(svg, {{mark.x - 26, mark.y, 0, 0}, {mark.x + 26, mark.y, 0, 0}}, style);
+    } else if (series.is_guide) {
+      draw_line(svg, marks, style);
+    } else if (panel.kind == Panel::Kind::scatter) {
+      for (const Mark& mark : marks) draw_marker(svg, mark.x, mark.y, style, 0.3);
+    }
+  }
+}
+
+void draw_key(Svg& svg, double x, double y, const Panel& panel, const Axes& axes,
+              const Series& series, const std::vector<std::string>& legend) {
+  const SeriesStyle style = style_of(series, legend);
+  if (panel.kind == Panel::Kind::curves || series.is_level || series.is_guide) {
+    draw_line(svg, {{x, y, y, y}, {x + kKeyWidth, y, y, y}}, style);
+    if (has_markers(series)) draw_marker(svg, x + kKeyWidth / 2, y, style);
+  } else if (panel.kind == Panel::Kind::bars && !axes.y.is_log) {
+    svg.rectangle({x + 8, y - 5, kKeyWidth - 8, 10}, style.color);
+  } else {
+    draw_marker(svg, x + kKeyWidth - 6, y, style);
+  }
+}
+
+}  // namespace iclab::plot

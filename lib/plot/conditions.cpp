@@ -1,0 +1,119 @@
+#include "plot/conditions.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "plot/markup.h"
+
+namespace iclab::plot {
+namespace {
+
+bool is_condition(const std::string& column, const Value& kind) {
+  static const Columns seeds = {"seed", "model.seed", "task.seed"};
+  static const Columns measured = split(
+      "value se delta delta_se importance expected bound ratio verdict error prompts runs tuned "
+      "min max count failed model.parameters statement published figure command note",
+      ' ');
+  if (contains(seeds, column) || contains(measured, column)) return false;
+  if (kind == "train") return !contains({"loss", "lr", "grad_norm"}, column);
+  return kind != "prediction" || !contains({"prediction", "y", "y_clean", "prompt"}, column);
+}
+
+// A baseline's tuned setting is a result, which changes with the seed.
+Table::Code condition_code(const Table& table, Row row, const std::string& column) {
+  const bool is_tuned = (column == "lambda" || column == "rate") && table.at(row, "tuned") == true;
+  return is_tuned ? 0 : table.code(row, column);
+}
+
+bool splits_any(const Table& table, const std::vector<Rows>& groups, const std::string& column) {
+  return std::ranges::any_of(groups, [&](const Rows& group) {
+    const Table::Code first = condition_code(table, group.front(), column);
+    return std::ranges::any_of(
+        group, [&](Row row) { return condition_code(table, row, column) != first; });
+  });
+}
+
+// Of columns that go together, the one with the lowest rank names the series.
+int rank_of(const std::string& column) {
+  if (contains({"method", "metric", "claim", "quantity"}, column)) return 0;
+  if (contains({"model.arch", "model.layers", "model.heads", "task.name"}, column)) return 2;
+  if (column == "model.name" || column == "step") return 4;
+  return column.starts_with("model.") || column.starts_with("task.") ? 3 : 1;
+}
+
+}  // namespace
+
+bool contains(const Columns& columns, const std::string& name) {
+  return std::ranges::find(columns, name) != columns.end();
+}
+
+Columns operator+(Columns first, const Columns& second) {
+  for (const auto& name : second) {
+    if (!name.empty() && !contains(first, name)) first.push_back(name);
+  }
+  return first;
+}
+
+Columns varying_conditions(const Table& table, const Rows& rows) {
+  const std::vector<Rows> whole{rows};
+  Columns columns;
+  for (int rank = 0; rank <= 4; ++rank) {
+    for (const auto& column : table.columns()) {
+      if (rank_of(column) == rank && is_condition(column, table.at(rows.front(), "kind")) &&
+          splits_any(table, whole, column))
+        columns.push_back(column);
+    }
+  }
+  return columns;
+}
+
+bool varies(const Table& table, const Rows& rows, const std::string& column,
+            const Columns& within) {
+  Rows having = rows;
+  std::erase_if(having, [&](Row row) { return condition_code(table, row, column) == 0; });
+  return splits_any(table, table.group(having, within), column);
+}
+
+Columns missing_conditions(const Table& table, const Rows& rows, const Columns& chosen,
+                           const Columns& ignored) {
+  Columns candidates = varying_conditions(table, rows);
+  std::erase_if(candidates, [&](const auto& name) { return contains(chosen + ignored, name); });
+  Columns added;
+  std::vector<Rows> groups = table.group(rows, chosen);
+  for (const auto& column : candidates) {
+    if (!splits_any(table, groups, column)) continue;
+    added.push_back(column);
+    groups = table.group(rows, chosen + added);
+  }
+  // A later column may have made an earlier one needless.
+  for (const auto& column : Columns(added)) {
+    Columns others = added;
+    std::erase(others, column);
+    if (!splits_any(table, table.group(rows, chosen + others), column)) added = others;
+  }
+  return added;
+}
+
+std::string value_text(const Value& value) {
+  if (value.is_null()) return "none";
+  return value.is_number() && !value.is_integer() ? number_text(value.as_number(), 6)
+                                                  : value.text();
+}
+
+std::string describe(const Table& table, Row row, const Columns& columns) {
+  static const Columns plain = split(
+      "kind method metric claim quantity intervention weight hook model.name model.arch task.name",
+      ' ');
+  std::vector<std::string> parts;
+  for (const auto& column : columns) {
+    const Value& value = table.at(row, column);
+    if (value.is_null()) continue;
+    std::string name = column.substr(column.find('.') + 1);
+    if (name != column && contains(columns, name)) name = column;
+    const bool is_plain = value.is_string() && contains(plain, column);
+    parts.push_back(is_plain ? value.text() : name + " = " + value_text(value));
+  }
+  return join(parts);
+}
+
+}  // namespace iclab::plot

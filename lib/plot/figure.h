@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace iclab::plot {
+
+inline constexpr std::size_t kMaxPanels = 48;
+
+struct Point {
+  double x;  // for bars, the number of the category
+  double y;
+  double se = 0;
+};
+
+struct Series {
+  std::string label;
+  std::vector<Point> points{};
+  bool is_level = false;  // its one point has no x, and is drawn across the panel
+  bool is_guide = false;  // what theory says: a dashed line in grey
+};
+
+// Whether an axis is logarithmic. `preferred` gives way to values that are not positive.
+enum class Scale { automatic, linear, preferred_log, log };
+
+struct Panel {
+  enum class Kind { curves, bars, heat_map, scatter };
+
+  Kind kind = Kind::curves;
+  std::string title{};
+  std::string x_label{};
+  std::string y_label{};
+  std::string color_label{};
+  std::string family{};  // panels of one family share their axes or their colour scale
+  Scale x_scale = Scale::automatic;
+  Scale y_scale = Scale::automatic;
+
+  std::vector<Series> series{};
+  std::vector<std::string> columns{};  // of a heat map, or the categories of bars
+  std::vector<std::string> rows{};     // of a heat map, from the top
+  std::vector<double> cells{};         // [rows, columns]; one that is not finite stays blank
+};
+
+// What to draw, with no sizes or colours.
+struct Figure {
+  std::string title{};
+  std::vector<Panel> panels{};
+  std::optional<std::size_t> panels_across{};
+  std::vector<std::string> legend{};  // the labels of the series, in the order of their styles
+};
+
+std::string to_svg(const Figure& figure);
+
+}  // namespace iclab::plot

@@ -1,0 +1,96 @@
+#include "plot/natural.h"
+
+#include <algorithm>
+
+#include "plot/conditions.h"
+
+namespace iclab::plot {
+namespace {
+
+// The first numeric condition that varies for one method; empty if there is none.
+std::string swept_column(const Table& table, const Rows& rows, const Columns& favourites,
+                         const Columns& taken) {
+  const Columns conditions = varying_conditions(table, rows);
+  for (const auto& column : favourites + conditions) {
+    if (contains(conditions, column) && !contains(taken, column) &&
+        table.is_numeric(rows, column) &&
+        varies(table, rows, column, {"method", "metric", "quantity", "intervention"}))
+      return column;
+  }
+  return "";
+}
+
+Mapping map_of(const Rows& rows, std::string x, std::string y, std::string color,
+               Columns panels = {}) {
+  return {.rows = rows,
+          .kind = Panel::Kind::heat_map,
+          .x = std::move(x),
+          .y = std::move(y),
+          .color = std::move(color),
+          .panels = std::move(panels)};
+}
+
+Mapping attention_mapping(const Table& table, const Rows& rows) {
+  if (table.any_has(rows, "query")) return map_of(rows, "key", "query", "value", {"layer", "head"});
+  if (table.any_has(rows, "coordinate"))
+    return map_of(rows, "coordinate", "head", "value", {"layer"});
+  if (table.any_has(rows, "head") && !table.any_has(rows, "index"))
+    return map_of(rows, "head", "layer", "value");
+  return {.rows = rows,
+          .x = "index",
+          .y = "value",
+          .series = {"weight"},
+          .y_scale = Scale::preferred_log};
+}
+
+Mapping probe_mapping(const Table& table, const Rows& rows) {
+  const bool by_layer = table.any_has(rows, "layer");
+  const Scale scale = by_layer ? Scale::automatic : Scale::preferred_log;
+  return {.rows = rows,
+          .x = by_layer ? "layer" : "steps",
+          .y = "value",
+          .series = {"method"},
+          .panels = {"target", "tokens"},
+          .x_scale = scale,
+          .y_scale = scale};
+}
+
+}  // namespace
+
+std::vector<Rows> sorts_of_rows(const Table& table, const PlotOptions& options) {
+  if (!options.x.empty() || !options.series.empty()) return table.group(table.all_rows(), {"kind"});
+  std::vector<Rows> sorts;
+  for (const Rows& rows : table.group(table.all_rows(), {"kind"})) {
+    const Value& kind = table.at(rows.front(), "kind");
+    std::vector<Rows> parts{rows};
+    if (kind == "check" || kind == "attention") parts = table.group(rows, {"claim", "quantity"});
+    if (kind == "probe") {
+      parts = {{}, {}};
+      for (const Row row : rows) parts[table.code(row, "layer") == 0 ? 1 : 0].push_back(row);
+    }
+    for (Rows& part : parts) {
+      if (!part.empty()) sorts.push_back(std::move(part));
+    }
+  }
+  return sorts;
+}
+
+Mapping natural_mapping(const Table& table, const Rows& rows, const Columns& taken) {
+  const Value& kind = table.at(rows.front(), "kind");
+  if (kind == "train") return {.rows = rows, .x = "step", .y = "loss", .x_scale = Scale::linear};
+  if (kind == "attention") return attention_mapping(table, rows);
+  if (kind == "probe") return probe_mapping(table, rows);
+  if (kind == "prediction")
+    return {.rows = rows,
+            .kind = Panel::Kind::scatter,
+            .x = "y",
+            .y = "prediction",
+            .panels = {"method"}};
+  if (kind == "risk" && table.any_has(rows, "head") && table.any_has(rows, "delta"))
+    return map_of(rows, "head", "layer",
+                  table.any_has(rows, "importance") ? "importance" : "delta");
+  const Columns favourites = kind == "risk" ? Columns{"examples", "step", "steps"} : Columns{};
+  return {.rows = rows, .x = swept_column(table, rows, favourites, taken), .y = "value"};
+}
+
+}  // namespace iclab::plot

@@ -1,0 +1,63 @@
+#include "plot/options.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+
+namespace iclab::plot {
+namespace {
+
+// A flag that is on, off or unset.
+Option optional_flag(std::string name, std::optional<bool>& field, std::string help) {
+  auto set = [&field](const Value& value) { Options().add("", field.emplace(), "").set(value); };
+  return {
+      std::move(name),    std::move(help), "",
+      Option::Form::flag, std::move(set),  [&field] { return field ? Value(*field) : Value(); }};
+}
+
+}  // namespace
+
+std::vector<std::string> names_of(FigureKind) { return {"curves", "bars", "heat-map"}; }
+
+void PlotOptions::declare(Options& options) {
+  options.add("x", x, "the column along the x axis, such as model.heads").shown_as("COLUMN");
+  options.add("y", y, "the column along the y axis").shown_as("COLUMN");
+  options.add("color", color, "the column that colours a heat map of --x and --y")
+      .shown_as("COLUMN");
+  options.add("series", series, "a curve or bar for each value of these columns")
+      .shown_as("COLUMN,..");
+  options.add("panel", panel, "a panel for each value of these columns").shown_as("COLUMN,..");
+  options.add("where", where, "draw only these rows; values of one key are alternatives")
+      .shown_as("KEY=VALUE");
+  options.add("kind", kind, "the kind of figure; unset, the natural one");
+  options.add(optional_flag("log-x", log_x,
+                            "a log axis, or with =false a linear one; unset, by the range"));
+  options.add(optional_flag("log-y", log_y, "the same for y"));
+  options.add("title", title, "the title of the figure or of the report").shown_as("TEXT");
+  options.add("x-label", x_label, "instead of the column's name").shown_as("TEXT");
+  options.add("y-label", y_label, "instead of the column's name").shown_as("TEXT");
+  options.add("tensor", tensor, "draw only the tensors with this name, which may hold *")
+      .shown_as("NAME");
+  options.add("report", report, "write one HTML page from `check` rows and their figures");
+}
+
+void PlotOptions::allow_only(const std::vector<std::string>& names, std::string_view what) const {
+  const Value given = values_of(*this);
+  for (const auto& [name, value] : given.as_object()) {
+    if (name != "report" && std::ranges::find(names, name) == names.end())
+      throw UsageError("--{} does not apply to {}", name, what);
+  }
+}
+
+void PlotOptions::apply_to(Panel& target) const {
+  if (!x_label.empty()) target.x_label = x_label;
+  if (!y_label.empty()) target.y_label = y_label;
+  if (log_x) target.x_scale = *log_x ? Scale::log : Scale::linear;
+  if (log_y) target.y_scale = *log_y ? Scale::log : Scale::linear;
+  if (target.x_scale == Scale::log && !target.columns.empty())
+    throw UsageError("--log-x does not apply to bars or heat maps");
+  if (target.y_scale == Scale::log && !target.rows.empty())
+    throw UsageError("--log-y does not apply to heat maps");
+}
+
+}  // namespace iclab::plot

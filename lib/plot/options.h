@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/options.h"
+#include "plot/figure.h"
+
+namespace iclab::plot {
+
+enum class FigureKind { curves, bars, heat_map };
+std::vector<std::string> names_of(FigureKind);
+
+// What is left unset is chosen from the rows.
+struct PlotOptions {
+  void declare(Options& options);
+  // Refuses any option that is set and not among those named, as not applying to `what`.
+  void allow_only(const std::vector<std::string>& names, std::string_view what) const;
+  // Puts the labels and scales that were asked for on a panel.
+  void apply_to(Panel& panel) const;
+
+  std::string x;
+  std::string y;
+  std::string color;
+  std::vector<std::string> series;
+  std::vector<std::string> panel;
+  std::vector<std::string> where;
+  std::optional<FigureKind> kind;
+  std::optional<bool> log_x;
+  std::optional<bool> log_y;
+  std::string title;
+  std::string x_label;
+  std::string y_label;
+  std::string tensor;
+  bool report = false;
+};
+
+}  // namespace iclab::plot

@@ -1,0 +1,93 @@
+#include "plot/row_figure.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "plot/conditions.h"
+#include "plot/row_panel.h"
+
+namespace iclab::plot {
+namespace {
+
+constexpr std::size_t kMostSeries = 210;  // then the styles repeat
+
+// The rows of each panel. A row that lacks a panel's column, as a baseline lacks model.layers,
+// joins every panel that it does not contradict.
+std::vector<Rows> rows_by_panel(const Table& table, const Mapping& mapping) {
+  const std::vector<Rows> groups = table.group(mapping.rows, mapping.panels);
+  if (mapping.kind == Panel::Kind::heat_map || groups.size() > 20 * kMaxPanels) return groups;
+  const auto joins = [&](const Rows& guest, const Rows& host) {
+    return &guest != &host && std::ranges::all_of(mapping.panels, [&](const std::string& column) {
+      const Table::Code code = table.code(guest.front(), column);
+      return code == table.code(host.front(), column) ||
+             (code == 0 && table.at(guest.front(), "method") != table.at(host.front(), "method"));
+    });
+  };
+  std::vector<Rows> panels;
+  for (const Rows& group : groups) {
+    if (std::ranges::any_of(groups, [&](const Rows& host) { return joins(group, host); })) continue;
+    Rows& rows = panels.emplace_back(group);
+    for (const Rows& guest : groups) {
+      if (joins(guest, group)) rows.insert(rows.end(), guest.begin(), guest.end());
+    }
+  }
+  return panels;
+}
+
+// The panel's columns, without those that an axis label or every other panel shows too.
+Columns title_columns(const Table& table, const Mapping& mapping) {
+  Columns columns = mapping.panels;
+  std::erase_if(columns, [&](const std::string& column) {
+    if (column == "kind" ||
+        (mapping.value() == "value" && contains({"metric", "quantity"}, column)))
+      return true;
+    return contains({"method", "metric"}, column) && mapping.kind == Panel::Kind::heat_map &&
+           !varies(table, mapping.rows, column);
+  });
+  return columns;
+}
+
+// Panels such as layer by head stand in a grid with the last column across, if that fills it.
+std::optional<std::size_t> grid_width(const Table& table, const Mapping& mapping,
+                                      std::size_t count) {
+  for (auto column = mapping.panels.rbegin(); column != mapping.panels.rend(); ++column) {
+    const std::size_t width = table.group(mapping.rows, {*column}).size();
+    if (width == 1) continue;
+    if (width < count && width <= 12 && count % width == 0 && count / width <= 3 * width)
+      return width;
+    break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Figure row_figure(const Table& table, const PlotOptions& options) {
+  Figure figure{options.title};
+  const std::vector<Mapping> mappings = choose_mappings(table, options);
+  std::size_t count = 0;
+  for (const Mapping& mapping : mappings) {
+    const std::vector<Rows> series = table.group(mapping.rows, mapping.series);
+    if (series.size() > kMostSeries)
+      throw UsageError(
+          "{} series are too many; narrow the rows with --where, or choose another --x",
+          series.size());
+    for (const Rows& rows : series)
+      figure.legend = figure.legend + Columns{series_label(table, mapping, rows.front())};
+
+    const Columns titled = title_columns(table, mapping);
+    for (const Rows& rows : rows_by_panel(table, mapping)) {
+      if (++count > kMaxPanels) continue;
+      Panel& panel = figure.panels.emplace_back(row_panel(table, mapping, rows));
+      panel.title = describe(table, rows.front(), titled);
+      options.apply_to(panel);
+    }
+  }
+  if (mappings.size() == 1) figure.panels_across = grid_width(table, mappings.front(), count);
+  if (count > kMaxPanels)
+    warn(fmt::format("only the first {} of {} panels are drawn; choose with --where", kMaxPanels,
+                     count));
+  return figure;
+}
+
+}  // namespace iclab::plot

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plot/options.h"
+#include "plot/table.h"
+
+namespace iclab::plot {
+
+Figure row_figure(const Table& table, const PlotOptions& options);
+
+}  // namespace iclab::plot

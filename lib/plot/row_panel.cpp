@@ -1,0 +1,166 @@
+#include "plot/row_panel.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/mean.h"
+#include "core/error.h"
+#include "plot/conditions.h"
+
+namespace iclab::plot {
+namespace {
+
+constexpr std::size_t kMostScattered = 2000;
+constexpr std::size_t kMostCategories = 200;
+constexpr std::size_t kMostCells = std::size_t{1} << 24;
+
+// The mean of a column, with the standard error across the rows. One row has its own error, and so
+// have copies of one row, such as a baseline that was scored beside each model.
+Point mean_point(const Table& table, const Rows& rows, const std::string& column, double x) {
+  RunningMean mean;
+  for (const Row row : rows) {
+    if (table.at(row, column).is_number()) mean.add(table.at(row, column).as_number());
+  }
+  if (mean.standard_error() > 0) return {x, mean.mean(), mean.standard_error()};
+  const Value& own = table.at(rows.front(), column == "value" ? "se" : column + "_se");
+  return {x, mean.mean(), own.is_number() ? std::abs(own.as_number()) : 0};
+}
+
+// The distinct values of some columns, as the places along an axis.
+class Categories {
+ public:
+  Categories(const Table& table, const Rows& rows, const Columns& columns, bool is_described) {
+    for (const Rows& group : table.group(rows, columns)) {
+      for (const Row row : group) places_[row] = labels.size();
+      labels.push_back(is_described ? describe(table, group.front(), columns)
+                                    : value_text(table.at(group.front(), columns.front())));
+    }
+  }
+  std::size_t place(Row row) const { return places_.at(row); }
+
+  std::vector<std::string> labels;
+
+ private:
+  std::unordered_map<Row, std::size_t> places_;
+};
+
+void fill_heat_map(const Table& table, const Mapping& mapping, const Rows& rows, Panel& panel) {
+  const Categories across(table, rows, {mapping.x}, false);
+  const Categories down(table, rows, {mapping.y}, false);
+  panel.columns = across.labels;
+  panel.rows = down.labels;
+  if (panel.rows.size() * panel.columns.size() > kMostCells) {
+    throw UsageError("a heat map of {} by {} cells is too large; choose another --x or --y",
+                     panel.rows.size(), panel.columns.size());
+  }
+  panel.cells.assign(panel.rows.size() * panel.columns.size(), NAN);
+  for (const Rows& cell : table.group(rows, {mapping.y, mapping.x})) {
+    panel.cells[down.place(cell.front()) * panel.columns.size() + across.place(cell.front())] =
+        mean_point(table, cell, mapping.color, 0).y;
+  }
+}
+
+void fill_scatter(const Table& table, const Mapping& mapping, const Rows& rows, Panel& panel) {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  for (const Rows& group : table.group(rows, mapping.series)) {
+    Series series{series_label(table, mapping, group.front())};
+    const std::size_t count = std::min(group.size(), kMostScattered);
+    for (std::size_t i = 0; i < count; ++i) {
+      // A steady stride would meet the same position of every prompt.
+      const std::size_t first = i * group.size() / count;
+      const Row row = group[first + i % ((i + 1) * group.size() / count - first)];
+      const double x = table.at(row, mapping.x).as_number();
+      series.points.push_back({x, table.at(row, mapping.y).as_number()});
+      low = std::min(low, x);
+      high = std::max(high, x);
+    }
+    if (count < group.size()) warn(fmt::format("{} of {} points are drawn", count, group.size()));
+    panel.series.push_back(std::move(series));
+  }
+  panel.series.push_back(
+      {.label = "exact", .points = {{low, low}, {high, high}}, .is_guide = true});
+}
+
+// Adds the curve or the bars of one series, and its level if it has rows without an x.
+void add_series(const Table& table, const Mapping& mapping, const Rows& rows,
+                const std::string& column, const Categories* categories, Panel& panel) {
+  const bool is_guide = column != mapping.y;
+  Series curve{.label = is_guide ? column : series_label(table, mapping, rows.front()),
+               .is_guide = is_guide};
+  Series level = curve;
+  level.is_level = true;
+  for (const Rows& group : table.group(rows, {mapping.x})) {
+    const Value& x = table.at(group.front(), mapping.x);
+    const bool is_level = x.is_null() && !mapping.x.empty();
+    double place = 0;
+    if (!is_level)
+      place = categories ? static_cast<double>(categories->place(group.front())) : x.as_number();
+    const Point point = mean_point(table, group, column, place);
+    if (std::isfinite(point.y)) (is_level ? level : curve).points.push_back(point);
+  }
+  if (!curve.points.empty()) panel.series.push_back(std::move(curve));
+  if (!level.points.empty()) panel.series.push_back(std::move(level));
+}
+
+void fill_chart(const Table& table, const Mapping& mapping, const Rows& rows, Panel& panel) {
+  std::optional<Categories> categories;
+  if (mapping.kind == Panel::Kind::bars) {
+    Rows placed = rows;
+    if (!mapping.x.empty())
+      std::erase_if(placed, [&](Row row) { return table.code(row, mapping.x) == 0; });
+    categories.emplace(table, placed, mapping.x.empty() ? mapping.series : Columns{mapping.x},
+                       mapping.x.empty());
+    panel.columns = categories->labels;
+    if (panel.columns.empty()) panel.columns.emplace_back();
+    if (panel.columns.size() > kMostCategories)
+      throw UsageError("{} bars are too many; use --where or another --x", panel.columns.size());
+  }
+  for (const Rows& group : table.group(rows, mapping.series)) {
+    for (const std::string& column :
+         Columns{mapping.y} + (mapping.y == "value" ? Columns{"expected", "bound"} : Columns{})) {
+      if (table.any_has(group, column))
+        add_series(table, mapping, group, column, categories ? &*categories : nullptr, panel);
+    }
+  }
+}
+
+// `value` is called by its metric or quantity, where the rows agree on one.
+std::string value_label(const Table& table, const Rows& rows, const std::string& column) {
+  for (const std::string name : {"metric", "quantity"}) {
+    if (column == "value" && table.code(rows.front(), name) != 0 && !varies(table, rows, name)) {
+      const std::string text = table.at(rows.front(), name).text();
+      return text == "excess" ? "excess risk" : text;
+    }
+  }
+  return column;
+}
+
+}  // namespace
+
+std::string series_label(const Table& table, const Mapping& mapping, Row row) {
+  if (mapping.x.empty()) return "";  // the axis names the bars
+  const std::string label = describe(table, row, mapping.series);
+  return label.empty() && !mapping.series.empty() ? "no " + mapping.series.front() : label;
+}
+
+Panel row_panel(const Table& table, const Mapping& mapping, const Rows& rows) {
+  Panel panel{.kind = mapping.kind,
+              .x_label = mapping.x,
+              .y_label = value_label(table, rows, mapping.y),
+              .x_scale = mapping.x_scale,
+              .y_scale = mapping.y_scale};
+  if (mapping.kind == Panel::Kind::heat_map) {
+    panel.color_label = value_label(table, rows, mapping.color);
+    fill_heat_map(table, mapping, rows, panel);
+  } else if (mapping.kind == Panel::Kind::scatter) {
+    fill_scatter(table, mapping, rows, panel);
+  } else {
+    fill_chart(table, mapping, rows, panel);
+  }
+  panel.family = fmt::format("{}/{}/{}/{}", panel.x_label, panel.y_label, panel.color_label,
+                             describe(table, rows.front(), {"kind", "claim", "metric", "target"}));
+  return panel;
+}
+
+}  // namespace iclab::plot

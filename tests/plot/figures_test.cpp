@@ -1,0 +1,116 @@
+#include "plot/plot.h"
+#include "support/helpers.h"
+
+namespace iclab::test {
+namespace {
+
+using Labels = std::vector<std::string>;
+
+// From the fields of rows of one kind, with ' for ".
+plot::Figure figure_of(const std::string& kind, const Labels& rows,
+                       const plot::PlotOptions& options = {}) {
+  std::string text;
+  for (const auto& fields : rows)
+    text.append("{'kind':'").append(kind).append("',").append(fields).append("}\n");
+  std::ranges::replace(text, '\'', '"');
+  const ScratchFile file(text);
+  return plot::read_figure({file.path()}, options);
+}
+
+TEST_CASE("seeds are averaged with the error across them, and one row keeps its own") {
+  const auto figure = figure_of("risk", {"'examples':2,'value':7,'se':0.25,'model':{'seed':0}",
+                                         "'examples':1,'value':1,'se':9,'model':{'seed':0}",
+                                         "'examples':1,'value':3,'se':9,'model':{'seed':1}"});
+  REQUIRE(figure.panels.size() == 1);
+  REQUIRE(figure.panels[0].series.size() == 1);
+  const auto& points = figure.panels[0].series[0].points;
+  REQUIRE(points.size() == 2);
+  CHECK(points[0].x == 1);
+  CHECK(points[0].y == 2);
+  CHECK(points[0].se == doctest::Approx(1));
+  CHECK(points[1].se == 0.25);
+}
+
+TEST_CASE("different models become series and different tasks panels, named once") {
+  Labels rows;
+  for (const std::string task : {"'task':{'zeta':0}", "'task':{'zeta':0.4}"}) {
+    for (const char* model : {"{'width':8,'heads':1}", "{'width':64,'heads':8}"}) {
+      for (const char* examples : {"1", "2"})
+        rows.push_back(task + ",'method':'model','value':1,'model':" + model +
+                       ",'examples':" + examples);
+    }
+  }
+  const auto figure = figure_of("risk", rows);
+  CHECK(figure.legend == Labels{"model, heads = 1", "model, heads = 8"});
+  REQUIRE(figure.panels.size() == 2);
+  CHECK(figure.panels[1].title == "zeta = 0.4");
+}
+
+TEST_CASE("a tuned setting is a result, and a given one a condition") {
+  const auto figure =
+      figure_of("risk", {"'method':'ridge','value':1,'lambda':0.1,'tuned':true,'task':{'seed':0}",
+                         "'method':'ridge','value':3,'lambda':0.2,'tuned':true,'task':{'seed':1}",
+                         "'method':'ols','value':5"});
+  CHECK(figure.panels[0].columns == Labels{"ridge", "ols"});
+  CHECK(figure.panels[0].series[0].points[0].y == 2);
+  CHECK(figure_of("risk", {"'value':1,'lambda':0.1", "'value':3,'lambda':0.2"}).panels[0].x_label ==
+        "lambda");
+}
+
+TEST_CASE("a baseline is a level in every panel of models") {
+  plot::PlotOptions options;
+  options.x = "model.heads";
+  options.panel = {"model.layers"};
+  const auto figure =
+      figure_of("risk",
+                {"'method':'model','value':1,'model':{'heads':1,'layers':1}",
+                 "'method':'model','value':2,'model':{'heads':1,'layers':2}",
+                 "'method':'ridge','value':5,'se':0.5", "'method':'ridge','value':5,'se':0.5"},
+                options);
+  REQUIRE(figure.panels.size() == 2);
+  for (const auto& panel : figure.panels) {
+    REQUIRE(panel.series.size() == 2);
+    CHECK(panel.series[1].is_level);
+    CHECK(panel.series[1].points[0].se == 0.5);
+  }
+}
+
+TEST_CASE("excess hides mse unless it is asked for, and other metrics get a panel each") {
+  const Labels rows{"'metric':'mse','value':2", "'metric':'excess','value':1"};
+  REQUIRE(figure_of("risk", rows).panels.size() == 1);
+  CHECK(figure_of("risk", rows).panels[0].y_label == "excess risk");
+  plot::PlotOptions options;
+  options.panel = {"metric"};
+  CHECK(figure_of("risk", rows, options).panels.size() == 2);
+  CHECK(figure_of("risk", {"'metric':'accuracy','value':1", "'metric':'cross_entropy','value':2"})
+            .panels.size() == 2);
+}
+
+TEST_CASE("masked heads make a map of layers by heads, blank where importance is undefined") {
+  const auto figure =
+      figure_of("risk", {"'value':1", "'layer':1,'head':0,'delta':0,'value':1,'intervention':'c'",
+                         "'layer':0,'head':1,'delta':3,'importance':0.75,'intervention':'b'",
+                         "'layer':0,'head':0,'delta':1,'importance':0.25,'intervention':'a'"});
+  REQUIRE(figure.panels.size() == 1);
+  const auto& map = figure.panels[0];
+  CHECK(map.rows == Labels{"0", "1"});
+  REQUIRE(map.cells.size() == 4);
+  CHECK(map.cells[0] == 0.25);
+  CHECK(map.cells[1] == 0.75);
+  CHECK(std::isnan(map.cells[2]));
+}
+
+TEST_CASE("each quantity of a check has its own x, and its bound as a guide") {
+  const auto figure = figure_of("check", {"'quantity':'a','dim':2,'value':1,'bound':4",
+                                          "'quantity':'a','dim':3,'value':2,'bound':5",
+                                          "'quantity':'b','value':1,'expected':1"});
+  REQUIRE(figure.panels.size() == 2);
+  CHECK(figure.panels[0].x_label == "dim");
+  REQUIRE(figure.panels[0].series.size() == 2);
+  CHECK(figure.panels[0].series[1].is_guide);
+  CHECK(figure.panels[0].series[1].points[1].y == 5);
+  CHECK(figure.panels[1].kind == plot::Panel::Kind::bars);
+}
+
+}  // namespace
+}  // namespace iclab::test
