@@ -11,7 +11,8 @@ namespace iclab::plot {
 namespace {
 
 constexpr std::size_t kMostMarkers = 24;
-constexpr SeriesStyle kGuideStyle{"#555", "5 4", ""};
+constexpr std::size_t kNoisyLength = 200;
+constexpr SeriesStyle kGuideStyle{"#333", "5 4", ""};
 
 // A point in pixels, with the ends of its error.
 struct Mark {
@@ -22,10 +23,12 @@ struct Mark {
 };
 
 SeriesStyle style_of(const Series& series, const std::vector<std::string>& legend) {
-  if (series.is_guide) return kGuideStyle;
-  const auto found = std::ranges::find(legend, series.label);
+  const auto found = std::ranges::find(legend, series.is_guide ? series.guided : series.label);
+  if (found == legend.end() && series.is_guide) return kGuideStyle;
   SeriesStyle style = series_style(found == legend.end() ? 0 : found - legend.begin());
-  if (series.points.size() > 200) style.dashes = "none";  // they would only blur a noisy curve
+  if (series.is_guide) return {style.color, kGuideStyle.dashes, ""};
+  if (series.points.size() > kNoisyLength)
+    style.dashes = "none";  // they would only blur a noisy curve
   return style;
 }
 
@@ -67,10 +70,12 @@ std::vector<Mark> thinned(const std::vector<Mark>& marks) {
 void draw_line(Svg& svg, const std::vector<Mark>& marks, const SeriesStyle& style) {
   std::string points;
   for (const Mark& mark : marks) points += fmt::format("{:.1f},{:.1f} ", mark.x, mark.y);
-  svg.element("polyline",
-              fmt::format(R"(points="{}" fill="none" stroke="{}" stroke-width="{}" )"
-                          R"(stroke-dasharray="{}")",
-                          points, style.color, marks.size() > 200 ? 1 : 1.7, style.dashes));
+  svg.element(
+      "polyline",
+      fmt::format(R"(points="{}" fill="none" stroke="{}" stroke-width="{}" )"
+                  R"(stroke-dasharray="{}")",
+                  points, style.color,
+                  marks.size() > kNoisyLength || style.marker.empty() ? 1.1 : 1.7, style.dashes));
 }
 
 void draw_band(Svg& svg, const std::vector<Mark>& marks, const SeriesStyle& style) {
@@ -165,10 +170,11 @@ void draw_chart(Svg& svg, const Box& box, const Axes& axes, const Panel& panel,
     const SeriesStyle style = style_of(series, legend);
     const std::vector<Mark> marks = marks_of(series, box, axes);
     if (panel.kind == Panel::Kind::curves || series.is_level) {
-      draw_curve(svg, series, marks.size() > 200 ? thinned(marks) : marks, style);
+      draw_curve(svg, series, marks.size() > kNoisyLength ? thinned(marks) : marks, style);
     } else if (series.is_guide && panel.kind == Panel::Kind::bars) {
+      const double reach = 0.45 * box.width / static_cast<double>(panel.columns.size());
       for (const Mark& mark : marks)
-        draw_line(svg, {{mark.x - 26, mark.y, 0, 0}, {mark.x + 26, mark.y, 0, 0}}, style);
+        draw_line(svg, {{mark.x - reach, mark.y, 0, 0}, {mark.x + reach, mark.y, 0, 0}}, style);
     } else if (series.is_guide) {
       draw_line(svg, marks, style);
     } else if (panel.kind == Panel::Kind::scatter) {
@@ -179,7 +185,7 @@ void draw_chart(Svg& svg, const Box& box, const Axes& axes, const Panel& panel,
 
 void draw_key(Svg& svg, double x, double y, const Panel& panel, const Axes& axes,
               const Series& series, const std::vector<std::string>& legend) {
-  const SeriesStyle style = style_of(series, legend);
+  const SeriesStyle style = series.is_guide ? kGuideStyle : style_of(series, legend);
   if (panel.kind == Panel::Kind::curves || series.is_level || series.is_guide) {
     draw_line(svg, {{x, y, y, y}, {x + kKeyWidth, y, y, y}}, style);
     if (has_markers(series)) draw_marker(svg, x + kKeyWidth / 2, y, style);

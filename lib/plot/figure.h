@@ -18,7 +18,8 @@ struct Series {
   std::string label;
   std::vector<Point> points{};
   bool is_level = false;  // its one point has no x, and is drawn across the panel
-  bool is_guide = false;  // what theory says: a dashed line in grey
+  bool is_guide = false;  // what theory says: a thin dashed line
+  std::string guided{};   // the series whose colour a guide takes; if none, it is grey
 };
 
 // Whether an axis is logarithmic. `preferred` gives way to values that are not positive.

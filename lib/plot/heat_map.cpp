@@ -13,6 +13,7 @@ namespace {
 
 constexpr double kLargestCell = 52;
 constexpr double kCellTextSize = 10;
+constexpr double kShortestBar = 66;
 constexpr int kBlank = -1;
 
 // 1, 2, 5, 10, ..: the first at which labels that need `room` pixels each do not touch.
@@ -97,7 +98,11 @@ ColorScale color_scale(const Panel& panel, std::span<const Panel> all) {
     }
   }
   if (low > high) return {0, 1};
-  return {low > 0 && low < 0.1 * high ? 0 : low, high};
+  if (low > 0 && low < 0.1 * high) low = 0;
+  // Rounded outwards, so that a bar that reaches 0.998 has a tick at 1.
+  const double unit = std::pow(10, std::floor(std::log10(high - low)) - 1);
+  if (!std::isnormal(unit)) return {low, high};
+  return {std::floor(low / unit) * unit, std::ceil(high / unit) * unit};
 }
 
 void draw_heat_map(Svg& svg, const Box& box, const Panel& panel, const ColorScale& scale,
@@ -131,7 +136,7 @@ void draw_heat_map(Svg& svg, const Box& box, const Panel& panel, const ColorScal
 
 void draw_color_bar(Svg& svg, const Box& beside, const ColorScale& scale,
                     const std::string& label) {
-  const Box bar{beside.right() + 12, beside.top, 11, beside.height};
+  const Box bar{beside.right() + 12, beside.top, 11, std::max(beside.height, kShortestBar)};
   const double step = bar.height / ColorScale::kLevels;
   for (int level = 0; level < ColorScale::kLevels; ++level)  // each covers the last: no seams
     svg.rectangle({bar.left, bar.top, bar.width, bar.height - level * step}, scale.color(level));

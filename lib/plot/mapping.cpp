@@ -1,6 +1,7 @@
 #include "plot/mapping.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -63,9 +64,15 @@ void choose_axes(const Table& table, const PlotOptions& options, Mapping& mappin
 // Keeps the rows that can be drawn, and `excess` rather than `mse`, which only adds the noise.
 void choose_rows(const Table& table, bool keeps_metrics, Mapping& mapping) {
   Rows& rows = mapping.rows;
-  const auto is_excess = [&](Row row) { return table.at(row, "metric") == "excess"; };
-  if (!keeps_metrics && std::ranges::any_of(rows, is_excess))
-    std::erase_if(rows, [&](Row row) { return table.at(row, "metric") == "mse"; });
+  std::set<Table::Code> tasks_with_excess;
+  for (const Row row : rows) {
+    if (!keeps_metrics && table.at(row, "metric") == "excess")
+      tasks_with_excess.insert(table.code(row, "task.name"));
+  }
+  std::erase_if(rows, [&](Row row) {
+    return table.at(row, "metric") == "mse" &&
+           tasks_with_excess.contains(table.code(row, "task.name"));
+  });
   const bool is_map = mapping.kind == Kind::heat_map;
   std::erase_if(rows, [&](Row row) {
     if (is_map) return table.code(row, mapping.x) == 0 || table.code(row, mapping.y) == 0;
@@ -90,7 +97,7 @@ void separate_conditions(const Table& table, const Columns& series, const Column
     return is_taken(name) || !table.any_has(mapping.rows, name);
   };
   mapping.panels = Columns{"kind", "claim", "quantity", "metric"} + mapping.panels;
-  mapping.series = Columns{"method"} + mapping.series;
+  if (!contains(mapping.panels, "method")) mapping.series = Columns{"method"} + mapping.series;
   if (is_map) mapping.panels = std::exchange(mapping.series, {}) + mapping.panels;
   std::erase_if(mapping.series, is_idle);
   std::erase_if(mapping.panels, is_idle);

@@ -44,6 +44,15 @@ std::string measurement_text(const Value& value, const Value& se) {
                      static_cast<int>(decimals));
 }
 
+// On a narrower screen the figure scrolls rather than shrinks. 0 if its width is not in pixels.
+double legible_width(std::string_view svg) {
+  constexpr std::string_view kWidth = " width=\"";
+  const auto at = svg.find(kWidth, svg.find("<svg"));
+  if (at == svg.npos) return 0;
+  svg.remove_prefix(at + kWidth.size());
+  return 0.55 * parse_number(svg.substr(0, svg.find('"'))).value_or(0);
+}
+
 class Report {
  public:
   void add(const Value& row, const std::filesystem::path& folder) {
@@ -101,7 +110,8 @@ class Report {
     if (!std::filesystem::is_regular_file(file)) throw UsageError("the figure {} is missing", path);
     const std::string svg = InputFile(std::filesystem::absolute(file)).read_all();
     if (svg.find("<svg") == svg.npos) throw UsageError("the figure {} is not SVG", path);
-    images_[path] = base64(svg);
+    images_[path] = fmt::format(R"(style="min-width:{:.0f}px" src="data:image/svg+xml;base64,{}")",
+                                legible_width(svg), base64(svg));
     return path;
   }
 
@@ -170,9 +180,8 @@ class Report {
     }
     html += "</tbody>\n</table>\n" + each(claim, "note", "<p>", "</p>");
     for (const auto& path : figures) {
-      html += fmt::format(
-          "<figure><img alt=\"Figure: {}\" src=\"data:image/svg+xml;base64,{}\"></figure>\n",
-          text(first, "statement"), images_.at(path));
+      html += fmt::format("<figure><img alt=\"Figure: {}\" {}></figure>\n",
+                          text(first, "statement"), images_.at(path));
     }
     return html + each(claim, "command", "<pre><code>", "</code></pre>") + "</article>\n";
   }
@@ -180,7 +189,7 @@ class Report {
   Table table_;
   std::vector<std::size_t> verdicts_;          // by row
   std::vector<Columns> figures_of_;            // by row
-  std::map<std::string, std::string> images_;  // in base64, by path
+  std::map<std::string, std::string> images_;  // the attributes of each <img>, by path
 };
 
 }  // namespace

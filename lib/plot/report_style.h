@@ -13,6 +13,7 @@ h2 { margin: 2.2rem 0 .5rem; border-bottom: 2px solid #1c1c1c }
 h3 { margin: 0 0 .4rem; font-size: 1.1rem }
 a { color: #005a8f }
 p, ul { margin: .4rem 0 }
+nav h3 { margin-top: 1.2rem }
 nav ul { padding: 0; list-style: none }
 nav li { display: flex; gap: .6rem; align-items: baseline; margin: .3rem 0 }
 nav li .verdict { flex: 0 0 8.2rem }

@@ -80,6 +80,7 @@ Figure row_figure(const Table& table, const PlotOptions& options) {
       if (++count > kMaxPanels) continue;
       Panel& panel = figure.panels.emplace_back(row_panel(table, mapping, rows));
       panel.title = describe(table, rows.front(), titled);
+      if (panel.title.empty() && mappings.size() > 1) panel.title = panel.color_label;
       options.apply_to(panel);
     }
   }

@@ -86,8 +86,8 @@ void fill_scatter(const Table& table, const Mapping& mapping, const Rows& rows, 
 void add_series(const Table& table, const Mapping& mapping, const Rows& rows,
                 const std::string& column, const Categories* categories, Panel& panel) {
   const bool is_guide = column != mapping.y;
-  Series curve{.label = is_guide ? column : series_label(table, mapping, rows.front()),
-               .is_guide = is_guide};
+  const std::string label = series_label(table, mapping, rows.front());
+  Series curve{.label = is_guide ? column : label, .is_guide = is_guide, .guided = label};
   Series level = curve;
   level.is_level = true;
   for (const Rows& group : table.group(rows, {mapping.x})) {

@@ -20,7 +20,7 @@ plot-results risks --where metric=mse --where examples=6.0 | shows mse ridge ols
 plot-results risks --x examples --y method --color value | shows examples method ridge 'excess risk'
 plot-results log | shows step loss
 plot-results log --y grad_norm --log-y --y-label gradient | shows gradient
-eval-risk models prompts --baseline ridge | plot-results --x step | shows step model ridge
+eval-risk models --held-out --count 64 --baseline ridge | plot-results --x step | shows step model ridge
 eval-risk prompts --baseline ridge --baseline zero --per-prompt | plot-results | shows y prediction ridge zero
 plot-results models --tensor '*.P' | shows 'axis 1' 'axis 2'
 gen-task linear-regression | plot-results --tensor x 2>warning | shows 'x [47]'
