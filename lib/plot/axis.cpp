@@ -12,7 +12,7 @@ namespace {
 // Sums and differences of numbers within these limits neither overflow nor vanish.
 constexpr double kLargest = 1e300;
 constexpr double kSmallest = 1e-300;
-constexpr double kWidestCategory = 190;
+constexpr double kWidestCategory = 270;
 
 double round_step(double least) {
   const double power = std::pow(10, std::floor(std::log10(least)));

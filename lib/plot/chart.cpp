@@ -82,8 +82,9 @@ void draw_band(Svg& svg, const std::vector<Mark>& marks, const SeriesStyle& styl
   if (std::ranges::all_of(marks, [](const Mark& mark) { return mark.upper == mark.lower; })) return;
   std::string points;
   for (const Mark& mark : marks) points += fmt::format("{:.1f},{:.1f} ", mark.x, mark.upper);
-  for (auto mark = marks.rbegin(); mark != marks.rend(); ++mark)
-    points += fmt::format("{:.1f},{:.1f} ", mark->x, mark->lower);
+  std::for_each(marks.rbegin(), marks.rend(), [&](const Mark& mark) {
+    points += fmt::format("{:.1f},{:.1f} ", mark.x, mark.lower);
+  });
   svg.element("polygon",
               fmt::format(R"(points="{}" fill="{}" fill-opacity="0.18")", points, style.color));
 }

@@ -33,7 +33,8 @@ Axis axis_over(const Extent& extent, bool is_log, int most, bool from_zero) {
     const double value = extent.values[i];
     if (is_log && value <= 0) continue;
     // On a log axis a band may reach to zero; it is cut off.
-    low = std::min(low, std::max(value - extent.errors[i], is_log ? value / 2 : -HUGE_VAL));
+    low =
+        std::min(low, value - (is_log ? std::min(extent.errors[i], value / 2) : extent.errors[i]));
     high = std::max(high, value + extent.errors[i]);
     whole_numbers = whole_numbers && value == std::floor(value);
   }

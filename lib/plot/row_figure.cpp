@@ -14,7 +14,7 @@ constexpr std::size_t kMostSeries = 210;  // then the styles repeat
 // The rows of each panel. A row that lacks a panel's column, as a baseline lacks model.layers,
 // joins every panel that it does not contradict.
 std::vector<Rows> rows_by_panel(const Table& table, const Mapping& mapping) {
-  const std::vector<Rows> groups = table.group(mapping.rows, mapping.panels);
+  std::vector<Rows> groups = table.group(mapping.rows, mapping.panels);
   if (mapping.kind == Panel::Kind::heat_map || groups.size() > 20 * kMaxPanels) return groups;
   const auto joins = [&](const Rows& guest, const Rows& host) {
     return &guest != &host && std::ranges::all_of(mapping.panels, [&](const std::string& column) {

@@ -152,6 +152,7 @@ Panel row_panel(const Table& table, const Mapping& mapping, const Rows& rows) {
               .y_scale = mapping.y_scale};
   if (mapping.kind == Panel::Kind::heat_map) {
     panel.color_label = value_label(table, rows, mapping.color);
+    if (panel.color_label == panel.x_label) panel.color_label = mapping.color;
     fill_heat_map(table, mapping, rows, panel);
   } else if (mapping.kind == Panel::Kind::scatter) {
     fill_scatter(table, mapping, rows, panel);
