@@ -4,16 +4,20 @@
 # make parity     hold the tools against PyTorch, scikit-learn and safetensors
 # make bench      time the pipeline beside PyTorch and JAX (WORKLOADS=.. ROUNDS=..)
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy; `make format` fixes layout
+# make STUDY      run a paper's experiments into results/STUDY (SIZE=smoke|default|paper)
+# make report     gather the studies that have been run into results/report.html
 # Each installs what it lacks: see .ci/setup.
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
-.PHONY: all demo test parity bench lint format clean
 
 BUILD := build
 JOBS ?= $(shell nproc)
 VENV ?= $(BUILD)/venv
+RESULTS ?= results
+STUDIES := $(filter-out common,$(basename $(notdir $(wildcard data/recipes/*.mk))))
+.PHONY: all demo test parity bench lint format clean report $(STUDIES)
 export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/env/bin:$(PATH)
 
 # $(call build,FOLDER,TARGET,CMAKE OPTIONS)
@@ -52,6 +56,15 @@ lint:
 	@.ci/setup python $(VENV) .ci/requirements.txt
 	$(call build,$(BUILD),tools,-DICLAB_TESTS=ON)
 	.ci/lint $(BUILD) $(VENV) $(JOBS)
+
+$(STUDIES): all
+	@.ci/setup study
+	@mkdir -p $(RESULTS)/$@
+	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j $(JOBS)) --no-print-directory -C $(RESULTS)/$@ -f $(abspath data/recipes/$@.mk)
+
+report: all
+	@compgen -G '$(RESULTS)/*/checks.ndjson' >/dev/null || { echo 'run a study first: make $(firstword $(STUDIES))' >&2; exit 2; }
+	plot-results --report $(RESULTS)/*/checks.ndjson -o $(RESULTS)/report.html
 
 format:
 	find lib tools tests -name '*.h' -o -name '*.cpp' | xargs clang-format -i
