@@ -28,7 +28,7 @@ if(ICLAB_WERROR)
   add_compile_options(-Werror)
 endif()
 if(ICLAB_SANITIZE)
-  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
@@ -41,6 +41,10 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+# Parsing the standard headers is most of a small file's build time, so files are compiled in groups.
+# Names in anonymous namespaces must therefore be unique within a folder.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile the files of a folder in groups")
 
 add_subdirectory(lib)
 add_subdirectory(tools)

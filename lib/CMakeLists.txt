@@ -20,6 +20,9 @@ if(HAS_XXHASH_DISPATCH)
 endif()
 
 iclab_layer(kernels hwy::hwy)
+# Highway includes this file again for each target. Unoptimised, it would make the tests crawl.
+set_source_files_properties(kernels/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS $<$<BOOL:${ICLAB_SANITIZE}>:-O1>)
 iclab_layer(records nlohmann_json::nlohmann_json)
 iclab_layer(autodiff)
 iclab_layer(estimators Eigen3::Eigen)

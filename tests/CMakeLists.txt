@@ -4,6 +4,13 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
 add_executable(unit-tests ${sources})
+set_target_properties(unit-tests PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+  if(source MATCHES "/([a-z]+)/[a-z_]+_test.cpp$")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+  endif()
+endforeach()
+target_compile_options(unit-tests PRIVATE -O0)  # they take longer to optimise than to run
 target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(unit-tests PRIVATE iclab_cli doctest::doctest rapidcheck)
 # conda-forge has no Random123; its published answers are tested either way.
@@ -26,5 +33,6 @@ foreach(script ${pipelines})
 endforeach()
 
 add_executable(peak-flops bench/peak_flops.cpp)
+set_target_properties(peak-flops PROPERTIES UNITY_BUILD OFF)
 target_include_directories(peak-flops PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(peak-flops PRIVATE iclab_kernels hwy::hwy)

@@ -18,6 +18,7 @@ from pathlib import Path
 import peers
 
 SECONDS = 3
+SCORING_WORKLOADS, SCORING_TARGET = ("linear", "gpt2-tiny"), 1.5
 
 
 @dataclass(frozen=True)
@@ -135,28 +136,52 @@ def report_line(name: str, rounds: int, peak_flops: float) -> str:
     )
 
 
+def scoring_line(name: str, rounds: int) -> str:
+    """Paired scoring with a head of the first layer masked, which is two whole forward passes."""
+    work, batch = WORKLOADS[name], peers.WORKLOADS[name].batch
+    batches = steps_to_fill_the_time(work)
+    scorer = Path(__file__).with_name("forward_peer.py")
+    ours: list[float] = []
+    theirs: list[float] = []
+    for _ in range(rounds):
+        _, seconds, _ = measure(
+            f"gen-task {work.task} | train {work.train} --steps 0 | "
+            f"{{time}} eval-risk --held-out --count {batches * batch} --mask-head 0.0"
+        )
+        ours.append(1e3 * seconds / batches / 2)
+        theirs.append(float(measure(f"{{time}} {sys.executable} {scorer} {name}")[0]))
+    ratio = statistics.median(theirs) / statistics.median(ours)
+    return (
+        f"{name:<11}{statistics.median(ours):>14.4g}{statistics.median(theirs):>14.4g}"
+        f"{ratio:>7.2f}{SCORING_TARGET:>7}" + ("" if ratio >= SCORING_TARGET else "  below target")
+    )
+
+
 def main() -> None:
+    choices = [*WORKLOADS, "scoring"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; default all")
+    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(choices)}; default all")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    if unknown := set(args.workloads) - set(WORKLOADS):
-        parser.error(f"unknown workload {unknown.pop()}; valid: {', '.join(WORKLOADS)}")
+    if unknown := set(args.workloads) - set(choices):
+        parser.error(f"unknown workload {unknown.pop()}; valid: {', '.join(choices)}")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     peak_flops = float(subprocess.check_output([args.build / "tests" / "peak-flops"]))
     print(
         subprocess.check_output(["train", "--version"], text=True).strip()
         + f", {len(os.sched_getaffinity(0))} cores, peak {peak_flops / 1e9:.0f} GFLOP/s"
     )
-    print(
-        f"{'ms per step':<11}"
-        + "".join(f"{name:>14}" for name in ["iclab", *peers.PEERS])
-        + f"{'ratio':>7}{'target':>7}{'peak':>7}{'MB':>6}{'peer MB':>9}",
-        flush=True,
-    )
-    for name in args.workloads or WORKLOADS:
-        print(report_line(name, args.rounds, peak_flops), flush=True)
+    chosen = args.workloads or choices
+    if training := [name for name in chosen if name in WORKLOADS]:
+        columns = "".join(f"{name:>14}" for name in ["iclab", *peers.PEERS])
+        print(f"ms per step{columns}  ratio target   peak    MB  peer MB", flush=True)
+        for name in training:
+            print(report_line(name, args.rounds, peak_flops), flush=True)
+    if "scoring" in chosen:
+        print(f"ms per pass{'with hooks':>14}{'best PyTorch':>14}  ratio target", flush=True)
+        for name in SCORING_WORKLOADS:
+            print(scoring_line(name, args.rounds), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,19 @@
+# What the recipes share. Each sets STUDY and then includes this; the top-level Makefile runs it in
+# results/STUDY with the tools on PATH. Every run is a target, so a rerun does only what is missing.
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DELETE_ON_ERROR:
+.SECONDARY:
+.DEFAULT_GOAL := study
+MAKEFLAGS += --no-builtin-rules
+
+SIZE ?= default
+$(if $(filter $(SIZE),smoke default paper),,$(error SIZE is smoke, default or paper))
+RECIPES := $(dir $(lastword $(MAKEFILE_LIST)))
+# Each size keeps its own runs, so trying one never costs another's.
+RUNS := runs-$(SIZE)
+$(shell mkdir -p $(RUNS))
+
+# $(call remember,FILE,TEXT) names a file that changes only when the text does.
+remember = $(shell [[ -f $1 && $$(<$1) == '$2' ]] || echo '$2' >$1)$1
+SIZE_STAMP := $(call remember,size,$(SIZE))

@@ -1,0 +1,147 @@
+# Chen, Zhao and Zou, "How Transformers Utilize Multi-Head Attention in In-Context Learning? A Case
+# Study on Sparse Linear Regression" (arXiv 2408.04532). docs/sparse-regression.md explains it.
+STUDY := sparse-regression
+include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
+
+DIM := 8
+SPARSITY := 1
+EXAMPLES := 4
+WIDTH := 64
+LAYERS := 3
+OTHER_LAYERS := 1 2 4
+STEPS := 8000
+SEEDS := 1 2 3
+PROMPTS := 8192
+THEORY := --count 500
+ifeq ($(SIZE),smoke)
+  WIDTH := 16
+  OTHER_LAYERS := 1
+  STEPS := 40
+  SEEDS := 1 2
+  PROMPTS := 64
+  THEORY := --count 20 --dim 8,16 --examples 32,128
+else ifeq ($(SIZE),paper)
+  DIM := 16
+  SPARSITY := 4
+  EXAMPLES := 10
+  WIDTH := 256
+  LAYERS := 6
+  OTHER_LAYERS := 3 4 5
+  STEPS := 100000
+  SEEDS := 1 2 3 4 5
+endif
+ZETAS := 0.1 0.2 0.4
+BLOCK.first := $(shell seq -s , 0 $$(($(DIM) / 2 - 1)))
+BLOCK.second := $(shell seq -s , $$(($(DIM) / 2)) $$(($(DIM) - 1)))
+TASK := sparse-regression --dim $(DIM) --sparsity $(SPARSITY) --examples $(EXAMPLES) --queries 4 --noise 0.1
+SETTINGS := $(call remember,$(RUNS)/settings,$(TASK) $(WIDTH) $(STEPS) $(PROMPTS) $(THEORY))
+HELD_OUT := --held-out --count $(PROMPTS)
+TUNING := --tune-count $(if $(filter smoke,$(SIZE)),20,2000)
+
+# A run is named VARIANT_HEADS_LAYERS_ZETA_SEED. $(call runs,..) takes a list for each part.
+runs = $(foreach v,$1,$(foreach h,$2,$(foreach l,$3,$(foreach z,$4,$(foreach s,$(SEEDS),$(RUNS)/$v_$h_$l_$z_$s)))))
+part = $(word $1,$(subst _, ,$*))
+TRAIN.mlp := --mlp-width $(shell echo $$((4 * $(WIDTH))))
+TRAIN.softmax := --attention softmax
+TASK.confined := --support $(BLOCK.first)
+
+MAIN := $(call runs,plain,8,$(LAYERS),0)
+ONE_HEAD := $(call runs,plain,1,$(LAYERS),0)
+BY_HEADS := $(call runs,plain,1 2 4 8,$(LAYERS),0)
+BY_DEPTH := $(call runs,plain,1 8,$(OTHER_LAYERS),0)
+CORRELATED := $(call runs,plain,8,$(LAYERS),$(ZETAS))
+CORRELATED_ONE_HEAD := $(call runs,plain,1,$(LAYERS),$(ZETAS))
+VARIANTS := $(call runs,mlp softmax,8,$(LAYERS),0)
+CONFINED := $(call runs,confined,8,$(LAYERS),0)
+PRUNED := $(MAIN:=.pruned) $(MAIN:=.tuned)
+
+# Models
+
+$(RUNS)/%.model: $(SETTINGS)
+	gen-task $(TASK) $(TASK.$(call part,1)) --zeta $(call part,4) --seed $(call part,5) | \
+	  train --arch linear --width $(WIDTH) --heads $(call part,2) --layers $(call part,3) \
+	    $(TRAIN.$(call part,1)) --steps $(STEPS) --seed $(call part,5) --threads 1 \
+	    --name $(call part,1) -o $@
+
+# All of the first layer, and the most important head of each later one.
+$(RUNS)/%.pruned.model: $(RUNS)/%.model
+	eval-risk $< --mask-each-head --count $(PROMPTS) <(gen-task --like $< --seed 1) | \
+	  jq -s 'map(select(.metric == "excess" and .layer > 0)) | group_by(.layer) | {keep: map(max_by(.delta) | "\(.layer).\(.head)")}' | \
+	  edit-model $< --config - --name pruned -o $@
+
+$(RUNS)/%.tuned.model: $(RUNS)/%.pruned.model
+	gen-task --like $< --split train --seed 10$(call part,5) | \
+	  train --from $< --steps $$(($(STEPS) / 4)) --lr 0.001 --seed $(call part,5) --threads 1 --name fine-tuned -o $@
+
+# Measurements of one model
+
+$(RUNS)/%.risk: $(RUNS)/%.model
+	eval-risk $< $(HELD_OUT) -o $@
+
+$(RUNS)/%.importance: $(RUNS)/%.model
+	eval-risk $< $(HELD_OUT) --mask-each-head -o $@
+
+$(RUNS)/%.blocks: $(RUNS)/%.model
+	for block in first=$(BLOCK.first) second=$(BLOCK.second); do \
+	  gen-task --like $< --support $${block#*=} --count $(PROMPTS) | eval-risk $< - --mask-each-head --tag block=$${block%=*}; \
+	done >$@
+
+$(RUNS)/%.layers: $(RUNS)/%.model
+	probe $< $(HELD_OUT) --tokens query --target y_clean --target rhat-x -o $@
+
+$(RUNS)/%.p-probing: $(RUNS)/%.model
+	gen-task --like $< --queries 11 --count $(PROMPTS) | probe $< - --p-probing -o $@
+
+$(RUNS)/%.coordinates: $(RUNS)/%.model
+	attn-dump $< $(HELD_OUT) --layer 0 --coordinates -o $@
+
+# Measurements that need no training
+
+$(RUNS)/baselines: $(SETTINGS)
+	gen-task $(TASK) --split test --count $(PROMPTS) | eval-risk $(TUNING) -o $@ \
+	  $(foreach b,zero ols ridge lasso soft gd:rate=auto pre-gd:rate=auto bayes,--baseline $b)
+
+# Six settings of d = 16, s = 4, as PRIOR_EXAMPLES_NOISE_ZETA.
+ALGORITHMS := $(patsubst %,$(RUNS)/%.algorithms,gauss_10_0.1_0 sign_10_0.1_0 sign_64_0.1_0 sign_64_0.5_0 sign_64_0.1_0.4 gauss_64_0.1_0)
+algorithm_prompts = gen-task sparse-regression --prior $(call part,1) --examples $(call part,2) --noise $(call part,3) \
+  --zeta $(call part,4) --queries 16 --split test --count $(PROMPTS)
+$(RUNS)/%.algorithms: $(SETTINGS)
+	$(algorithm_prompts) | eval-risk $(TUNING) --median --tag setting=$* -o $@ \
+	  $(foreach b,ols ridge lasso soft gd:rate=auto pre-gd:rate=auto gd:steps=4 pre-gd:steps=4,--baseline $b)
+
+$(RUNS)/%.descent: $(SETTINGS)
+	$(algorithm_prompts) | eval-risk $(TUNING) --baseline ols --baseline ridge --baseline lasso --baseline soft -o $@ \
+	  $(foreach t,1 2 4 8 16 32 64 128 256 1024,$(foreach b,gd pre-gd,--baseline $b:rate=auto,steps=$t))
+
+$(RUNS)/theory: $(SETTINGS)
+	{ for model in gd pre-gd; do gen-model $$model | bound-check construction $(HELD_OUT); done; \
+	  bound-check pre-gd-bound $(THEORY); \
+	  bound-check gd-bound $(THEORY); \
+	  for formula in corrected published; do \
+	    gen-task sparse-regression --count 256 | bound-check softmax-limit --eps 0.001 --formula $$formula; \
+	  done; } >$@
+
+# Rows
+
+ROWS := risk importance blocks layers p-probing coordinates algorithms descent theory
+risk.ndjson: $(patsubst %,%.risk,$(VARIANTS) $(BY_HEADS) $(BY_DEPTH) $(PRUNED)) $(RUNS)/baselines
+importance.ndjson: $(patsubst %,%.importance,$(MAIN) $(CORRELATED) $(VARIANTS))
+blocks.ndjson: $(MAIN:=.blocks)
+layers.ndjson: $(patsubst %,%.layers,$(MAIN) $(ONE_HEAD) $(PRUNED))
+p-probing.ndjson: $(patsubst %,%.p-probing,$(MAIN) $(ONE_HEAD) $(CORRELATED) $(CORRELATED_ONE_HEAD))
+coordinates.ndjson: $(patsubst %,%.coordinates,$(MAIN) $(CONFINED))
+algorithms.ndjson: $(ALGORITHMS)
+descent.ndjson: $(RUNS)/sign_64_0.5_0.descent
+theory.ndjson: $(RUNS)/theory
+$(ROWS:=.ndjson): $(SIZE_STAMP)
+	cat $(filter $(RUNS)/%,$^) >$@
+
+checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.jq
+	jq -nc -L $(RECIPES) -f $(RECIPES)$(STUDY)/checks.jq --arg size $(SIZE) --argjson layers $(LAYERS) \
+	  $(foreach r,$(ROWS),--slurpfile $(subst -,_,$r)_rows $r.ndjson) >$@
+
+include $(RECIPES)$(STUDY)/figures.mk
+
+.PHONY: study
+study: checks.ndjson $(FIGURES)
+	@jq -c 'with_entries(select(.key | IN("claim", "quantity", "value", "se", "verdict")))' $< | cat-records --format table

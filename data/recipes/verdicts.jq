@@ -1,0 +1,35 @@
+# Turning the results of several runs into `check` rows.
+
+def mean: add / length;
+
+# The mean of an array of independent runs' values, with its standard error.
+def over_runs:
+  if length == 0 or any(. == null) then {error: "a run has no value", runs: length}
+  else mean as $mean
+    | {value: $mean, runs: length,
+       se: (if length > 1 then (map(pow(. - $mean; 2)) | add) / (length - 1) / length | sqrt else null end)}
+  end;
+
+# Student's t for 95% on one side. A value over thousands of prompts has no `runs`.
+def margin: .se * (if .runs then [6.314, 2.920, 2.353, 2.132, 2.015][.runs - 2] // 2 else 1.645 end);
+
+def at_most($bound):
+  .bound = $bound | .verdict =
+    if .value == null or .se == null then "inconclusive"
+    elif .value + margin <= $bound then "holds"
+    elif .value - margin > $bound then "violated"
+    else "inconclusive" end;
+
+def at_least($bound):
+  (if .value then .value *= -1 else . end | at_most(-$bound).verdict) as $verdict
+  | .bound = $bound | .verdict = $verdict;
+
+# f of each seed's rows, over the seeds. Rows without a seed, such as baselines, go to every one.
+def by_seed(f): . as $rows
+  | [$rows[].model.seed | values] | unique
+  | map(. as $seed | $rows | map(select((.model.seed // $seed) == $seed)) | f) | over_runs;
+
+def ratio($upper; $lower): if $upper != null and $lower != null and $lower != 0 then $upper / $lower else null end;
+
+# The value of the one row that passes the test.
+def the(test): map(select(test)) | if length == 1 then .[0].value else error("\(length) rows where one was expected") end;

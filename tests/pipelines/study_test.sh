@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Every recipe at its smoke size, and the report.
+source "$(dirname "$0")/common.sh"
+
+for recipe in "$root"/data/recipes/*.mk; do
+  study=$(basename "$recipe" .mk)
+  [[ $study == common ]] && continue
+  mkdir "$study"
+  run=(env -u MAKEFLAGS make --no-print-directory -j 2 -C "$study" -f "$recipe" SIZE=smoke)
+  "${run[@]}" >log
+  # The same claims as in the kept run of the default size, and none without a value.
+  cmp <(jq -r .claim "$study/checks.ndjson" | uniq) <(jq -r .claim "${recipe%.mk}/expected.ndjson" | uniq)
+  holds 'all(has("value") or has("error")) and any(.claim == "constructions" and .verdict == "holds")' <"$study/checks.ndjson"
+  "${run[@]}" >log
+  ! grep -qE 'train|plot-results' log || fail "a rerun of $study did work again"
+done
+plot-results --report ./*/checks.ndjson -o report.html
+grep -q 'data:image/svg+xml' report.html
+
+verdicts() { jq -nc -L "$root/data/recipes" "include \"verdicts\"; $1"; }
+verdicts '[1, 2, 3] | over_runs | at_most(3.7), at_most(3.6), at_most(0.3), at_least(0.3), at_least(3.7)' |
+  holds 'map(.verdict) == ["holds", "inconclusive", "violated", "holds", "violated"]'
