@@ -54,7 +54,6 @@ bench:
 lint:
 	@.ci/setup lint
 	@.ci/setup python $(VENV) .ci/requirements.txt
-	$(call build,$(BUILD),tools,-DICLAB_TESTS=ON)
 	.ci/lint $(BUILD) $(VENV) $(JOBS)
 
 $(STUDIES): all

@@ -31,6 +31,9 @@ else ifeq ($(SIZE),paper)
   SEEDS := 1 2 3 4 5
 endif
 ZETAS := 0.1 0.2 0.4
+# P-probing fits 10 labels in the paper's 16 dimensions. In fewer, 10 labels solve the task from the
+# raw inputs alone, so it is also run with the paper's share of labels.
+P_QUERIES := $(sort 11 $(shell echo $$((10 * $(DIM) / 16 + 1))))
 BLOCK.first := $(shell seq -s , 0 $$(($(DIM) / 2 - 1)))
 BLOCK.second := $(shell seq -s , $$(($(DIM) / 2)) $$(($(DIM) - 1)))
 TASK := sparse-regression --dim $(DIM) --sparsity $(SPARSITY) --examples $(EXAMPLES) --queries 4 --noise 0.1
@@ -90,7 +93,9 @@ $(RUNS)/%.layers: $(RUNS)/%.model
 	probe $< $(HELD_OUT) --tokens query --target y_clean --target rhat-x -o $@
 
 $(RUNS)/%.p-probing: $(RUNS)/%.model
-	gen-task --like $< --queries 11 --count $(PROMPTS) | probe $< - --p-probing -o $@
+	for queries in $(P_QUERIES); do \
+	  gen-task --like $< --queries $$queries --count $(PROMPTS) | probe $< - --p-probing; \
+	done >$@
 
 $(RUNS)/%.coordinates: $(RUNS)/%.model
 	attn-dump $< $(HELD_OUT) --layer 0 --coordinates -o $@
@@ -142,6 +147,10 @@ checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.
 
 include $(RECIPES)$(STUDY)/figures.mk
 
+# Naming the models here also stops make from deleting them as intermediate files.
+MODELS := $(VARIANTS) $(BY_HEADS) $(BY_DEPTH) $(PRUNED) $(CORRELATED) $(CORRELATED_ONE_HEAD) $(CONFINED)
 .PHONY: study
-study: checks.ndjson $(FIGURES)
+study: checks.ndjson $(FIGURES) $(MODELS:=.model)
 	@jq -c 'with_entries(select(.key | IN("claim", "quantity", "value", "se", "verdict")))' $< | cat-records --format table
+	@[[ $(SIZE) != default ]] || jq -r -L $(RECIPES) --slurpfile kept $(RECIPES)$(STUDY)/expected.ndjson \
+	  'include "verdicts"; departure_from($$kept)' $<

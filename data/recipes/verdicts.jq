@@ -33,3 +33,9 @@ def ratio($upper; $lower): if $upper != null and $lower != null and $lower != 0 
 
 # The value of the one row that passes the test.
 def the(test): map(select(test)) | if length == 1 then .[0].value else error("\(length) rows where one was expected") end;
+
+# A line for a row that is more than 4 combined standard errors from its twin in a kept run.
+def departure_from($kept): . as $row
+  | $kept[] | select(.claim == $row.claim and .quantity == $row.quantity and .se and $row.se)
+  | select((.value - $row.value | fabs) > 4 * hypot(.se; $row.se))
+  | "differs from the kept run: \(.claim), \(.quantity): \($row.value) against \(.value)";

@@ -108,8 +108,7 @@ class CoordinateFit : public AttentionView {
  public:
   void add(const AttentionMaps& maps) override {
     const Prompt<double>& p = maps.prompt;
-    if (p.x == nullptr || p.examples == 0)
-      throw UsageError("--coordinates needs vector prompts with examples");
+    if (p.x == nullptr) throw UsageError("--coordinates needs vector prompts");
     dim_ = p.dim;
     const Index width = dim_ + maps.heads();
     pairs_.clear();

@@ -78,6 +78,7 @@ class RowDump : public Dump {
       if (options.layers.empty() ? model.spec.blocks[layer].attention.heads == 0
                                  : std::ranges::count(options.layers, layer) == 0)
         continue;
+      if (options.heads.empty()) require_head(model.spec, {layer, 0});
       for (const Index head : options.heads) require_head(model.spec, {layer, head});
       const bool is_raw = options.scores || options.coordinates;
       points_.push_back(block_hook(inspector_->network(), layer,
@@ -96,10 +97,12 @@ class RowDump : public Dump {
   void finish() override {
     Dump::finish();
     const auto& heads = dumping_.options.heads;
+    bool has_rows = false;
     for (std::size_t i = 0; i < points_.size(); ++i) {
       for (Index head = 0; head < points_[i].heads; ++head) {
         if (!heads.empty() && std::ranges::count(heads, head) == 0) continue;
         for (const Value& fields : views_[i]->rows(head)) {
+          has_rows = true;
           dumping_.output.write_row(
               Value::object({{"kind", "attention"}, {"layer", points_[i].block}, {"head", head}})
                   .merge(fields)
@@ -107,6 +110,9 @@ class RowDump : public Dump {
         }
       }
     }
+    if (!has_rows)
+      throw UsageError(
+          "there is no map: these prompts have no examples, and only examples are keys");
   }
 
  private:

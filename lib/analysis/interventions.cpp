@@ -132,6 +132,11 @@ Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>
           throw UsageError("{} has no head {}; valid: {}", point.name, *edit.head,
                            point.heads > 0 ? fmt::format("0..{}", point.heads - 1) : "none");
         }
+        if (edit.tokens == Tokens::query && point.rows == HookPoint::Rows::keys &&
+            network.spec().blocks[point.block].attention.mask == Mask::labelled) {
+          throw UsageError("{} has no query tokens, as only examples are keys; valid: all, example",
+                           point.name);
+        }
         edit.point = borrowing.points.emplace_back(point);
         variants_[0].push_back(edit);
       }

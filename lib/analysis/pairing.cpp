@@ -29,9 +29,8 @@ class ByTask {
     for (const Model& model : models_) {
       if (warned_ || !was_trained_on(model, block)) continue;
       warn(
-          fmt::format("the model in {} was trained on these prompts, so its score flatters it; use "
-                      "--held-out, or "
-                      "gen-task --split test",
+          fmt::format("the model in {} was trained on these prompts, so its score flatters it; "
+                      "train on --split train and score on --split test",
                       model.origin));
       warned_ = true;
     }

@@ -54,7 +54,7 @@ ProbeTargets::ProbeTargets(const std::vector<std::string>& names, std::optional<
   for (const auto& name : names) {
     const bool is_scalar = array_values(first, name).shape()[2] == 1;
     const bool is_integer = first.find(name) != nullptr && !is_floating(first.at(name).dtype()) &&
-                            name != "x" && !name.starts_with("y");
+                            name != "x" && name != "y" && name != "y_clean";
     if (type == TargetType::classes && !is_scalar)
       throw UsageError("'{}' has several numbers at a point, so it cannot be a class", name);
     targets_.push_back(

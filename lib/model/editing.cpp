@@ -65,6 +65,8 @@ void prune_heads(Model& model, const EditOptions& options) {
   }
   for (const auto& text : options.prune) {
     const HeadId id = at_place("--prune", [&] { return parse_head(model.spec, text); });
+    if (std::ranges::count(options.keep, text) > 0)
+      throw UsageError("{} is both kept and pruned", text);
     const auto [entry, is_new] = kept.try_emplace(id.layer);
     for (Index head = 0; is_new && head < model.spec.blocks[id.layer].attention.heads; ++head)
       entry->second.insert(head);
@@ -93,9 +95,11 @@ void switch_attention(Model& model, const EditOptions& options) {
       model.spec.blocks[layer].attention.normaliser = *options.attention;
     }
   }
-  const std::string where =
-      options.layers.empty() ? "" : " in " + Value::array_of(options.layers).text();
-  model.options.set("attention", name_of(*options.attention) + where);
+  Names kinds;  // one for each layer, or one for all
+  for (const auto& block : model.spec.blocks) kinds.push_back(name_of(block.attention.normaliser));
+  const bool is_uniform =
+      std::ranges::count(kinds, name_of(*options.attention)) == std::ssize(kinds);
+  model.options.set("attention", is_uniform ? name_of(*options.attention) : join(kinds, ","));
   if (model.options.has("softmax"))
     model.options.set("softmax", options.attention == Normaliser::softmax);
 }

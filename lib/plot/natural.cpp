@@ -30,6 +30,17 @@ Mapping map_of(const Rows& rows, std::string x, std::string y, std::string color
           .panels = std::move(panels)};
 }
 
+// A model that predicts at every position would otherwise get a map for each.
+Rows with_most_examples(const Table& table, Rows rows) {
+  if (!table.any_has(rows, "examples") || !table.is_numeric(rows, "examples")) return rows;
+  const auto examples = [&](Row row) {
+    return table.at(row, "examples").is_number() ? table.at(row, "examples").as_number() : 0;
+  };
+  const double most = examples(*std::ranges::max_element(rows, {}, examples));
+  std::erase_if(rows, [&](Row row) { return examples(row) != most; });
+  return rows;
+}
+
 Mapping attention_mapping(const Table& table, const Rows& rows) {
   if (table.any_has(rows, "query")) return map_of(rows, "key", "query", "value", {"layer", "head"});
   if (table.any_has(rows, "coordinate"))
@@ -87,7 +98,7 @@ Mapping natural_mapping(const Table& table, const Rows& rows, const Columns& tak
             .y = "prediction",
             .panels = {"method"}};
   if (kind == "risk" && table.any_has(rows, "head") && table.any_has(rows, "delta"))
-    return map_of(rows, "head", "layer",
+    return map_of(with_most_examples(table, rows), "head", "layer",
                   table.any_has(rows, "importance") ? "importance" : "delta");
   const Columns favourites = kind == "risk" ? Columns{"examples", "step", "steps"} : Columns{};
   return {.rows = rows, .x = swept_column(table, rows, favourites, taken), .y = "value"};

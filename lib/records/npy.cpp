@@ -105,9 +105,10 @@ void NpyWriter::add(Tensor tensor) {
                       !shape_.empty() &&
                       std::equal(shape_.begin() + 1, shape_.end(), tensor.shape().begin() + 1);
     if (!fits) {
-      throw UsageError("{} {} cannot follow {} {} in one .npy file; use --split",
-                       name_of(tensor.dtype()), shape_text(tensor.shape()), name_of(*dtype_),
-                       shape_text(shape_));
+      throw UsageError(
+          "{} {} cannot follow {} {} in one .npy file; cut the stream with cat-records --split",
+          name_of(tensor.dtype()), shape_text(tensor.shape()), name_of(*dtype_),
+          shape_text(shape_));
     }
     shape_[0] += tensor.shape()[0];
   }

@@ -27,6 +27,9 @@ holds() {
     fail "$1 is false for: $(jq -c 'del(.task, .model)' <<<"$rows" | head -n 40)"
 }
 
+# Passes rows on, and shows their risks in the test's log.
+shown() { cat >rows.shown && jq -c '[.method, .metric, .value, .se]' rows.shown >&2 && cat rows.shown; }
+
 # refuses CODE WORDS COMMAND..: it exits with CODE, says WORDS in its one line on stderr, and leaves
 # no file named out.
 refuses() {

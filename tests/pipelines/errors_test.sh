@@ -87,6 +87,7 @@ cat-records state --describe | holds '.[0].record.step > 0'
 
 refuses 2 'would be overwritten' eval-risk model --held-out -o model
 refuses 2 'would be overwritten' train --from model --log ./model prompts
+# shellcheck disable=SC2094  # which is the mistake that must be refused
 refuses 2 'would be overwritten' train --arch lsa --log training <training
 refuses 2 'does not apply with --split' cat-records prompts --split more -o model
 cmp model earlier

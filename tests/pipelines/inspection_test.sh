@@ -77,3 +77,12 @@ under_200_mb() {
 }
 under_200_mb attn-dump linear --held-out --count 100000 --hook '*.hook_resid_post'
 under_200_mb probe linear --held-out --count 100000 --target w
+
+# A selection of nothing is an error, and edits that differ are labelled differently.
+echo '{"x":[[1]],"y":[1]}' | refuses 2 'there is no map' attn-dump gd -
+refuses 2 'has no query tokens' eval-risk linear --held-out --ablate '*hook_k:tokens=query'
+refuses 2 'both kept and pruned' edit-model linear --keep 0.1 --prune 0.1
+edit-model linear --attention relu --layers 0 | edit-model --attention softmax --layers 1 |
+  eval-risk --held-out --count 2 | holds 'all(.model.attention == "relu,softmax")'
+jq -c '.year = 1' three three | probe gd - --target year | holds 'all(.metric == "accuracy")'
+[[ $(eval-risk gpt2 --held-out --count 9 --mask-each-head | plot-results | grep -c 'examples = ') -le 1 ]] || fail 'a map for each position'

@@ -20,3 +20,4 @@ grep -q 'data:image/svg+xml' report.html
 verdicts() { jq -nc -L "$root/data/recipes" "include \"verdicts\"; $1"; }
 verdicts '[1, 2, 3] | over_runs | at_most(3.7), at_most(3.6), at_most(0.3), at_least(0.3), at_least(3.7)' |
   holds 'map(.verdict) == ["holds", "inconclusive", "violated", "holds", "violated"]'
+verdicts '[{se: 0.1, value: (1.5, 1.6)} | departure_from([{se: 0.1, value: 1}])]' | holds '.[0] | length == 1'

@@ -21,9 +21,11 @@ def later_layers(test): importance_of(test and .layer > 0)
   | by_seed(group_by(.layer) | map(map(.importance) | max) | if all(. != null) then min else null end) | at_least(0.5);
 def zetas: [$importance_rows[].task.zeta | select(. > 0)] | unique[];
 
-def p_probing($zeta; control): $p_probing_rows | map(select(.task.zeta == $zeta))
+def p_probing($zeta; control; $name; $most_steps): $p_probing_rows | map(select(.task.zeta == $zeta and .steps <= $most_steps)) | group_by(.task.queries)[]
+  | .[0].task.queries as $queries
   | by_seed(def best(test): map(select(test).value) | min;
-            ratio(best(main and .method == "model"); best(control))) | at_most(1);
+            ratio(best(main and .method == "model"); best(control))) | at_most(1) | named("\($name), \($queries) queries");
+def p_probing($zeta; control; $name): p_probing($zeta; control; $name; infinite);
 def no_attention: main and .method == "no-attention";
 def one_head: model("plain"; 1) and .method == "model";
 
@@ -40,7 +42,8 @@ def theory(test): $theory_rows[] | select(test) | del(.kind, .claim, .task, .mod
 claim("heads-help"; "more heads give a lower risk";
   "Eight heads end at least 35% below one head, and below tuned ridge."; "heads.svg,depth.svg";
   "eval-risk MODEL --held-out --baseline ridge";
-  (risk_ratio(main; model("plain"; 1)) | at_most(0.65) | named("risk of 8 heads / 1 head")),
+  (risk_ratio(main; model("plain"; 1)) | at_most(0.65) | named("risk of 8 heads / 1 head")
+   | .note = (first($risk_rows[] | select(main)) | "Here and below, unless a claim says otherwise: linear attention with \(.model.layers) layers of width \(.model.width), after \(.step) steps on d = \(.task.dim), s = \(.task.sparsity), n = \(.task.examples). The paper's models use softmax, and the thresholds are ours.")),
   (risk_ratio(main; .method == "ridge") | at_most(0.65) | named("risk of 8 heads / ridge"))),
 
 claim("first-layer-uses-all-heads"; "all heads of the first layer are essential";
@@ -68,10 +71,15 @@ claim("layer-probes"; "by layer, the pruned model tracks the full one, and both 
   (worst(main; model("plain"; 1)) | at_most(1) | named("worst ratio, full / 1 head")),
   (worst(model("fine-tuned"; 8); model("plain"; 1)) | at_most(1) | named("worst ratio, fine-tuned / 1 head"))),
 
-claim("p-probing"; "descent on the multi-head first layer's output reaches a lower risk than on either control";
-  "The least risk over the steps of P-probing is lower with 8 heads than before attention, and than with 1 head."; "p-probing.svg";
+claim("p-probing-is-faster"; "descent on the multi-head first layer's output converges faster than on either control";
+  "Within 8 steps, P-probing reaches a lower risk with 8 heads than before attention, and than with 1 head."; "p-probing.svg";
   "gen-task --like MODEL --queries 11 | probe MODEL - --p-probing";
-  (p_probing(0; no_attention) | named("8 heads / no attention")), (p_probing(0; one_head) | named("8 heads / 1 head"))),
+  p_probing(0; no_attention; "8 heads / no attention"; 8), p_probing(0; one_head; "8 heads / 1 head"; 8)),
+
+claim("p-probing-ends-lower";  "it also reaches a lower risk";
+  "The least risk over 256 steps of P-probing is lower with 8 heads than before attention, and than with 1 head. With 11 queries there are more labels than dimensions, unless d is 16."; null;
+  "gen-task --like MODEL --queries 11 | probe MODEL - --p-probing";
+  p_probing(0; no_attention; "8 heads / no attention"), p_probing(0; one_head; "8 heads / 1 head")),
 
 claim("heads-take-coordinates"; "in the construction, each head of the first layer rescales its own coordinates";
   "A head of the first layer puts at least half of its squared coefficients on one coordinate; with supports confined to a block, the heads put at least 90% inside it.";
@@ -88,13 +96,13 @@ claim("first-layer-computes-rhat-x"; "the first layer turns x into rhat o x";
   | at_most(0.1) | named("relative error")),
 
 claim("correlated-inputs"; "the head pattern and the gain in P-probing persist for zeta up to 0.4";
-  "The three claims above on heads and P-probing, with the input covariance I + zeta 11'."; "importance-zeta.svg,p-probing-zeta.svg";
+  "With the input covariance I + zeta 11', the first layer uses at least 6 heads, later layers one, and P-probing ends lower."; "importance-zeta.svg,p-probing-zeta.svg";
   "gen-task sparse-regression --zeta 0.4 .. | train ..";
   zetas as $zeta
   | (first_layer(main and .task.zeta == $zeta) | named("zeta \($zeta): heads in use in the first layer")),
     (later_layers(main and .task.zeta == $zeta) | named("zeta \($zeta): top head's share in later layers")),
-    (p_probing($zeta; no_attention) | named("zeta \($zeta): P-probing, 8 heads / no attention")),
-    (p_probing($zeta; one_head) | named("zeta \($zeta): P-probing, 8 heads / 1 head"))),
+    p_probing($zeta; no_attention; "zeta \($zeta): P-probing, 8 heads / no attention"),
+    p_probing($zeta; one_head; "zeta \($zeta): P-probing, 8 heads / 1 head")),
 
 claim("mlp-changes-little"; "adding MLP layers changes little";
   "An MLP after each layer changes the risk by at most 20%, on the same prompts and steps."; "variants.svg";
@@ -118,7 +126,7 @@ claim("pre-gd-beats-gd"; "preprocessing and then descending beats plain descent"
   algorithm_ratio(tuned("pre-gd"); tuned("gd"))),
 
 claim("pre-gd-beats-ridge"; "it also beats ridge regression";
-  "Likewise, the risk of pre-GD over that of tuned ridge is below 1."; null;
+  "With the rate 1 / lambda_max and tuned steps, the risk of pre-GD over that of tuned ridge is below 1."; null;
   "gen-task sparse-regression .. | eval-risk --baseline pre-gd:rate=auto --baseline ridge";
   algorithm_ratio(tuned("pre-gd"); .method == "ridge")),
 
@@ -138,6 +146,6 @@ claim("risk-bounds"; "Theorems 5.1 and 5.2, up to hidden constants";
   | .quantity = "\($method), d = \(.dim): ratio at the largest n / at the smallest"),
 
 claim("softmax-limit"; "with small scores, a softmax head computes x_j rhat_j";
-  "The remainder of the limit is within its bound. The published limit lacks the product of the means of x_j and y."; null;
+  "A softmax head with small scores tends to the published limit. (The corrected limit subtracts the product of the means of x_j and y.)"; null;
   "gen-task sparse-regression --count 256 | bound-check softmax-limit --eps 0.001 --formula published";
   theory(.quantity == "remainder_over_bound") | .quantity = "\(.formula) limit: remainder / bound")

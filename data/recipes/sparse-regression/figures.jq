@@ -31,7 +31,7 @@ def layers($layers): select(.target == "y_clean" and .metric == "mse") | probed 
 def rhat_x($layers): select(.target == "rhat-x" and .metric == "relative_error" and .model.name == "plain") | probed | .kind = "probe";
 
 def descended: select(.method == "model" or .model.heads == 8)
-  | point(if .method == "model" then model_name else .method end; {steps, zeta: .task.zeta});
+  | point(if .method == "model" then model_name else .method end; {steps, zeta: .task.zeta, queries: .task.queries});
 def p_probing($layers): select(.task.zeta == 0) | descended;
 def p_probing_zeta($layers): select(.task.zeta > 0) | descended;
 

@@ -12,7 +12,7 @@ PLOT.importance-variants := $(IMPORTANCE) --panel variant,run
 PLOT.blocks := --kind heat-map --x head --y support --color importance --panel run
 PLOT.layers := --x layer --y-label 'excess risk of the probe'
 PLOT.rhat-x := --x layer --y-label 'relative error of the probe for rhat o x'
-PLOT.p-probing := --x steps --log-x --log-y=false $(RISK)
+PLOT.p-probing := --x steps --log-x --log-y=false $(RISK) --panel queries
 PLOT.p-probing-zeta := $(PLOT.p-probing) --panel zeta
 PLOT.coordinates := --kind heat-map --x coordinate --y head --color coefficient --panel support,run
 PLOT.algorithms := --x method --panel setting --log-y $(RISK)

@@ -49,7 +49,8 @@ class Agreement : public Measurement {
     const Value fields =
         Value::object({{"prompts", compared_}, {"diverged", prompts_ - compared_}}).fill(fields_);
     if (compared_ == 0)
-      return checking_.report("largest_difference", NAN, Verdict::inconclusive, fields);
+      throw UsageError("the algorithm itself diverges on all {} prompts; lower its --rate",
+                       prompts_);
     checking_.report_bound("largest_difference", largest_, tolerance_, fields);
   }
 

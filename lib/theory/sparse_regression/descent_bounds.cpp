@@ -101,7 +101,7 @@ class DescentBound : public Claim {
         {{"dim", dim}, {"examples", n}, {"prompts", count_}, {"task", source.description()}});
     checking.report("best_mean_risk", best->mean(),
                     Value::object({{"se", best->standard_error()},
-                                   {"steps", step_choice(best - risks.begin())}})
+                                   {"best_steps", step_choice(best - risks.begin())}})
                         .fill(fields));
     if (preprocesses_ && zeta_ > 0) fields.set("note", kOutside);
     checking.report("risk_over_rate", ratio, Verdict::inconclusive, fields.set("bound", 1));
