@@ -16,7 +16,7 @@ BUILD := build
 JOBS ?= $(shell nproc)
 VENV ?= $(BUILD)/venv
 RESULTS ?= results
-STUDIES := $(filter-out common,$(basename $(notdir $(wildcard data/recipes/*.mk))))
+STUDIES := $(filter-out common sweep,$(basename $(notdir $(wildcard data/recipes/*.mk))))
 .PHONY: all demo test parity bench lint format clean report $(STUDIES)
 export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/env/bin:$(PATH)
 

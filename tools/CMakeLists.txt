@@ -7,3 +7,7 @@ foreach(main ${mains})
   list(APPEND tools ${tool})
 endforeach()
 add_custom_target(tools DEPENDS ${tools})
+
+# `sweep` is a script, which finds its makefiles through this link.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/data/recipes/sweep/sweep ${PROJECT_BINARY_DIR}/bin/sweep SYMBOLIC)

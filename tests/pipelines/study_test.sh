@@ -4,7 +4,7 @@ source "$(dirname "$0")/common.sh"
 
 for recipe in "$root"/data/recipes/*.mk; do
   study=$(basename "$recipe" .mk)
-  [[ $study == common ]] && continue
+  [[ $study == common || $study == sweep ]] && continue
   mkdir "$study"
   run=(env -u MAKEFLAGS make --no-print-directory -j 2 -C "$study" -f "$recipe" SIZE=smoke)
   "${run[@]}" >log

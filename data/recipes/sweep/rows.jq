@@ -1,0 +1,78 @@
+# The rows of a sweep: judging a run's output, tagging it, and choosing what to average.
+
+# Why the output of a run on `inputs` is no success; nothing if it is one.
+def fault: [inputs]
+  | if length == 0 then "it wrote no rows"
+    elif any(type != "object") then "its output is not NDJSON rows"
+    elif any(.kind | IN("prompts", "model")) then "it wrote prompts or a model, not rows"
+    else first(.[] | select(has("error")) | "a row has an error: \(.error)") end;
+
+# `inputs` has each run's values as a string, and then its rows.
+def runs: foreach (inputs, "") as $item ({};
+    if $item | type == "string" then {values: $item, rows: [], finished: (if .values then {values, rows} else null end)}
+    else .finished = null | .rows[.rows | length] = $item end;
+    .finished // empty);
+
+def typed: if test("^-?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$") and (test("^-?(0[0-9]|[0-9]{16})") | not)
+  then tonumber else . end;
+def point($axes): split(" ") as $values | [range($axes | length) | {($axes[.]): ($values[.] | typed)}] | add;
+
+def has_value: .[{train: "loss", prediction: "prediction"}[.kind | tostring] // "value"] | type == "number";
+def column($name): getpath($name | split("."))? // null;
+
+# The columns in which these rows differ, with nested ones as "model.name".
+def varying: . as $rows | select(length > 1) | (add | keys_unsorted[]) as $key
+  | $rows | map(.[$key]) | select(.[0] as $first | any(. != $first))
+  | if any(type == "object") then "\($key).\(map(objects // {}) | varying)" else $key end;
+
+# cat-records never averages across these.
+def identity: [.kind, .method, .metric, .claim, .quantity, .intervention, .target, (select(.tuned | not) | .lambda, .steps, .rate)];
+def is_measured: IN("value", "se", "loss", "prediction", "verdict", "seed", "model.seed", "task.seed");
+def is_coordinate: IN("step", "examples", "layer", "head", "hook", "position", "model.name");
+
+# The fewest of the columns that tell a run's rows apart as well as all of them do. The others may
+# be measurements, which differ between seeds; fractions are the first suspects.
+def needed($columns): . as $rows
+  | def distinct($names): $rows | map([identity, column($names[])]) | unique | length;
+    def has_fractions: . as $name | any($rows[] | column($name) | numbers; . != floor);
+    distinct($columns) as $all
+  | reduce ($columns | reverse | sort_by(is_coordinate, (has_fractions | not)))[] as $name ($columns;
+      if distinct(. - [$name]) == $all then . - [$name] else . end);
+
+# One pass over the runs. An axis is `displaced` into the object `sweep` if its tag would overwrite
+# something; `keys` are the columns to group by.
+def survey($axis_names): ($axis_names | split(" ")) as $axes
+  | reduce runs as $run ({displaced: ($axes - ($axes - ["kind", "value", "se", "min", "max", "count", "failed", "error", "log", "sweep"])), shapes: {}, valued: 0, valueless: 0};
+      ($run.values | point($axes)) as $point
+      | ($run.rows | map(select(has_value))) as $rows
+      | [$rows | varying | select(is_measured | not)] as $columns
+      | "\($columns) \($rows | length)" as $shape
+      | .shapes[$shape] //= ($rows | needed($columns))
+      | .valued += ($rows | length) | .valueless += ($run.rows | length) - ($rows | length)
+      | .displaced += [($axes - .displaced)[] as $axis | select(any($run.rows[]; has($axis) and .[$axis] != $point[$axis])) | $axis])
+  | .displaced as $displaced
+  | ($axes - ["seed"] | map(if IN($displaced[]) then "sweep.\(.)" else . end)) as $cell
+  | {axes: $axes, displaced, valueless, cell: $cell,
+     keys: (if .valued == 0 then [] else ["kind"] + $cell + [.shapes[][]] | unique end)};
+
+def notes($survey): $survey
+  | (.displaced[] | "rows have a field \(.) of their own, so the axis is tagged as sweep.\(.)"),
+    (select(.valueless > 0) | "\(.valueless) rows have no numeric `value` and are left out of the summary");
+
+def tags($survey): point($survey.axes)
+  | reduce $survey.displaced[] as $axis (.; . as $point | del(.[$axis]) | .sweep[$axis] = $point[$axis]);
+
+# Every record has a kind, which rows from other programs may lack.
+def tagged_rows($survey): foreach inputs as $item (null;
+    if $item | type == "string" then $item | tags($survey) else . end;
+    . as $tags | $item | objects | {kind: "result"} + . + $tags);
+
+# From lines of DIR|VALUES|REASON.
+def failures($survey): inputs | split("|")
+  | {kind: "failure"} + (.[1] | tags($survey)) + {error: (.[2:] | join("|")), log: "\(.[0])/log"};
+
+# The means on `inputs`, each with the number of runs that its cell lacks, and then those runs.
+def summary($survey; $failures):
+  def cell: [column($survey.cell[])] | tojson;
+  (reduce ($failures[] | cell) as $cell ({}; .[$cell] += 1)) as $lacking
+  | (inputs | if $failures == [] then . else .failed = ($lacking[cell] // 0) end), $failures[];

@@ -1,0 +1,53 @@
+# The targets of each sweep. A run's `outcome` is made whether it succeeds or fails, so that the
+# summary can depend on it; its rows and OUTPUTS fail with it, so that nothing else builds on it.
+
+sweep_quoted = '$(subst ','\'',$1)'
+sweep_is_dry := $(strip $(foreach sweep_flag,n q t,$(findstring $(sweep_flag),$(filter-out --%,$(firstword -$(MAKEFLAGS))))))
+# Tells this make's files from those of another in the same folder.
+sweep_session := $(shell date +%s%N)-$(shell echo $$PPID)
+sweep_state = $(RUNS)/$1.state
+sweep_plan_file = $(call sweep_state,$1)/plan-$(sweep_session)
+
+# FOLDER: all that a script needs to know of a run. read_run in runs.sh takes it apart.
+sweep_line = $1|$(sweep_values.$1)|$(sweep_needs.$1)|$(sweep_outputs.$1)|$(sweep_command.$1)
+# SWEEP: lists its runs in a file, since thousands do not fit on a command line.
+sweep_write_plan = $(if $(sweep_is_dry),,$(shell mkdir -p $(sweep_state))$(file >$(sweep_plan_file),$(subst \
+  $(sweep_newline) ,$(sweep_newline),$(foreach sweep_dir,$(sweep_dirs.$1),$(call sweep_line,$(sweep_dir))$(sweep_newline)))))
+# SWEEP: gather.sh keeps this in .SWEEP.layout, so that a dropped or reordered value is noticed.
+sweep_layout = $(sweep_axes) $(sweep_dirs.$1)
+
+define sweep_rules
+sweep_outcomes := $(sweep_dirs.$1:=/outcome)
+sweep_stale_count.$1 := $(words $(sweep_stale.$1))
+.PRECIOUS: $(sweep_outcomes) $1.ndjson $1.summary.ndjson
+$(sweep_stale.$1:=/outcome): sweep-force
+$(foreach sweep_dir,$(sweep_dirs.$1),$(eval $(sweep_outputs.$(sweep_dir)) : $(sweep_dir)/outcome ; $(value sweep_output_recipe)) \
+  $(if $(sweep_needs.$(sweep_dir)),$(eval $(sweep_dir)/outcome: $(sweep_needs.$(sweep_dir)))))
+ifeq ($(ON),slurm)
+$(sweep_outcomes): | $1.slurm ;
+else
+$(sweep_outcomes):
+	@$(call sweep_run,$(@D),$(sweep_of.$(@D)))
+endif
+
+$1.ndjson: $(sweep_outcomes) $(if $(sweep_stale.$1)$(call sweep_missing,$1.summary.ndjson),sweep-force) \
+    $(if $(call sweep_same,$(call sweep_read,.$1.layout),$(sweep_layout)),,sweep-force)
+	@$(call sweep_gather,$(@:.ndjson=))
+$1.summary.ndjson: $1.ndjson ;
+
+.PHONY: $1.status $1.slurm
+$1.status:
+	@$(call sweep_script,$(basename $@),status.sh)
+$1.slurm: $(sort $(foreach sweep_dir,$(sweep_dirs.$1),$(sweep_needs.$(sweep_dir))))
+	@$(call sweep_submit,$(basename $@))
+endef
+
+sweep_output_recipe = $(if $(call sweep_missing,$(@D)/rows.ndjson),@echo '$(@D) did not finish' >&2; exit 3)
+sweep_run = exec $(sweep_scripts)/run.sh $(call sweep_quoted,$(sweep_line)) \
+  $(call sweep_state,$2)/progress-$(sweep_session) $(sweep_stale_count.$2)
+sweep_script = $(sweep_write_plan)exec $(sweep_scripts)/$2 $1 $(sweep_plan_file)
+sweep_gather = $(call sweep_script,$1,gather.sh) '$(sweep_axes)' '$(call sweep_setting,$1,ALLOW_FAILED)'
+sweep_submit = $(call sweep_script,$1,submit.sh) $(foreach sweep_name,RUNS_PER_TASK PARTITION ACCOUNT TIME_LIMIT,$(call \
+  sweep_quoted,$(strip $(call sweep_setting,$1,$(sweep_name))))) $(call sweep_setting,$1,SBATCH_FLAGS)
+
+$(foreach sweep_name,$(SWEEPS),$(call sweep_evaluate,$(sweep_name),sweep_rules))

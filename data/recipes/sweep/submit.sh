@@ -1,0 +1,125 @@
+#!/usr/bin/env bash
+# submit.sh SWEEP PLAN RUNS_PER_TASK PARTITION ACCOUNT TIME_LIMIT [SBATCH FLAG..]: sends the runs
+# that are neither done nor queued to Slurm as job arrays, and waits until none is queued.
+# Each array has a folder beside the plan, with the list of runs and the log of each task.
+source "$(dirname "$0")/runs.sh"
+sweep=$1 plan=$2 runs_per_task=$3
+flags=(${4:+"--partition=$4"} ${5:+"--account=$5"} ${6:+"--time=$6"} "${@:7}")
+shared=${plan%/*}
+trap 'rm -f "$plan"' EXIT
+[[ $runs_per_task =~ ^([1-9][0-9]{0,8})?$ ]] || fail 2 "RUNS_PER_TASK is a positive integer, not $runs_per_task"
+
+# Sites often allow a user about a thousand jobs, and ask that each be worth scheduling.
+readonly most_tasks=500 task_seconds=120 longest_pause=30
+# The name stands for the folder, so the queue itself records what has been submitted.
+job_name=$sweep-$(cd "$shared" && pwd -P | cksum | cut -d ' ' -f 1)
+# squeue would take these as filters, and miss our tasks.
+unset "${!SQUEUE_@}"
+
+# Prints the file that lists the runs of each task that may still run.
+queued_lists() {
+  squeue --all --noheader --array --states=all --user="$EUID" --name="$job_name" --format='%T %K %k' |
+    awk -v shared="$shared" '$1 !~ /^(BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT)$/ {
+      print shared "/" $3 "/" $2 ".runs" }'
+}
+
+# Sets `missing` to the lines of the runs that are not done, and `longest` to the seconds of the slowest that is.
+find_missing() {
+  local line
+  missing=() longest=
+  while IFS= read -r line; do
+    read_run "$line"
+    if ! is_done; then
+      missing+=("$line")
+    elif ((detail >= ${longest:-0})); then
+      longest=$((detail + 1))
+    fi
+  done <"$plan"
+}
+
+largest_array() {
+  local config size tasks
+  config=$(scontrol show config) || fail 3 "scontrol cannot reach Slurm"
+  size=$(sed -nE 's/^MaxArraySize *= *([0-9]+).*/\1/p' <<<"$config")
+  tasks=$(sed -nE 's/^SchedulerParameters.*max_array_tasks=([0-9]+).*/\1/p' <<<"$config")
+  ((size > 0)) || fail 3 "this Slurm has no job arrays (MaxArraySize is ${size:-unknown})"
+  echo $((${tasks:-size} < size ? ${tasks:-size} : size))
+}
+
+# submit LINE..: the runs are dealt out in turn, since neighbours in a grid cost about the same.
+submit() {
+  local runs=("$@") packed=$runs_per_task limit tasks first size task run array job
+  if [[ -z $packed ]]; then
+    packed=$((($# + most_tasks - 1) / most_tasks))
+    [[ -z $longest ]] || packed=$((task_seconds / longest > packed ? task_seconds / longest : packed))
+  fi
+  tasks=$((($# + packed - 1) / packed))
+  limit=$(largest_array)
+  for ((first = 0; first < tasks; first += limit)); do
+    size=$((tasks - first < limit ? tasks - first : limit))
+    array=$(mktemp -d "$shared/array-XXXXXX")
+    for ((task = 0; task < size; ++task)); do
+      for ((run = first + task; run < $#; run += tasks)); do printf '%s\n' "${runs[run]}"; done >"$array/$task.runs"
+    done
+    job=$(sbatch --requeue --export=ALL --open-mode=append "${flags[@]}" --parsable --chdir=. --ntasks=1 --job-name="$job_name" \
+      --comment="${array##*/}" --array="0-$((size - 1))" --output="$array/%a.log" "$scripts/task.sh" "$scripts" "$array") || {
+      rm -r "$array"
+      fail 3 "sbatch refused an array of $size tasks; a rerun submits the runs that are not queued"
+    }
+    echo "$sweep: submitted job ${job%;*}, an array of $size tasks with logs in $array" >&2
+  done
+}
+
+submit_unqueued() {
+  local lists list line unqueued=()
+  local -A is_queued
+  # The queue is read first: a task that ends in between has then left its runs done.
+  lists=$(queued_lists) || fail 3 "squeue failed, so nothing was submitted"
+  for list in $lists; do
+    [[ ! -f $list ]] || while IFS= read -r line; do is_queued[$line]=1; done <"$list"
+  done
+  find_missing
+  for line in "${missing[@]}"; do
+    [[ ${is_queued[$line]-} ]] && continue
+    unqueued+=("$line")
+    # An earlier failure is not this attempt's.
+    rm -f "${line%%|*}/outcome"
+  done
+  ((${#unqueued[@]} == ${#missing[@]})) || echo "$sweep: $((${#missing[@]} - ${#unqueued[@]})) runs are already queued" >&2
+  ((${#unqueued[@]} == 0)) || submit "${unqueued[@]}"
+}
+
+follow() {
+  local pause=1 lists line finished failed counts shown=
+  echo "$sweep: waiting; Ctrl-C leaves the jobs queued, and \`scancel --name $job_name\` ends them" >&2
+  SECONDS=0
+  while true; do
+    # A controller that does not answer has not finished the jobs.
+    lists=$(queued_lists) || lists=unknown
+    finished=0 failed=0
+    for line in "${missing[@]}"; do
+      read_run "$line"
+      read_state
+      [[ $state != 'done' && $state != failed ]] || ((++finished))
+      [[ $state != failed ]] || ((++failed))
+    done
+    counts="$finished $failed"
+    [[ $counts == "$shown" ]] || progress "$sweep" "$finished" "$failed" ${#missing[@]} $SECONDS >&2
+    shown=$counts
+    [[ $lists ]] || return 0
+    sleep $pause
+    pause=$((SECONDS / 10 < longest_pause ? SECONDS / 10 + 1 : longest_pause))
+  done
+}
+
+find_missing
+((${#missing[@]} > 0)) || exit 0
+for program in sbatch squeue scontrol; do
+  type -P $program >/dev/null || fail 2 "ON=slurm needs $program, which is not on PATH"
+done
+exec 9>>"$shared/submit.lock"
+lock 9 "the jobs of $sweep"
+cp "$plan" "$shared/wanted.new" && mv "$shared/wanted.new" "$shared/wanted"
+submit_unqueued
+exec 9>&-
+follow

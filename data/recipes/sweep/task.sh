@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# task.sh SCRIPTS ARRAY_FOLDER: one task of a job array, which does its runs in turn. Slurm runs a
+# copy of this file, so it is told where the other scripts are.
+set -euo pipefail
+scripts=$1 array=$2
+# Slurm may signal this script alone, and kills whatever outlives it.
+trap 'kill -TERM $! 2>/dev/null || true; wait; exit 143' TERM
+
+while IFS= read -r line; do
+  # The grid may have changed while this task was queued.
+  grep -qxF -e "$line" "$array/../wanted" || continue
+  echo "${line%%|*}"
+  "$scripts/run.sh" "$line" &
+  wait $! || echo "${line%%|*} was stopped"
+done <"$array/$SLURM_ARRAY_TASK_ID.runs"
