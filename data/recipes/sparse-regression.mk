@@ -37,17 +37,12 @@ P_QUERIES := $(sort 11 $(shell echo $$((10 * $(DIM) / 16 + 1))))
 BLOCK.first := $(shell seq -s , 0 $$(($(DIM) / 2 - 1)))
 BLOCK.second := $(shell seq -s , $$(($(DIM) / 2)) $$(($(DIM) - 1)))
 TASK := sparse-regression --dim $(DIM) --sparsity $(SPARSITY) --examples $(EXAMPLES) --queries 4 --noise 0.1
-SETTINGS := $(call remember,$(RUNS)/settings,$(TASK) $(WIDTH) $(STEPS) $(PROMPTS) $(THEORY))
+SETTINGS := $(call remember,$(RUNS)/settings,$(TASK) $(PROMPTS) $(THEORY))
 HELD_OUT := --held-out --count $(PROMPTS)
 TUNING := --tune-count $(if $(filter smoke,$(SIZE)),20,2000)
 
-# A run is named VARIANT_HEADS_LAYERS_ZETA_SEED. $(call runs,..) takes a list for each part.
-runs = $(foreach v,$1,$(foreach h,$2,$(foreach l,$3,$(foreach z,$4,$(foreach s,$(SEEDS),$(RUNS)/$v_$h_$l_$z_$s)))))
-part = $(word $1,$(subst _, ,$*))
-TRAIN.mlp := --mlp-width $(shell echo $$((4 * $(WIDTH))))
-TRAIN.softmax := --attention softmax
-TASK.confined := --support $(BLOCK.first)
-
+# $(call runs,VARIANTS,HEADS,LAYERS,ZETAS): the folders of these models, for every seed.
+runs = $(foreach v,$1,$(foreach h,$2,$(foreach l,$3,$(foreach z,$4,$(foreach s,$(SEEDS),$(RUNS)/trained/$v_$h_$l_$z_$s)))))
 MAIN := $(call runs,plain,8,$(LAYERS),0)
 ONE_HEAD := $(call runs,plain,1,$(LAYERS),0)
 BY_HEADS := $(call runs,plain,1 2 4 8,$(LAYERS),0)
@@ -56,48 +51,60 @@ CORRELATED := $(call runs,plain,8,$(LAYERS),$(ZETAS))
 CORRELATED_ONE_HEAD := $(call runs,plain,1,$(LAYERS),$(ZETAS))
 VARIANTS := $(call runs,mlp softmax,8,$(LAYERS),0)
 CONFINED := $(call runs,confined,8,$(LAYERS),0)
-PRUNED := $(MAIN:=.pruned) $(MAIN:=.tuned)
+PRUNED := $(SEEDS:%=$(RUNS)/pruned/%) $(SEEDS:%=$(RUNS)/fine-tuned/%)
 
-# Models
+# Models: each run leaves one in its folder, and gives its risk.
 
-$(RUNS)/%.model: $(SETTINGS)
-	gen-task $(TASK) $(TASK.$(call part,1)) --zeta $(call part,4) --seed $(call part,5) | \
-	  train --arch linear --width $(WIDTH) --heads $(call part,2) --layers $(call part,3) \
-	    $(TRAIN.$(call part,1)) --steps $(STEPS) --seed $(call part,5) --threads 1 \
-	    --name $(call part,1) -o $@
+SWEEPS := trained pruned fine-tuned
+GRID := seed
+seed := $(SEEDS)
+OUTPUTS := model
+KEEP_AND_SCORE = -o $(RUN_DIR)/model && eval-risk $(RUN_DIR)/model $(HELD_OUT)
+
+TRAIN.mlp := --mlp-width $(shell echo $$((4 * $(WIDTH))))
+TRAIN.softmax := --attention softmax
+TASK.confined := --support $(BLOCK.first)
+trained.GRID := variant heads layers zeta seed
+trained.variant := plain mlp softmax confined
+trained.heads := 1 2 4 8
+trained.layers := $(sort $(LAYERS) $(OTHER_LAYERS))
+trained.zeta := 0 $(ZETAS)
+trained.SKIP = $(filter-out $(BY_HEADS) $(BY_DEPTH) $(CORRELATED) $(CORRELATED_ONE_HEAD) $(VARIANTS) $(CONFINED),$(RUN_DIR))
+trained.RUN = gen-task $(TASK) $(TASK.$(variant)) --zeta $(zeta) --seed $(seed) | \
+  train --arch linear --width $(WIDTH) --heads $(heads) --layers $(layers) $(TRAIN.$(variant)) \
+    --steps $(STEPS) --seed $(seed) --name $(variant) $(RESUME) $(KEEP_AND_SCORE)
 
 # All of the first layer, and the most important head of each later one.
-$(RUNS)/%.pruned.model: $(RUNS)/%.model
-	eval-risk $< --mask-each-head --count $(PROMPTS) <(gen-task --like $< --seed 1) | \
-	  jq -s 'map(select(.metric == "excess" and .layer > 0)) | group_by(.layer) | {keep: map(max_by(.delta) | "\(.layer).\(.head)")}' | \
-	  edit-model $< --config - --name pruned -o $@
+pruned.NEEDS = $(call run_dir,trained,plain 8 $(LAYERS) 0 $(seed))/model
+pruned.RUN = eval-risk $(pruned.NEEDS) --mask-each-head --count $(PROMPTS) <(gen-task --like $(pruned.NEEDS) --seed 1) | \
+  jq -s 'map(select(.metric == "excess" and .layer > 0)) | group_by(.layer) | {keep: map(max_by(.delta) | "\(.layer).\(.head)")}' | \
+  edit-model $(pruned.NEEDS) --config - --name pruned $(KEEP_AND_SCORE)
 
-$(RUNS)/%.tuned.model: $(RUNS)/%.pruned.model
-	gen-task --like $< --split train --seed 10$(call part,5) | \
-	  train --from $< --steps $$(($(STEPS) / 4)) --lr 0.001 --seed $(call part,5) --threads 1 --name fine-tuned -o $@
+fine-tuned.NEEDS = $(call run_dir,pruned,$(seed))/model
+fine-tuned.RUN = gen-task --like $(fine-tuned.NEEDS) --split train --seed 10$(seed) | \
+  train --from $(fine-tuned.NEEDS) --steps $$(($(STEPS) / 4)) --lr 0.001 --seed $(seed) --name fine-tuned $(RESUME) $(KEEP_AND_SCORE)
+
+include $(RECIPES)sweep.mk
 
 # Measurements of one model
 
-$(RUNS)/%.risk: $(RUNS)/%.model
-	eval-risk $< $(HELD_OUT) -o $@
-
-$(RUNS)/%.importance: $(RUNS)/%.model
+$(RUNS)/%/importance: $(RUNS)/%/model
 	eval-risk $< $(HELD_OUT) --mask-each-head -o $@
 
-$(RUNS)/%.blocks: $(RUNS)/%.model
+$(RUNS)/%/blocks: $(RUNS)/%/model
 	for block in first=$(BLOCK.first) second=$(BLOCK.second); do \
 	  gen-task --like $< --support $${block#*=} --count $(PROMPTS) | eval-risk $< - --mask-each-head --tag block=$${block%=*}; \
 	done >$@
 
-$(RUNS)/%.layers: $(RUNS)/%.model
+$(RUNS)/%/layers: $(RUNS)/%/model
 	probe $< $(HELD_OUT) --tokens query --target y_clean --target rhat-x -o $@
 
-$(RUNS)/%.p-probing: $(RUNS)/%.model
+$(RUNS)/%/p-probing: $(RUNS)/%/model
 	for queries in $(P_QUERIES); do \
 	  gen-task --like $< --queries $$queries --count $(PROMPTS) | probe $< - --p-probing; \
 	done >$@
 
-$(RUNS)/%.coordinates: $(RUNS)/%.model
+$(RUNS)/%/coordinates: $(RUNS)/%/model
 	attn-dump $< $(HELD_OUT) --layer 0 --coordinates -o $@
 
 # Measurements that need no training
@@ -108,6 +115,7 @@ $(RUNS)/baselines: $(SETTINGS)
 
 # Six settings of d = 16, s = 4, as PRIOR_EXAMPLES_NOISE_ZETA.
 ALGORITHMS := $(patsubst %,$(RUNS)/%.algorithms,gauss_10_0.1_0 sign_10_0.1_0 sign_64_0.1_0 sign_64_0.5_0 sign_64_0.1_0.4 gauss_64_0.1_0)
+part = $(word $1,$(subst _, ,$*))
 algorithm_prompts = gen-task sparse-regression --prior $(call part,1) --examples $(call part,2) --noise $(call part,3) \
   --zeta $(call part,4) --queries 16 --split test --count $(PROMPTS)
 $(RUNS)/%.algorithms: $(SETTINGS)
@@ -129,12 +137,12 @@ $(RUNS)/theory: $(SETTINGS)
 # Rows
 
 ROWS := risk importance blocks layers p-probing coordinates algorithms descent theory
-risk.ndjson: $(patsubst %,%.risk,$(VARIANTS) $(BY_HEADS) $(BY_DEPTH) $(PRUNED)) $(RUNS)/baselines
-importance.ndjson: $(patsubst %,%.importance,$(MAIN) $(CORRELATED) $(VARIANTS))
-blocks.ndjson: $(MAIN:=.blocks)
-layers.ndjson: $(patsubst %,%.layers,$(MAIN) $(ONE_HEAD) $(PRUNED))
-p-probing.ndjson: $(patsubst %,%.p-probing,$(MAIN) $(ONE_HEAD) $(CORRELATED) $(CORRELATED_ONE_HEAD))
-coordinates.ndjson: $(patsubst %,%.coordinates,$(MAIN) $(CONFINED))
+risk.ndjson: $(patsubst %,%/rows.ndjson,$(VARIANTS) $(BY_HEADS) $(BY_DEPTH) $(PRUNED)) $(RUNS)/baselines
+importance.ndjson: $(patsubst %,%/importance,$(MAIN) $(CORRELATED) $(VARIANTS))
+blocks.ndjson: $(MAIN:=/blocks)
+layers.ndjson: $(patsubst %,%/layers,$(MAIN) $(ONE_HEAD) $(PRUNED))
+p-probing.ndjson: $(patsubst %,%/p-probing,$(MAIN) $(ONE_HEAD) $(CORRELATED) $(CORRELATED_ONE_HEAD))
+coordinates.ndjson: $(patsubst %,%/coordinates,$(MAIN) $(CONFINED))
 algorithms.ndjson: $(ALGORITHMS)
 descent.ndjson: $(RUNS)/sign_64_0.5_0.descent
 theory.ndjson: $(RUNS)/theory
@@ -147,10 +155,8 @@ checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.
 
 include $(RECIPES)$(STUDY)/figures.mk
 
-# Naming the models here also stops make from deleting them as intermediate files.
-MODELS := $(VARIANTS) $(BY_HEADS) $(BY_DEPTH) $(PRUNED) $(CORRELATED) $(CORRELATED_ONE_HEAD) $(CONFINED)
 .PHONY: study
-study: checks.ndjson $(FIGURES) $(MODELS:=.model)
+study: checks.ndjson $(FIGURES) sweeps
 	@jq -c 'with_entries(select(.key | IN("claim", "quantity", "value", "se", "verdict")))' $< | cat-records --format table
 	@[[ $(SIZE) != default ]] || jq -r -L $(RECIPES) --slurpfile kept $(RECIPES)$(STUDY)/expected.ndjson \
 	  'include "verdicts"; departure_from($$kept)' $<

@@ -11,8 +11,10 @@ for recipe in "$root"/data/recipes/*.mk; do
   # The same claims as in the kept run of the default size, and none without a value.
   cmp <(jq -r .claim "$study/checks.ndjson" | uniq) <(jq -r .claim "${recipe%.mk}/expected.ndjson" | uniq)
   holds 'all(has("value") or has("error")) and any(.claim == "constructions" and .verdict == "holds")' <"$study/checks.ndjson"
+  touch finished
   "${run[@]}" >log
-  ! grep -qE 'train|plot-results' log || fail "a rerun of $study did work again"
+  redone=$(find "$study" -type f -newer finished)
+  [[ -z $redone ]] || fail "a rerun of $study made these again: $redone"
 done
 plot-results --report ./*/checks.ndjson -o report.html
 grep -q 'data:image/svg+xml' report.html

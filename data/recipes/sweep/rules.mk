@@ -16,13 +16,18 @@ sweep_write_plan = $(if $(sweep_is_dry),,$(shell mkdir -p $(sweep_state))$(file 
 # SWEEP: gather.sh keeps this in .SWEEP.layout, so that a dropped or reordered value is noticed.
 sweep_layout = $(sweep_axes) $(sweep_dirs.$1)
 
+# FOLDER: a file of another run stands for that run's outcome, so that one failure costs only the
+# runs that need it, and they are named in their own summary.
+sweep_prerequisites = $(foreach sweep_need,$(sweep_needs.$1), \
+  $(if $(sweep_of.$(patsubst %/,%,$(dir $(sweep_need)))),$(dir $(sweep_need))outcome,$(sweep_need)))
+
 define sweep_rules
 sweep_outcomes := $(sweep_dirs.$1:=/outcome)
 sweep_stale_count.$1 := $(words $(sweep_stale.$1))
 .PRECIOUS: $(sweep_outcomes) $1.ndjson $1.summary.ndjson
 $(sweep_stale.$1:=/outcome): sweep-force
 $(foreach sweep_dir,$(sweep_dirs.$1),$(eval $(sweep_outputs.$(sweep_dir)) : $(sweep_dir)/outcome ; $(value sweep_output_recipe)) \
-  $(if $(sweep_needs.$(sweep_dir)),$(eval $(sweep_dir)/outcome: $(sweep_needs.$(sweep_dir)))))
+  $(if $(sweep_needs.$(sweep_dir)),$(eval $(sweep_dir)/outcome: $(call sweep_prerequisites,$(sweep_dir)))))
 ifeq ($(ON),slurm)
 $(sweep_outcomes): | $1.slurm ;
 else
@@ -38,7 +43,7 @@ $1.summary.ndjson: $1.ndjson ;
 .PHONY: $1.status $1.slurm
 $1.status:
 	@$(call sweep_script,$(basename $@),status.sh)
-$1.slurm: $(sort $(foreach sweep_dir,$(sweep_dirs.$1),$(sweep_needs.$(sweep_dir))))
+$1.slurm: $(sort $(foreach sweep_dir,$(sweep_dirs.$1),$(call sweep_prerequisites,$(sweep_dir))))
 	@$(call sweep_submit,$(basename $@))
 endef
 

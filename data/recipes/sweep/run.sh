@@ -74,6 +74,10 @@ attempt() {
   local code=0 reason
   prepare_folder
   : >>"$dir/log"
+  if lacks_input; then
+    echo "failed it needs $need, which was not made" >"$dir/outcome"
+    return
+  fi
   log_bytes=$(stat -c %s "$dir/log")
   SECONDS=0
   # In the background, since bash runs a trap only between commands.

@@ -31,6 +31,14 @@ is_up_to_date() {
   for need in $needs; do [[ ! $need -nt $dir/$1 ]] || return 1; done
 }
 
+# Succeeds, and sets `need`, if an input is absent or was left by a run that did not succeed.
+lacks_input() {
+  for need in $needs; do
+    [[ -e $need && (! -f ${need%/*}/.lock || -f ${need%/*}/rows.ndjson) ]] || return 0
+  done
+  return 1
+}
+
 # Sets state to done, failed, unfinished or waiting, and detail to the rest of the outcome.
 read_state() {
   local output
@@ -39,6 +47,7 @@ read_state() {
     read -r state detail <"$dir/outcome" || state=waiting
     [[ $state == 'done' ]] || return 0
     for output in $outputs; do [[ -e $output ]] || state=waiting; done
+    ! lacks_input || state=waiting
   elif is_up_to_date command; then
     state=unfinished
   fi

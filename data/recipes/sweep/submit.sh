@@ -80,11 +80,10 @@ submit_unqueued() {
   done
   find_missing
   for line in "${missing[@]}"; do
-    [[ ${is_queued[$line]-} ]] && continue
-    unqueued+=("$line")
-    # An earlier failure is not this attempt's.
-    rm -f "${line%%|*}/outcome"
+    [[ ${is_queued[$line]-} ]] || unqueued+=("$line")
   done
+  # An earlier failure, or the rows of an earlier command, must not pass for this attempt's.
+  for line in "${unqueued[@]}"; do printf '%s\0' "${line%%|*}"/{outcome,rows.ndjson}; done | xargs -0 rm -f
   ((${#unqueued[@]} == ${#missing[@]})) || echo "$sweep: $((${#missing[@]} - ${#unqueued[@]})) runs are already queued" >&2
   ((${#unqueued[@]} == 0)) || submit "${unqueued[@]}"
 }
