@@ -1,10 +1,11 @@
 # make            build the tools into build/bin
 # make demo       train a small model and print it beside the baselines
 # make test       unit tests (also under ASan and UBSan), reference values and pipelines
+# make test-slurm run sweeps through a one-node Slurm that it starts and stops
 # make parity     hold the tools against PyTorch, scikit-learn and safetensors
 # make bench      time the pipeline beside PyTorch and JAX (WORKLOADS=.. ROUNDS=..)
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy; `make format` fixes layout
-# make STUDY      run a paper's experiments into results/STUDY (SIZE=smoke|default|paper)
+# make STUDY      run a paper's experiments into results/STUDY (SIZE=smoke|default|paper, ON=slurm)
 # make report     gather the studies that have been run into results/report.html
 # Each installs what it lacks: see .ci/setup.
 
@@ -17,7 +18,7 @@ JOBS ?= $(shell nproc)
 VENV ?= $(BUILD)/venv
 RESULTS ?= results
 STUDIES := $(filter-out common sweep,$(basename $(notdir $(wildcard data/recipes/*.mk))))
-.PHONY: all demo test parity bench lint format clean report $(STUDIES)
+.PHONY: all demo test test-slurm parity bench lint format clean report $(STUDIES)
 export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/env/bin:$(PATH)
 
 # $(call build,FOLDER,TARGET,CMAKE OPTIONS)
@@ -28,7 +29,7 @@ define build
 endef
 
 all:
-	@.ci/setup build
+	@.ci/setup study
 	$(call build,$(BUILD),tools)
 
 demo: all
@@ -40,6 +41,10 @@ test:
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(call build,$(BUILD)/sanitize,unit-tests,-DICLAB_TESTS=ON -DICLAB_SANITIZE=ON -DCMAKE_BUILD_TYPE=None)
 	ctest --test-dir $(BUILD)/sanitize --output-on-failure
+
+test-slurm: all
+	@.ci/setup slurm
+	bash tests/slurm/slurm_test.sh $(abspath $(BUILD))/bin
 
 parity: all
 	@.ci/setup python $(VENV) tests/parity/requirements.txt
@@ -57,7 +62,6 @@ lint:
 	.ci/lint $(BUILD) $(VENV) $(JOBS)
 
 $(STUDIES): all
-	@.ci/setup study
 	@mkdir -p $(RESULTS)/$@
 	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j $(JOBS)) --no-print-directory -C $(RESULTS)/$@ -f $(abspath data/recipes/$@.mk)
 

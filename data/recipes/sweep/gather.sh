@@ -5,8 +5,7 @@ source "$(dirname "$0")/runs.sh"
 sweep=$1 plan=$2 axes=$3 allow_failed=$4
 readonly most_named=10
 work=$(mktemp -d "$plan.XXXXXX")
-trap 'rm -rf "$work" "$plan" "${plan/\/plan-/\/progress-}"' EXIT
-[[ $allow_failed =~ ^(yes|no|)$ ]] || fail 2 "ALLOW_FAILED is yes or no, not $allow_failed"
+trap 'rm -rf "$work" "$plan" "${plan%/*}/progress-${plan##*/plan-}"' EXIT
 exec 9>>"${plan%/*}/gather.lock"
 lock 9 "$sweep.ndjson"
 # Tasks that are still queued in Slurm must not undo these runs with older commands.
@@ -38,8 +37,7 @@ with_survey 'failures($survey[0])' -R "$work/faults" >"$work/failures"
 : >"$work/means"
 keys=$(with_survey '$survey[0].keys | join(",")' -r)
 if [[ $keys ]]; then
-  if [[ $(with_survey '$survey[0].valueless') == 0 ]]; then cat "$work/rows"; else sweep_jq 'inputs | select(has_value)' "$work/rows"; fi |
-    cat-records --group-by "$keys" >"$work/means"
+  sweep_jq 'inputs | averageable' "$work/rows" | cat-records --group-by "$keys" >"$work/means"
 fi
 with_survey 'summary($survey[0]; $failures)' --slurpfile failures "$work/failures" "$work/means" >"$work/summary"
 

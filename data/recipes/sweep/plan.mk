@@ -4,6 +4,7 @@
 #   sweep_of.D, sweep_values.D, sweep_needs.D, sweep_outputs.D, sweep_command.D
 
 sweep_space := $() $()
+sweep_comma := ,
 define sweep_newline
 
 
@@ -36,16 +37,16 @@ sweep_check = \
     $(if $(filter undefined,$(origin $(call sweep_variable,$1,$(sweep_axis)))), \
       $(call sweep_error,$1,GRID names the axis $(sweep_axis) but no variable of that name lists its values))) \
   $(if $(value $(call sweep_variable,$1,RUN)),,$(call sweep_error,$1,RUN is not set; give the command before the include)) \
+  $(if $(filter-out yes no,$(call sweep_setting,$1,ALLOW_FAILED)),$(call sweep_error,$1,ALLOW_FAILED is yes or no)) \
   $(foreach sweep_name,RUN NEEDS SKIP,$(if $(filter simple,$(flavor $(call sweep_variable,$1,$(sweep_name)))), \
     $(call sweep_error,$1,write `$(sweep_name) =` and not `$(sweep_name) :=` so that each run gets its own values)))
-sweep_comma := ,
 
 # SWEEP,AXIS,VALUES: the values, if they are fit to name folders and targets.
 sweep_checked = $3 \
   $(if $(strip $3),,$(call sweep_error,$1,the axis $2 has no values)) \
   $(if $(call sweep_repeats,$3),$(call sweep_error,$1,the axis $2 has a value twice: $(strip $3))) \
-  $(if $(filter . ..,$3)$(call sweep_awkward_in,$3),$(call sweep_error,$1,a value of $2 has the sign \
-    $(firstword $(call sweep_awkward_in,$3) .) in `$(strip $3)`; use a short name and look it up as $$(OPTIONS.$$($2))))
+  $(if $(filter . ..,$3)$(call sweep_awkward_in,$3),$(call sweep_error,$1,the values of $2 name folders and cannot \
+    have `$(firstword $(call sweep_awkward_in,$3) .)`: $(strip $3); use short names and look them up as $$(OPTIONS.$$($2))))
 
 # SWEEP,AXES LEFT,VALUES SO FAR: the runs' folders. Each axis is a loop variable of its own name.
 sweep_walk = $(if $2,$(foreach $(firstword $2), \

@@ -5,7 +5,9 @@ def fault: [inputs]
   | if length == 0 then "it wrote no rows"
     elif any(type != "object") then "its output is not NDJSON rows"
     elif any(.kind | IN("prompts", "model")) then "it wrote prompts or a model, not rows"
-    else first(.[] | select(has("error")) | "a row has an error: \(.error)") end;
+    else first(.[] | if has("error") then "a row has an error: \(.error)"
+      elif has("value") and (.value | . == null or (type == "number" and (isnan or fabs > 1e308))) then "a value is not finite"
+      else empty end) end;
 
 # `inputs` has each run's values as a string, and then its rows.
 def runs: foreach (inputs, "") as $item ({};
@@ -18,6 +20,8 @@ def typed: if test("^-?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$") and
 def point($axes): split(" ") as $values | [range($axes | length) | {($axes[.]): ($values[.] | typed)}] | add;
 
 def has_value: .[{train: "loss", prediction: "prediction"}[.kind | tostring] // "value"] | type == "number";
+# cat-records would take an array in another program's row for a tensor.
+def averageable: select(has_value) | del(.[] | arrays);
 def column($name): getpath($name | split("."))? // null;
 
 # The columns in which these rows differ, with nested ones as "model.name".
@@ -39,12 +43,14 @@ def needed($columns): . as $rows
   | reduce ($columns | reverse | sort_by(is_coordinate, (has_fractions | not)))[] as $name ($columns;
       if distinct(. - [$name]) == $all then . - [$name] else . end);
 
+def is_summary_field: IN("kind", "value", "se", "min", "max", "count", "failed", "error", "log", "sweep");
+
 # One pass over the runs. An axis is `displaced` into the object `sweep` if its tag would overwrite
 # something; `keys` are the columns to group by.
 def survey($axis_names): ($axis_names | split(" ")) as $axes
-  | reduce runs as $run ({displaced: ($axes - ($axes - ["kind", "value", "se", "min", "max", "count", "failed", "error", "log", "sweep"])), shapes: {}, valued: 0, valueless: 0};
+  | reduce runs as $run ({displaced: ($axes | map(select(is_summary_field))), shapes: {}, valued: 0, valueless: 0};
       ($run.values | point($axes)) as $point
-      | ($run.rows | map(select(has_value))) as $rows
+      | ($run.rows | map(averageable)) as $rows
       | [$rows | varying | select(is_measured | not)] as $columns
       | "\($columns) \($rows | length)" as $shape
       | .shapes[$shape] //= ($rows | needed($columns))
@@ -56,7 +62,7 @@ def survey($axis_names): ($axis_names | split(" ")) as $axes
      keys: (if .valued == 0 then [] else ["kind"] + $cell + [.shapes[][]] | unique end)};
 
 def notes($survey): $survey
-  | (.displaced[] | "rows have a field \(.) of their own, so the axis is tagged as sweep.\(.)"),
+  | (.displaced[] | "`\(.)` is a field of the rows themselves, so the axis is tagged as sweep.\(.)"),
     (select(.valueless > 0) | "\(.valueless) rows have no numeric `value` and are left out of the summary");
 
 def tags($survey): point($survey.axes)

@@ -26,7 +26,7 @@ sweep_outcomes := $(sweep_dirs.$1:=/outcome)
 sweep_stale_count.$1 := $(words $(sweep_stale.$1))
 .PRECIOUS: $(sweep_outcomes) $1.ndjson $1.summary.ndjson
 $(sweep_stale.$1:=/outcome): sweep-force
-$(foreach sweep_dir,$(sweep_dirs.$1),$(eval $(sweep_outputs.$(sweep_dir)) : $(sweep_dir)/outcome ; $(value sweep_output_recipe)) \
+$(foreach sweep_dir,$(sweep_dirs.$1),$(eval $(sweep_outputs.$(sweep_dir)) : $(sweep_dir)/outcome ; $$(call sweep_require_success,$$(<D))) \
   $(if $(sweep_needs.$(sweep_dir)),$(eval $(sweep_dir)/outcome: $(call sweep_prerequisites,$(sweep_dir)))))
 ifeq ($(ON),slurm)
 $(sweep_outcomes): | $1.slurm ;
@@ -47,9 +47,12 @@ $1.slurm: $(sort $(foreach sweep_dir,$(sweep_dirs.$1),$(call sweep_prerequisites
 	@$(call sweep_submit,$(basename $@))
 endef
 
-sweep_output_recipe = $(if $(call sweep_missing,$(@D)/rows.ndjson),@echo '$(@D) did not finish' >&2; exit 3)
+# FOLDER: empty after a success, which costs no process.
+sweep_require_success = $(if $(sweep_is_dry),,$(if $(call sweep_missing,$1/rows.ndjson),@echo '$1 did not succeed' >&2; exit 3))
+# FOLDER,SWEEP
 sweep_run = exec $(sweep_scripts)/run.sh $(call sweep_quoted,$(sweep_line)) \
   $(call sweep_state,$2)/progress-$(sweep_session) $(sweep_stale_count.$2)
+# SWEEP,SCRIPT
 sweep_script = $(sweep_write_plan)exec $(sweep_scripts)/$2 $1 $(sweep_plan_file)
 sweep_gather = $(call sweep_script,$1,gather.sh) '$(sweep_axes)' '$(call sweep_setting,$1,ALLOW_FAILED)'
 sweep_submit = $(call sweep_script,$1,submit.sh) $(foreach sweep_name,RUNS_PER_TASK PARTITION ACCOUNT TIME_LIMIT,$(call \

@@ -63,11 +63,15 @@ fault() {
 report() {
   local sweep=${dir%/*} now first finished failed
   mkdir -p "${progress_file%/*}"
-  echo "$began $1" >>"$progress_file"
+  exec 8>>"$progress_file"
+  flock 8
+  echo "$began $1" >&8
   printf -v now '%(%s)T' -1
   read -r first finished failed < <(awk 'NR == 1 || $1 < first { first = $1 } $2 == "failed" { ++failed }
     END { print first, NR, failed + 0 }' "$progress_file")
-  echo "$(progress "${sweep##*/}" "$finished" "$failed" $((total > finished ? total : finished)) $((now - first))) (${dir##*/} $1)" >&2
+  # Make could not count a run whose input changed only during this sweep.
+  ((total >= finished)) || total=$finished
+  echo "$(progress "${sweep##*/}" "$finished" "$failed" "$total" $((now - first + 1))) (${dir##*/} $1)" >&2
 }
 
 attempt() {
