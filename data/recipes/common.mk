@@ -1,5 +1,6 @@
 # What the recipes share. Each sets STUDY and then includes this; the top-level Makefile runs it in
 # results/STUDY with the tools on PATH. Every run is a target, so a rerun does only what is missing.
+# Training belongs in a sweep (docs/sweeps.md): set SWEEPS and then include $(RECIPES)sweep.mk.
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:

@@ -182,6 +182,7 @@ refuses 2 'RUN is not set' sweep grid.mk RUN=
 refuses 2 'not `RUN :=`' sweep grid.mk RUN:=true
 refuses 2 'several lines' sweep grid.mk RUN=$'true\ntrue'
 refuses 2 'SKIP leaves no run' sweep grid.mk SKIP=all
+refuses 2 'SWEEPS is empty' sweep grid.mk SWEEPS=
 refuses 2 'ON is local or slurm' sweep grid.mk ON=cloud
 refuses 2 'ALLOW_FAILED is yes or no' sweep grid.mk ALLOW_FAILED=1
 refuses 2 'absent.mk: no such file' sweep absent.mk

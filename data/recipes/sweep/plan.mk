@@ -81,6 +81,7 @@ endef
 
 $(if $(filter-out 1,$(words $(ON)))$(filter-out local slurm,$(ON)),$(error ON is local or slurm, not `$(ON)`))
 $(if $(filter-out 1,$(words $(RUNS))),$(error RUNS must be one folder without spaces, not `$(RUNS)`))
+$(if $(strip $(SWEEPS)),,$(error SWEEPS is empty; name the sweeps, or leave it unset))
 $(if $(call sweep_repeats,$(SWEEPS)),$(error SWEEPS names a sweep twice: $(SWEEPS)))
 sweep_evaluate = $(eval $(value $2))
 $(foreach sweep_name,$(SWEEPS),$(call sweep_evaluate,$(sweep_name),sweep_plan))

@@ -84,8 +84,9 @@ attempt() {
   fi
   log_bytes=$(stat -c %s "$dir/log")
   SECONDS=0
-  # In the background, since bash runs a trap only between commands.
-  bash -euo pipefail -c "$command" </dev/null >"$dir/stdout" 2>>"$dir/log" &
+  # Bash runs a trap only between commands. So this shell can answer a signal at once, and the inner
+  # one stays until its pipeline has ended.
+  bash -euo pipefail -c "trap 'exit 143' TERM; $command" </dev/null >"$dir/stdout" 2>>"$dir/log" &
   wait $! 2>>"$dir/log" || code=$?
   reason=$(fault "$code")
   if [[ $reason ]]; then
