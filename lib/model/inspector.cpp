@@ -137,14 +137,15 @@ class TypedInspector : public Inspector {
       for (std::size_t v = 0; v < variants.size(); ++v) {
         const auto mark = pass.tape.arena().mark();
         Editor<T> hooks(variants[v], net.spec().encoder, pass, first);
-        pass.hooks = &hooks;
+        Pass<T> edited = pass;  // what the encoder sets in it goes with the rewind
+        edited.hooks = &hooks;
         Index start = std::ssize(net.blocks());
         for (const Edit& edit : variants[v]) start = std::min(start, edit.point.block);
-        Var<T> x = start < 0 ? net.encoder().forward(pass) : streams[start];
+        Var<T> x = start < 0 ? net.encoder().forward(edited) : streams[start];
         for (const Block& later : std::span(net.blocks()).subspan(std::max<Index>(start, 0)))
-          x = step(pass, later, x);
-        Runner<T>::store(pass, net.predict_from(pass, x, std::ssize(net.blocks()), coverage), first,
-                         results[v + 1]);
+          x = step(edited, later, x);
+        Runner<T>::store(pass, net.predict_from(edited, x, std::ssize(net.blocks()), coverage),
+                         first, results[v + 1]);
         pass.tape.arena().rewind(mark);
       }
     });
