@@ -1,34 +1,16 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/error.h"
-#include "records/prompt_views.h"
-#include "tasks/task.h"
+#include "tasks/token_rule.h"
 
 namespace iclab {
 namespace {
 
-// The targets are a function of the tokens, so the posterior is certain.
-class Counter : public Predictor {
-  Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& /*pool*/) override {
-    const PromptViews<double> prompts(block);
-    Predictions predictions(block, coverage, block.positions() + 1, true);
-    std::ranges::fill(predictions.values, -HUGE_VAL);
-    for (Index i = 0; i < prompts.size(); ++i) {
-      const std::span tokens(prompts[i].tokens, prompts[i].length);
-      for (Index t = 0; t < prompts[i].length; ++t) {
-        predictions.at(i, t)[std::ranges::count(tokens, tokens[t])] = 0;
-      }
-    }
-    return predictions;
-  }
-};
-
 // Behrens, Biggio and Zdeborova (arXiv 2407.11542), with the sampler of their code.
-class Histogram : public Task {
+class Histogram : public TokenRule {
   void declare(Options& options) override {
-    options.add("alphabet", alphabet_, kSize, "different tokens");
-    options.add("length", length_, kSize, "tokens in a prompt");
+    TokenRule::declare(options);
+    options.add("causal", causal_, "count only up to each position, as a causal model can");
   }
 
   void prepare(Index /*world_seed*/, const Value& /*facts*/) override {
@@ -38,43 +20,29 @@ class Histogram : public Task {
         length_);
   }
 
-  double bytes_per_prompt() const override {
-    return 2.0 * sizeof(std::int32_t) * static_cast<double>(length_);
-  }
+  Index classes() const override { return length_ + 1; }
 
   // Cuts the length into blocks, gives each a token of its own, and shuffles the positions.
-  Record draw(const Draw& draw) const override {
-    const Tensor tokens(DType::i32, {draw.count, length_});
-    const Tensor targets(DType::i32, {draw.count, length_});
-    std::int32_t* token = tokens.values<std::int32_t>().data();
-    std::int32_t* target = targets.values<std::int32_t>().data();
-    std::vector<Index> sizes;
-    std::vector<Index> block_tokens;
-    std::vector<Index> block_at;
-    for (Index i = 0; i < draw.count; ++i) {
-      Random random(draw.streams(Purpose::choices), i);
-      sizes.clear();
-      block_at.clear();
-      for (Index left = length_; left > 0; left -= sizes.back()) {
-        sizes.push_back(left > 1 ? 1 + random.below(left - 1) : 1);
-        block_at.insert(block_at.end(), sizes.back(), std::ssize(sizes) - 1);
-      }
-      block_tokens.resize(sizes.size());
-      random.draw_distinct(alphabet_, block_tokens);
-      random.shuffle(std::span(block_at));
-      for (const Index block : block_at) {
-        *token++ = static_cast<std::int32_t>(block_tokens[block]);
-        *target++ = static_cast<std::int32_t>(sizes[block]);
-      }
-    }
-    return {Value::object({{"vocab", alphabet_}, {"classes", length_ + 1}}),
-            {{"tokens", tokens}, {"targets", targets}}};
+  void draw_tokens(Random& random, Tokens tokens, std::span<Index> scratch) const override {
+    std::size_t blocks = 0;
+    for (Index left = length_; left > 0; left -= scratch[blocks++])
+      scratch[blocks] = left > 1 ? 1 + random.below(left - 1) : 1;
+    const auto symbols = scratch.subspan(blocks, blocks);
+    random.draw_distinct(alphabet_, symbols);
+    auto next = tokens.begin();
+    for (std::size_t b = 0; b < blocks; ++b)
+      next = std::fill_n(next, scratch[b], static_cast<std::int32_t>(symbols[b]));
+    random.shuffle(tokens);
   }
 
-  std::unique_ptr<Predictor> bayes() const override { return std::make_unique<Counter>(); }
+  void find_targets(std::span<const std::int32_t> tokens, Tokens targets,
+                    Tokens counts) const override {
+    for (std::size_t t = 0; t < tokens.size(); ++t) targets[t] = ++counts[tokens[t]];
+    for (std::size_t t = 0; !causal_ && t < tokens.size(); ++t) targets[t] = counts[tokens[t]];
+    for (const std::int32_t token : tokens) counts[token] = 0;
+  }
 
-  Index alphabet_ = 32;
-  Index length_ = 10;
+  bool causal_ = false;
 };
 
 }  // namespace

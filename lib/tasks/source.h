@@ -44,7 +44,7 @@ class PromptSource {
  private:
   PromptSource(std::string_view name, const Value& stored, const Value& settings);
 
-  std::unique_ptr<Task> task_;
+  std::shared_ptr<Task> task_;  // its Bayes rule may share it
   Sampling sampling_;
   Value description_;
   Index block_size_ = 1;

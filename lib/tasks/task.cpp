@@ -13,13 +13,16 @@ Tensor Draw::normals(Purpose purpose, Shape shape) const {
 }
 
 std::span<const TaskEntry> task_table() {
-  static constexpr std::array<TaskEntry, 4> kTable{{
+  static constexpr auto kTable = std::to_array<TaskEntry>({
       {"linear-regression", "y = w.x + noise, with w ~ N(0, I) fresh in each prompt",
        make_linear_regression},
       {"sparse-regression", "the same, with a few nonzero entries in w", make_sparse_regression},
       {"histogram", "the target at each position is how often its token occurs", make_histogram},
+      {"lookup", "the first half is a table of symbols, and the second asks for its entries",
+       make_lookup},
+      {"sorting", "the targets are the tokens in ascending order", make_sorting},
       {"table", "rows of a CSV file: gen-task table FILE --target COLUMN", make_table},
-  }};
+  });
   return kTable;
 }
 

@@ -31,7 +31,7 @@ struct Draw {
 };
 
 // A distribution over prompts.
-class Task {
+class Task : public std::enable_shared_from_this<Task> {
  public:
   virtual ~Task() = default;
   virtual void declare(Options& options) = 0;
@@ -58,6 +58,8 @@ std::span<const TaskEntry> task_table();
 std::unique_ptr<Task> make_linear_regression();
 std::unique_ptr<Task> make_sparse_regression();
 std::unique_ptr<Task> make_histogram();
+std::unique_ptr<Task> make_lookup();
+std::unique_ptr<Task> make_sorting();
 std::unique_ptr<Task> make_table();
 
 }  // namespace iclab

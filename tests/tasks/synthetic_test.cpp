@@ -13,8 +13,8 @@ void check_mean(const RunningMean& measured, double expected) {
 }
 
 TEST_CASE("a prompt depends on its number, and not on the block that holds it") {
-  for (const std::string task :
-       {"linear-regression:noise=1,zeta=1", "sparse-regression:prior=sign", "histogram:length=7"}) {
+  for (const std::string task : {"linear-regression:noise=1,zeta=1", "sparse-regression:prior=sign",
+                                 "histogram:length=7", "lookup:length=7", "sorting:length=7"}) {
     const Prompts all = draw_prompts(task, 40);
     CHECK(draw_prompts(task + ",first=13", 5).record().tensors ==
           all.slice(13, 5).record().tensors);
@@ -52,6 +52,36 @@ TEST_CASE("histogram counts have the published distribution") {
   for (const auto& share : first_tokens) check_mean(share, 1.0 / 32);
   check_mean(distinct, 3.828968);  // 1 + (1 + 1/2 + .. + 1/9)
   check_refusal("less than --length", [] { draw_prompts("histogram:alphabet=4", 1); });
+}
+
+TEST_CASE("causal counts, look-up and sorting follow their definitions") {
+  const auto for_positions = [](const std::string& task, const auto& expected) {
+    const PromptViews<double> prompts(draw_prompts(task + ",alphabet=9,length=7", 200));
+    std::set<int> seen;
+    Index wrong = 0;
+    for (const auto& prompt : prompts.all()) {
+      const std::vector tokens(prompt.tokens, prompt.tokens + 7);
+      seen.insert(tokens.begin(), tokens.end());
+      for (Index t = 0; t < 7; ++t)
+        wrong +=
+            (prompt.weight_at(t) > 0 ? prompt.y[t] : -1) == static_cast<double>(expected(tokens, t))
+                ? 0
+                : 1;
+    }
+    CHECK(wrong == 0);
+    return seen.size();
+  };
+  CHECK(for_positions("histogram:causal=true", [](const auto& x, Index t) {
+          return std::count(x.begin(), x.begin() + t + 1, x[t]);
+        }) == 9);
+  CHECK(for_positions("sorting:seed=0", [](auto x, Index t) {
+          std::ranges::sort(x);
+          return x[t];
+        }) == 9);
+  CHECK(for_positions("lookup:seed=0", [](const auto& x, Index t) {
+          return t < 3 ? -1 : x.at(x[t] - 27) - 9 * (x[t] - 27);
+        }) == 3 * 9 + 3);
+  check_refusal("at least 2", [] { draw_prompts("lookup:length=1", 1); });
 }
 
 TEST_CASE("sparse regression has the stated covariance, support and noise") {
