@@ -45,6 +45,18 @@ Var<T> dot_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> q, Var<T> k
 template <class T>
 Var<T> learned_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> table);
 
+template <class T>
+struct TableKey {
+  Index id;
+  T factor;
+  T shift;
+};
+
+// For one head whose keys are all the tokens: key.factor * table[query.id, key.id] + key.shift.
+template <class T>
+Var<T> table_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> table,
+                    std::span<const TableKey<T>> tokens);
+
 // Row r keeps its first prefix[r] entries and entry visible[r] - 1. The others become `fill`.
 template <class T>
 Var<T> hide_scores(Tape<T>& tape, Var<T> scores, const std::int32_t* prefix,
@@ -59,6 +71,11 @@ Var<T> scale_rows(Tape<T>& tape, Var<T> scores, const std::int32_t* visible, con
 // pattern v for each prompt and head: [query rows, heads * size].
 template <class T>
 Var<T> mix_values(Tape<T>& tape, const AttentionShape& shape, Var<T> pattern, Var<T> v, Index size);
+
+// For one head whose keys are all the tokens: v + pattern v + bias.
+template <class T>
+Var<T> skip_and_mix(Tape<T>& tape, const AttentionShape& shape, Var<T> pattern, Var<T> v,
+                    Var<T> bias);
 
 // [rows, heads * size] to [rows, size].
 template <class T>

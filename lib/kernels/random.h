@@ -21,6 +21,7 @@ enum class Purpose : std::uint32_t {
   row_split = 6,
   weights = 7,
   epoch_order = 8,
+  embedding_noise = 9,
 };
 
 // `variant` separates the streams of one purpose, such as those of training and test prompts.

@@ -68,6 +68,11 @@ void ArchOptions::declare(Options& options) {
     options.add("mixing", mixing,
                 "a learned matrix, dot products, or dot products with an extra first token");
     options.add("softmax", softmax, "the same as --attention softmax");
+    options.add("embeddings", embeddings,
+                "frozen ones are drawn from N(0, I / width) and not trained");
+    options.add("embedding-noise", embedding_noise, {0, 1e6},
+                "added afresh to each token in training, as a multiple of N(0, I / width); unset, "
+                "0.001 for frozen embeddings and otherwise 0");
   }
   options.add("layout", layout,
               "how points become tokens; unset, the preset's own, or tokens for token prompts");

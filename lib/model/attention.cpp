@@ -117,6 +117,8 @@ Var<T> Attention::forward(Pass<T>& pass, Var<T> x) const {
   return output_.is_absent() ? sum_heads(pass.tape, z, spec_.heads) : output_.forward(pass, z);
 }
 
+template Var<float> Attention::normalised(Pass<float>&, const MaskPlan&, Var<float>) const;
+template Var<double> Attention::normalised(Pass<double>&, const MaskPlan&, Var<double>) const;
 template Var<float> Attention::forward(Pass<float>&, Var<float>) const;
 template Var<double> Attention::forward(Pass<double>&, Var<double>) const;
 

@@ -14,7 +14,11 @@ class Attention {
   template <class T>
   Var<T> forward(Pass<T>& pass, Var<T> x) const;
 
-  // In P, Q form these hold Q and P.
+  // The parts, for fast paths. In P, Q form `query` and `value` hold Q and P.
+  template <class T>
+  Var<T> normalised(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const;
+  Index score_table() const { return score_table_; }
+  const Projection& key() const { return key_; }
   const Projection& query() const { return query_; }
   const Projection& value() const { return value_; }
 
@@ -22,8 +26,6 @@ class Attention {
   void add_projections(const Scope& scope, Index width);
   template <class T>
   Var<T> scores(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
-  template <class T>
-  Var<T> normalised(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const;
 
   AttentionSpec spec_;
   EncoderSpec encoder_;

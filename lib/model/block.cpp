@@ -12,8 +12,8 @@ Mlp::Mlp(const Scope& scope, const MlpSpec& spec, Index width)
       post_hook_(scope.add_hook("hook_post", spec.hidden)) {}
 
 template <class T>
-Var<T> Mlp::forward(Pass<T>& pass, Var<T> x) const {
-  x = pass.hook(pre_hook_, up_.forward(pass, x));
+Var<T> Mlp::finish(Pass<T>& pass, Var<T> x) const {
+  x = pass.hook(pre_hook_, x);
   x = pass.hook(post_hook_,
                 activation_ == Activation::gelu ? gelu(pass.tape, x) : relu(pass.tape, x));
   return down_.forward(pass, x);
@@ -59,6 +59,8 @@ Var<T> Block::forward(Pass<T>& pass, Var<T> x) const {
   return pass.hook(hooks_.resid_post, x);
 }
 
+template Var<float> Mlp::finish(Pass<float>&, Var<float>) const;
+template Var<double> Mlp::finish(Pass<double>&, Var<double>) const;
 template Var<float> Block::forward(Pass<float>&, Var<float>) const;
 template Var<double> Block::forward(Pass<double>&, Var<double>) const;
 

@@ -10,7 +10,14 @@ class Mlp {
  public:
   Mlp(const Scope& scope, const MlpSpec& spec, Index width);
   template <class T>
-  Var<T> forward(Pass<T>& pass, Var<T> x) const;
+  Var<T> forward(Pass<T>& pass, Var<T> x) const {
+    return finish(pass, up_.forward(pass, x));
+  }
+
+  const Projection& up() const { return up_; }
+  // What follows `up`.
+  template <class T>
+  Var<T> finish(Pass<T>& pass, Var<T> x) const;
 
  private:
   Activation activation_;
@@ -38,6 +45,7 @@ class Block {
 
   Index output_width() const { return output_width_; }
   const Attention& attention() const { return attention_.value(); }
+  const Mlp& mlp() const { return mlp_.value(); }
 
  private:
   std::optional<Attention> attention_;

@@ -1,5 +1,7 @@
 #include "model/encoder.h"
 
+#include <cmath>
+
 #include "core/error.h"
 #include "model/token_layout.h"
 
@@ -9,14 +11,19 @@ Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
     : spec_(spec), embed_hook_(scope.add_hook("hook_embed", spec.width)) {
   const bool has_tokens = spec.layout == Layout::tokens;
   if (has_tokens != (spec.dim == 0) || has_tokens != (spec.vocab > 0) ||
-      (spec.bos && !has_tokens) || (has_tokens && spec.label_dim != 1) ||
+      ((spec.bos || spec.frozen || spec.noise > 0) && !has_tokens) ||
+      (has_tokens && spec.label_dim != 1) ||
       (!has_tokens && !spec.read_in && spec.width != spec.token_width()) ||
       (spec.positions == Positions::learned && spec.context == 0)) {
     throw UsageError("the sizes of the encoder do not fit its layout, {}", name_of(spec.layout));
   }
   if (has_tokens) {
-    embedding_ = scope.add_parameter(
-        {"embed.weight", {spec.vocab + (spec.bos ? 1 : 0), spec.width}, Role::embedding});
+    embedding_ =
+        scope.add_parameter({.name = "embed.weight",
+                             .shape = {spec.vocab + (spec.bos ? 1 : 0), spec.width},
+                             .role = spec.frozen ? Role::frozen_embedding : Role::embedding,
+                             .fan_in = spec.width,
+                             .frozen = spec.frozen});
   } else if (spec.read_in) {
     read_in_ =
         Projection(scope.inside("embed"), spec.token_width(), spec.width, Role::read_in, spec.bias);
@@ -61,14 +68,32 @@ Var<T> Encoder::vector_tokens(Pass<T>& pass, Index rows) const {
 }
 
 template <class T>
-Var<T> Encoder::embedded_tokens(Pass<T>& pass, Index rows) const {
-  const auto ids = pass.template array<Index>(rows);
+std::span<const Index> Encoder::token_ids(const Pass<T>& pass) const {
+  const auto ids = pass.template array<Index>(pass.row_count());
   auto next = ids.begin();
   for (const Prompt<T>& prompt : pass.prompts) {
     if (spec_.bos) *next++ = spec_.vocab;
     next = std::copy_n(prompt.tokens, prompt.length, next);
   }
-  return gather_rows<T>(pass.tape, pass.parameter(embedding_), ids);
+  return ids;
+}
+
+// With noise, (embedding + noise * n) / sqrt(1 + noise^2) for a fresh n ~ N(0, I / width).
+template <class T>
+Var<T> Encoder::embedded_tokens(Pass<T>& pass) const {
+  const Var<T> x = gather_rows(pass.tape, pass.parameter(embedding_), token_ids(pass));
+  if (spec_.noise == 0 || !pass.random) return x;
+  const auto normals = pass.template array<float>(x->size());
+  for (Index i = 0; i < std::ssize(pass.rows); ++i) {
+    kernels<float>().random_normals(pass.random->streams(Purpose::embedding_noise, i),
+                                    pass.rows[i].queries * x->cols,
+                                    &normals[pass.rows[i].first_query * x->cols]);
+  }
+  const auto size = static_cast<T>(spec_.noise / std::sqrt(static_cast<double>(x->cols)));
+  const Var<T> noise = pass.tape.result(x->rows, x->cols);
+  std::ranges::transform(normals, noise->value, [=](float normal) { return size * normal; });
+  return scaled_columns(pass.tape, add(pass.tape, x, noise), 0, x->cols,
+                        static_cast<T>(1 / std::hypot(1, spec_.noise)));
 }
 
 template <class T>
@@ -85,16 +110,18 @@ Var<T> Encoder::positions(Pass<T>& pass, Index rows) const {
 template <class T>
 Var<T> Encoder::forward(Pass<T>& pass) const {
   lay_out(pass);
-  const Index rows = pass.rows.back().first_query + pass.rows.back().queries;
+  const Index rows = pass.row_count();
   const Var<T> x =
-      pass.hook(embed_hook_, spec_.layout == Layout::tokens ? embedded_tokens(pass, rows)
-                                                            : vector_tokens(pass, rows));
+      pass.hook(embed_hook_,
+                spec_.layout == Layout::tokens ? embedded_tokens(pass) : vector_tokens(pass, rows));
   if (spec_.positions == Positions::none) return x;
   return add(pass.tape, x, pass.hook(positions_hook_, positions(pass, rows)));
 }
 
 template void Encoder::lay_out(Pass<float>&) const;
 template void Encoder::lay_out(Pass<double>&) const;
+template std::span<const Index> Encoder::token_ids(const Pass<float>&) const;
+template std::span<const Index> Encoder::token_ids(const Pass<double>&) const;
 template Var<float> Encoder::forward(Pass<float>&) const;
 template Var<double> Encoder::forward(Pass<double>&) const;
 

@@ -17,11 +17,16 @@ class Encoder {
   template <class T>
   Var<T> forward(Pass<T>& pass) const;
 
+  // For token prompts, once they are laid out: each row's place in the table `embedding`.
+  template <class T>
+  std::span<const Index> token_ids(const Pass<T>& pass) const;
+  Index embedding() const { return embedding_; }
+
  private:
   template <class T>
   Var<T> vector_tokens(Pass<T>& pass, Index rows) const;
   template <class T>
-  Var<T> embedded_tokens(Pass<T>& pass, Index rows) const;
+  Var<T> embedded_tokens(Pass<T>& pass) const;
   template <class T>
   Var<T> positions(Pass<T>& pass, Index rows) const;
 

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "model/lsa_lanes.h"
 #include "model/token_layout.h"
+#include "model/token_tables.h"
 
 namespace iclab {
 namespace {
@@ -78,8 +79,11 @@ void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& p
 
 Index prompts_per_pass(const Spec& spec, Index length, Index examples) {
   constexpr Index kRowsPerPass = 168;
+  constexpr Index kRowsPerTables = 512;  // more, since each pass makes its own tables
   if (lsa_lanes_suit(spec, length)) return kLaneCount;
-  return std::max<Index>(1, kRowsPerPass / TokenLayout(spec.encoder, length, examples).tokens());
+  const bool has_tables = spec.encoder.noise == 0 && token_tables_suit(spec, kRowsPerTables);
+  return std::max<Index>(1, (has_tables ? kRowsPerTables : kRowsPerPass) /
+                                TokenLayout(spec.encoder, length, examples).tokens());
 }
 
 ICLAB_FOR_BOTH_TYPES(require_fit);

@@ -26,6 +26,8 @@ Distribution distribution_of(const Parameter& parameter, Init init) {
   switch (parameter.role) {
     case Role::embedding:
       return {normal, init == Init::fan_in ? 0.5 : 1};
+    case Role::frozen_embedding:
+      return {normal, unit};
     case Role::positions:
       return {normal, init == Init::torch ? 1 : 0.3};
     case Role::read_in:

@@ -41,6 +41,7 @@ class Projection {
 
   bool is_absent() const { return !weight_; }
   Index weight() const { return weight_.value(); }
+  Index bias() const { return bias_.value(); }
 
   template <class T>
   Var<T> forward(Pass<T>& pass, Var<T> x) const {

@@ -21,7 +21,7 @@ Sight sight_of(Mask mask, const TokenLayout& layout, Index row) {
 
 template <class T>
 MaskPlan plan_mask(const Pass<T>& pass, const EncoderSpec& encoder, Mask mask, Index heads) {
-  const Index rows = pass.rows.back().first_query + pass.rows.back().queries;
+  const Index rows = pass.row_count();
   const auto segments = pass.template array<Segment>(std::ssize(pass.rows));
   const auto key_rows = pass.template array<Index>(rows);
   MaskPlan plan{.shape = {segments, heads, 0},

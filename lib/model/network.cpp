@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "model/lsa_lanes.h"
 #include "model/token_layout.h"
+#include "model/token_tables.h"
 
 namespace iclab {
 namespace {
@@ -80,6 +81,8 @@ template <class T>
 Var<T> Network::predict(Pass<T>& pass, Coverage coverage) const {
   if (coverage == Coverage::queries && lsa_lanes_apply(spec_, pass))
     return predict_in_lanes(*this, pass);
+  if (token_tables_apply(spec_, pass))
+    return predict_from(pass, first_block_by_tables(*this, pass), 1, coverage);
   return predict_from(pass, encoder_.forward(pass), 0, coverage);
 }
 

@@ -13,6 +13,7 @@ namespace iclab {
 // What a parameter is for, which decides how it starts.
 enum class Role {
   embedding,
+  frozen_embedding,
   positions,
   read_in,
   weight,

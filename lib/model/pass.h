@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "kernels/random.h"
 #include "model/hooks.h"
 #include "model/parameters.h"
 #include "records/prompt_views.h"
@@ -15,6 +16,18 @@ struct Registry {
   std::vector<HookPoint> hooks;
 };
 
+// What the random draws of a training pass depend on; not on how the batch is cut into passes.
+struct RandomKey {
+  Index seed;
+  Index step;
+  Index first_prompt;  // of the pass, within its batch
+
+  RandomStreams streams(Purpose site, Index prompt) const {
+    constexpr int kBatchBits = 20;
+    return random_streams(seed, site, (step << kBatchBits) + first_prompt + prompt);
+  }
+};
+
 // One run of a few prompts through a network. A pass has gradients or hooks, never both.
 template <class T>
 struct Pass {
@@ -24,7 +37,10 @@ struct Pass {
   std::span<const Prompt<T>> prompts;
   T* gradients = nullptr;
   Hooks<T>* hooks = nullptr;
-  std::span<const Segment> rows{};  // each prompt's tokens, packed; set by the encoder
+  std::span<const Segment> rows{};    // each prompt's tokens, packed; set by the encoder
+  std::optional<RandomKey> random{};  // only in training; scoring draws nothing
+
+  Index row_count() const { return rows.back().first_query + rows.back().queries; }
 
   template <class U>
   std::span<U> array(Index count) const {

@@ -48,6 +48,8 @@ void resolve(ArchOptions& options, const PromptSizes& sizes) {
     layer.mask = layer.preset == Preset::gpt2 || has_tokens ? Mask::causal : Mask::labelled;
   if (options.softmax) layer.attention = Normaliser::softmax;
   options.softmax = layer.attention == Normaliser::softmax;
+  if (!options.embedding_noise)
+    options.embedding_noise = options.embeddings == Embeddings::frozen ? 1e-3 : 0;
   if (!options.loss) options.loss = has_tokens ? Loss::cross_entropy : Loss::mse;
   if (layer.preset == Preset::lsa && options.loss != Loss::mse)
     throw UsageError("--arch lsa has only the loss mse");
@@ -132,6 +134,8 @@ Spec expand_preset(ArchOptions& options, const PromptSizes& sizes) {
                   .read_in = preset != Preset::lsa,
                   .bias = preset == Preset::gpt2,
                   .bos = options.mixing == Mixing::bos,
+                  .frozen = options.embeddings == Embeddings::frozen,
+                  .noise = *options.embedding_noise,
                   .positions = options.positions,
                   .context = options.context.value_or(0)};
   spec.blocks = blocks_of(options);

@@ -19,6 +19,9 @@ inline Names names_of(NormPlace /*unused*/) { return {"none", "pre", "post"}; }
 enum class Mixing { lin, dot, bos };
 inline Names names_of(Mixing /*unused*/) { return {"lin", "dot", "bos"}; }
 
+enum class Embeddings { learned, frozen };
+inline Names names_of(Embeddings /*unused*/) { return {"learned", "frozen"}; }
+
 // The choices that can differ between layers.
 struct LayerOptions {
   Preset preset = Preset::gpt2;
@@ -52,6 +55,8 @@ struct ArchOptions {
   PqEntries params = PqEntries::dense;
   Mixing mixing = Mixing::dot;
   bool softmax = false;
+  Embeddings embeddings = Embeddings::learned;
+  std::optional<double> embedding_noise;
   std::optional<Layout> layout;
   Positions positions = Positions::none;
   bool tie_layers = false;

@@ -15,6 +15,8 @@ void EncoderSpec::declare(Options& options) {
   options.add("read-in", read_in, "");
   options.add("bias", bias, "");
   options.add("bos", bos, "");
+  options.add("frozen", frozen, "");
+  options.add("noise", noise, {0, 1e6}, "");
   options.add("positions", positions, "");
   options.add("context", context, kSizeOrZero, "");
 }

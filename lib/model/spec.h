@@ -64,7 +64,9 @@ struct EncoderSpec {
   Index width = 1;
   bool read_in = true;  // otherwise the raw tokens are the residual stream
   bool bias = false;
-  bool bos = false;  // an extra token, with the id `vocab`, in front
+  bool bos = false;     // an extra token, with the id `vocab`, in front
+  bool frozen = false;  // the embeddings are random, and not trained
+  double noise = 0;     // in training, the relative size of fresh noise on each embedded token
   Positions positions = Positions::none;
   Index context = 0;  // the most tokens in a prompt, where something is learned per position
 

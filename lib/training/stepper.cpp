@@ -45,6 +45,7 @@ Stepper<T>::Stepper(const Network& network, const TrainOptions& options, const T
                     ThreadPool& pool)
     : network_(network),
       pool_(pool),
+      seed_(options.seed),
       weights_(network.parameters().to_buffer<T>(weights)),
       optimizer_(options, network.parameters()),
       stretches_(network.parameters().trained_stretches(kStretchSize)),
@@ -56,7 +57,7 @@ Stepper<T>::Stepper(const Network& network, const TrainOptions& options, const T
 
 template <class T>
 void Stepper<T>::run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Index per_pass,
-                           T weight_scale, Tape<T>& tape) {
+                           T weight_scale, RandomKey key, Tape<T>& tape) {
   shard.gradient.assign(weights_.size(), 0);
   shard.loss = 0;
   const Index passes = ceil_div(std::ssize(prompts), per_pass);
@@ -64,6 +65,8 @@ void Stepper<T>::run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Ind
     tape.reset();
     Pass<T> pass{tape, network_.parameters(), weights_.data(), part_of(prompts, i, passes),
                  shard.gradient.data()};
+    pass.random = key;
+    key.first_prompt += std::ssize(pass.prompts);
     const Var<T> loss = network_.loss(pass, weight_scale);
     tape.backward(loss);
     shard.loss += *loss->value;
@@ -110,7 +113,9 @@ StepResult Stepper<T>::step(Index number, std::span<const Prompt<T>> batch) {
   const Index shards = std::min(passes, std::ssize(shards_));
 
   pool_.run(shards, [&](Index s, Index thread) {
-    run_shard(shards_[s], part_of(batch, s, shards), per_pass, weight_scale, workers_[thread].tape);
+    const auto prompts = part_of(batch, s, shards);
+    run_shard(shards_[s], prompts, per_pass, weight_scale,
+              {seed_, number, prompts.data() - batch.data()}, workers_[thread].tape);
   });
   StepResult result{.gradient_norm = sum_gradients(shards), .scored_weight = total_weight};
   for (Index s = 0; s < shards; ++s) result.loss += shards_[s].loss;

@@ -39,13 +39,14 @@ class Stepper {
   };
 
   void run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Index per_pass, T weight_scale,
-                 Tape<T>& tape);
+                 RandomKey key, Tape<T>& tape);
   double sum_gradients(Index shards);
   template <class Job>
   void for_stretches(const Job& job);
 
   const Network& network_;
   ThreadPool& pool_;
+  Index seed_;
   AlignedVector<T> weights_;
   Optimizer<T> optimizer_;
   std::vector<Stretch> stretches_;

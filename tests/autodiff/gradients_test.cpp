@@ -102,6 +102,20 @@ TEST_CASE("gradients of the operations of attention, on prompts of different len
   }
 }
 
+TEST_CASE("gradients of the operations on token tables") {
+  const std::vector<Segment> prompts{{0, 3, 0, 3}, {3, 2, 3, 2}};
+  const AttentionShape shape{prompts, 1, 3};
+  const std::vector<std::int32_t> visible{3, 3, 3, 2, 2};
+  const std::vector<TableKey<double>> tokens{
+      {2, 1, 0}, {0, 2, 1}, {2, -1, 0}, {1, 3, 0}, {2, 1, 2}};
+  check_gradient({{3, 3}}, [&](T& t, Inputs x) {
+    return softmax_rows(t, table_scores<double>(t, shape, x[0], tokens), visible.data());
+  });
+  check_gradient({{5, 3}, {5, 4}, {1, 4}}, [&](T& t, Inputs x) {
+    return add(t, skip_and_mix(t, shape, x[0], x[1], x[2]), x[1]);
+  });
+}
+
 TEST_CASE("gradients of the operations in lanes") {
   using M = LaneMatrix<double>;
   constexpr Index kLanes = kLaneCount;

@@ -12,13 +12,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import peers
 
 SECONDS = 3
 SCORING_WORKLOADS, SCORING_TARGET = ("linear", "gpt2-tiny"), 1.5
+DIAGRAM_TARGET = 60  # core-hours; the authors' code takes 1,640
 
 
 @dataclass(frozen=True)
@@ -157,8 +160,36 @@ def scoring_line(name: str, rounds: int) -> str:
     )
 
 
+def diagram_line() -> str:
+    """The processor time of the counting paper's 5,880 runs, from a short run of every cell.
+
+    Two run at once, as under `make -j`. Start-up is scaled up with the steps, so this errs high.
+    """
+    short, full, repeats = 1000, 156_500, 5
+    sides = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 91, 128)
+    commands = [
+        f"gen-task histogram --count {32 * short} | {{time}} train --arch counting"
+        f" --mixing {mixing} {softmax} --width {d} --mlp-width {p}"
+        f" --steps {short} --threads 1 -o /dev/null"
+        for mixing, softmax, d, p in product(("lin", "dot", "bos"), ("", "--softmax"), sides, sides)
+    ]
+    before = os.times()
+    with ThreadPoolExecutor(2) as pool:
+        megabytes = max(result[2] for result in pool.map(measure, commands))
+    after = os.times()
+    seconds = (after.children_user + after.children_system) - (
+        before.children_user + before.children_system
+    )
+    hours = seconds * full / short * repeats / 3600
+    return (
+        f"counting diagram: {hours:.1f} core-hours for {repeats * len(commands)} runs"
+        f" (target {DIAGRAM_TARGET}), at most {megabytes:.0f} MB a run"
+        + ("" if hours <= DIAGRAM_TARGET else "  above target")
+    )
+
+
 def main() -> None:
-    choices = [*WORKLOADS, "scoring"]
+    choices = [*WORKLOADS, "scoring", "diagram"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(choices)}; default all")
@@ -182,6 +213,8 @@ def main() -> None:
         print(f"ms per pass{'with hooks':>14}{'best PyTorch':>14}  ratio target", flush=True)
         for name in SCORING_WORKLOADS:
             print(scoring_line(name, args.rounds), flush=True)
+    if "diagram" in chosen:
+        print(diagram_line())
 
 
 if __name__ == "__main__":

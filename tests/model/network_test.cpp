@@ -1,6 +1,8 @@
+#include "analysis/mean.h"
 #include "model/cases.h"
 #include "model/lsa_lanes.h"
 #include "model/runner.h"
+#include "model/token_tables.h"
 #include "support/helpers.h"
 
 namespace iclab::test {
@@ -123,6 +125,62 @@ TEST_CASE("prompts of different lengths in one pass add up to separate passes") 
     CHECK(std::abs(rest.loss) < 1e-12);
     CHECK(distance(rest.gradient, std::vector<double>(weights.size())) < 1e-11);
   }
+}
+
+TEST_CASE("token tables give the chain's outputs and gradients") {
+  const Prompts block = draw_prompts("histogram:alphabet=7,length=6", 5);
+  const PromptViews<double> views(block);
+  std::vector<Prompt<double>> prompts(views.all().begin(), views.all().end());
+  prompts[1].length = 1;
+  for (const char* mixing : {"lin", "dot", "bos"}) {
+    for (const char* more : {"attention=linear", "attention=softmax", "attention=relu,layers=2",
+                             "attention=softmax,mask=causal", "mask=causal,activation=gelu"}) {
+      const std::string preset =
+          fmt::format("counting:width=3,mlp-width=11,mixing={},{}", mixing, more);
+      CAPTURE(preset);
+      const Model model = random_model(preset, block);
+      const Network network(model.spec);
+      const auto weights = network.parameters().to_buffer<double>(model.weights);
+      const auto results = [&](bool by_tables) {
+        Tape<double> tape;
+        std::vector<double> numbers(weights.size());
+        Pass<double> pass{tape, network.parameters(), weights.data(), prompts, numbers.data()};
+        CHECK(token_tables_apply(model.spec, pass));
+        const Var<double> logits =
+            by_tables
+                ? network.predict(pass, Coverage::all)
+                : network.predict_from(pass, network.encoder().forward(pass), 0, Coverage::all);
+        const std::vector<double> ones(logits->rows, 1);
+        tape.backward(cross_entropy(tape, logits, ones.data(), ones.data()));
+        numbers.insert(numbers.end(), logits->value, logits->value + logits->size());
+        return numbers;
+      };
+      CHECK(distance(results(true), results(false)) < 1e-10);
+    }
+  }
+}
+
+TEST_CASE("embedding noise has its size, is fresh in each step, and is left out of scoring") {
+  const Prompts block = draw_prompts("histogram:seed=0", 40);
+  const PromptViews<double> prompts(block);
+  const Model model = random_model("counting:embeddings=frozen,embedding-noise=0.75", block);
+  const Network network(model.spec);
+  const auto weights = network.parameters().to_buffer<double>(model.weights);
+  const auto embedded = [&](std::optional<RandomKey> key, Index first = 0) {
+    Tape<double> tape;
+    Pass<double> pass{tape, network.parameters(), weights.data(), prompts.all().subspan(first)};
+    pass.random = key;
+    const Var<double> x = network.encoder().forward(pass);
+    return std::vector(x->value, x->value + x->size());
+  };
+  const auto clean = embedded({});
+  const auto noisy = embedded(RandomKey{0, 1, 0});
+  RunningMean square;
+  for (std::size_t i = 0; i < clean.size(); ++i)
+    square.add(32 * std::pow(1.25 * noisy[i] - clean[i], 2));
+  CHECK(std::abs(square.mean() - 0.75 * 0.75) < 4 * square.standard_error());
+  CHECK(embedded(RandomKey{0, 2, 0}) != noisy);
+  CHECK(embedded(RandomKey{0, 1, 39}, 39) == std::vector(noisy.end() - 320, noisy.end()));
 }
 
 TEST_CASE("lsa gives the two-layer output worked by hand") {

@@ -95,18 +95,23 @@ def lsa(w, batch, layers, queries, params="dense"):
     return sign * z[:, 0, -1, n:], batch["y"][:, n:]
 
 
-def counting(w, batch, mixing, softmax):
+def counting(w, batch, mixing, softmax, layers=1, causal=False, frozen=False):
     tokens = batch["tokens"]
     if mixing == "bos":
         tokens = nn.pad(tokens, (1, 0), value=len(w["embed.weight"]) - 1)
     x = w["embed.weight"][tokens]
-    if mixing == "lin":
-        scores = w["blocks.0.attn.scores"]
-    else:
-        q, k = dense(w, "blocks.0.attn.q", x), dense(w, "blocks.0.attn.k", x)
-        scores = q @ k.mT / math.sqrt(x.shape[-1])
-    x = x + (scores.softmax(-1) if softmax else scores) @ x
-    return mlp(w, "blocks.0.mlp", x, nn.relu)[:, int(mixing == "bos") :], batch["targets"]
+    if frozen:
+        x = x.detach() + 0 * x
+    seen = torch.ones(tokens.shape[1], tokens.shape[1], dtype=torch.bool)
+    for b in (f"blocks.{i}" for i in range(layers)):
+        if mixing == "lin":
+            scores = w[f"{b}.attn.scores"]
+        else:
+            q, k = dense(w, f"{b}.attn.q", x), dense(w, f"{b}.attn.k", x)
+            scores = q @ k.mT / math.sqrt(x.shape[-1])
+        scores = scores.where(seen.tril() if causal else seen, -math.inf if softmax else 0)
+        x = mlp(w, f"{b}.mlp", x + (scores.softmax(-1) if softmax else scores) @ x, nn.relu)
+    return x[:, int(mixing == "bos") :], batch["targets"]
 
 
 def loss_of(predictions, labels):

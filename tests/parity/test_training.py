@@ -50,6 +50,16 @@ CASES = [
         for mixing in ("lin", "dot", "bos")
         for softmax in (False, True)
     ],
+    (
+        f"{TOKENS} --causal",
+        "counting --width 5 --mixing bos --softmax --layers 3 --mask causal",
+        partial(networks.counting, mixing="bos", softmax=True, layers=3, causal=True),
+    ),
+    (
+        "sorting --alphabet 5",
+        "counting --width 7 --mixing lin --layers 2 --embeddings frozen --embedding-noise 0",
+        partial(networks.counting, mixing="lin", softmax=False, layers=2, frozen=True),
+    ),
 ]
 
 
