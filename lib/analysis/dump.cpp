@@ -1,9 +1,10 @@
 #include "analysis/dump.h"
 
 #include "analysis/attention_views.h"
+#include "analysis/weight_views.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "estimators/linear_algebra.h"
+
 #include "model/inspector.h"
 
 namespace iclab {
@@ -147,42 +148,14 @@ void write_hook_list(const Model& model, RecordWriter& output) {
   }
 }
 
-// A weight with an axis for heads is one matrix for each, and a vector is one row.
-void write_singular_values(const Model& model, const std::vector<std::string>& globs,
-                           RecordWriter& output) {
-  const Names names = tensor_names(model.weights);
-  for (const auto& glob : globs) {
-    if (std::ranges::none_of(names, [&](const auto& name) { return matches_glob(glob, name); }))
-      fail_unknown("weight", glob, names);
-  }
-  for (const auto& name : names) {
-    if (std::ranges::none_of(globs, [&](const auto& glob) { return matches_glob(glob, name); }))
-      continue;
-    const Tensor weight = model.weights.at(name).converted(DType::f64);
-    const Index matrices = weight.rank() == 3 ? weight.shape()[0] : 1;
-    const Index size = weight.size() / matrices;
-    for (Index m = 0; m < matrices; ++m) {
-      Index index = 0;
-      for (const double value : singular_values(weight.values<double>().subspan(m * size, size),
-                                                size / weight.shape().back())) {
-        Value row = Value::object(
-            {{"kind", "attention"}, {"quantity", "singular_value"}, {"weight", name}});
-        if (weight.rank() == 3) row.set("head", m);
-        set_measurement(row.set("index", index++), "value", value);
-        output.write_row(std::move(row.fill(model.row_fields())));
-      }
-    }
-  }
-}
-
 void check(const DumpOptions& o) {
-  const bool needs_no_prompts = o.list_hooks || !o.singular_values.empty();
+  const bool needs_no_prompts = o.needs_no_prompts();
   if (std::ranges::count(std::vector{o.scores, o.statistics, o.coordinates, !o.hooks.empty(),
-                                     !o.singular_values.empty(), o.list_hooks},
+                                     !o.singular_values.empty(), !o.overlaps.empty(), o.list_hooks},
                          true) > 1) {
     throw UsageError(
-        "choose one of --scores, --statistics, --coordinates, --hook, --singular-values and "
-        "--list-hooks");
+        "choose one of --scores, --statistics, --coordinates, --hook, --singular-values, "
+        "--overlaps and --list-hooks");
   }
   if ((needs_no_prompts || !o.hooks.empty()) && !(o.layers.empty() && o.heads.empty())) {
     throw UsageError(
@@ -190,7 +163,7 @@ void check(const DumpOptions& o) {
         "layer");
   }
   if (needs_no_prompts && (o.prompt || o.pairing.count || o.pairing.held_out)) {
-    throw UsageError("--list-hooks and --singular-values use no prompts");
+    throw UsageError("--list-hooks, --singular-values and --overlaps use no prompts");
   }
 }
 
@@ -204,6 +177,9 @@ void DumpOptions::declare(Options& options) {
   options.add("hook", hooks, "the activations of the hooks that match, as tensors")
       .shown_as("GLOB");
   options.add("singular-values", singular_values, "of the weights that match").shown_as("GLOB");
+  options
+      .add("overlaps", overlaps, "between the rows of the weights that match, such as embed.weight")
+      .shown_as("GLOB");
   options.add("list-hooks", list_hooks, "the names and shapes of the hooks");
   options.add("layer", layers, kLayers, "only these layers, from 0");
   options.add("head", heads, kSizeOrZero, "only these heads, from 0");
@@ -214,10 +190,11 @@ void DumpOptions::declare(Options& options) {
 void dump_attention(DumpOptions options, RecordReader& input, RecordWriter& output,
                     ThreadPool& pool, Progress& progress) {
   check(options);
-  if (options.list_hooks || !options.singular_values.empty()) {
+  if (options.needs_no_prompts()) {
     return for_each_model(input, [&](const Model& model) {
-      options.list_hooks ? write_hook_list(model, output)
-                         : write_singular_values(model, options.singular_values, output);
+      if (options.list_hooks) write_hook_list(model, output);
+      write_singular_values(model, options.singular_values, output);
+      write_overlaps(model, options.overlaps, output);
       output.flush();
     });
   }

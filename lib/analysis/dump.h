@@ -11,6 +11,9 @@ namespace iclab {
 
 struct DumpOptions {
   void declare(Options& options);
+  bool needs_no_prompts() const {
+    return list_hooks || !singular_values.empty() || !overlaps.empty();
+  }
 
   // What to write; at most one. The default is the mean pattern.
   bool scores = false;
@@ -18,6 +21,7 @@ struct DumpOptions {
   bool coordinates = false;
   std::vector<std::string> hooks;
   std::vector<std::string> singular_values;
+  std::vector<std::string> overlaps;
   bool list_hooks = false;
 
   std::vector<Index> layers;

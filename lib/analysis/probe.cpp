@@ -25,6 +25,15 @@ void ProbeOptions::declare(Options& options) {
               "in each prompt, descend on the queries' states after the first layer and predict "
               "the last query");
   options.add("steps", steps, kPositiveCount, "of P-probing; unset, 1, 2, 4, .., 256");
+  options
+      .add("mixture", mixtures,
+           "with no prompts: the predicted class when the first attention returns each weighted "
+           "mean of these two or three tokens' embeddings")
+      .shown_as("TOKEN,..");
+  options.add("own", own, kSizeOrZero,
+              "the tokens at which that happens; unset, each of the mixed ones");
+  options.add("grid", grid, {1, 2000},
+              "the parts into which a mixture's weights are cut; unset, 100");
   pairing.declare(options);
 }
 
@@ -44,6 +53,21 @@ Index depth_of(const HookPoint& point) {
 
 void run_probes(const ProbeOptions& options, RecordReader& input, RecordWriter& output,
                 ThreadPool& pool, Progress& progress) {
+  const Probing probing{options, output, pool};
+  if (!options.mixtures.empty()) {
+    ProbeOptions others = options;
+    others.mixtures.clear();
+    others.own.clear();
+    others.grid.reset();
+    if (values_of(others) != values_of(ProbeOptions()))
+      throw UsageError("--mixture uses no prompts and fits nothing; only --own and --grid apply");
+    return for_each_model(input, [&](const Model& model) {
+      at_place(model.origin, [&] { probe_mixtures(probing, model); });
+      output.flush();
+    });
+  }
+  if (!options.own.empty() || options.grid)
+    throw UsageError("--own and --grid apply only with --mixture");
   options.baselines.check();
   if (!options.p_probing && !options.steps.empty())
     throw UsageError("--steps applies only with --p-probing");
@@ -53,7 +77,6 @@ void run_probes(const ProbeOptions& options, RecordReader& input, RecordWriter& 
         "--p-probing always predicts a query's label, so --target, --baseline, --as and --tokens "
         "do not apply");
   }
-  const Probing probing{options, output, pool};
   const auto start = [&](const Model& model, const Prompts& first) {
     return options.p_probing ? make_p_probing(probing, model, first)
                              : make_layer_probes(probing, model, first);

@@ -22,6 +22,9 @@ struct ProbeOptions {
   bool control = true;
   bool p_probing = false;
   std::vector<Index> steps;
+  std::vector<std::string> mixtures;
+  std::vector<Index> own;
+  std::optional<Index> grid;
   PairingOptions pairing;
 };
 
@@ -42,6 +45,9 @@ std::unique_ptr<Measurement> make_layer_probes(const Probing& probing, const Mod
                                                const Prompts& first);
 std::unique_ptr<Measurement> make_p_probing(const Probing& probing, const Model& model,
                                             const Prompts& first);
+
+// The class that a model predicts when its first attention returns a mixture of embeddings.
+void probe_mixtures(const Probing& probing, const Model& model);
 
 // What `probe` does.
 void run_probes(const ProbeOptions& options, RecordReader& input, RecordWriter& output,

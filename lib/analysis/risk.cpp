@@ -180,6 +180,8 @@ class RiskMeasurement : public Measurement {
         Scorecard& card = i == 0 ? method.card : method.intervened[i - 1];
         if (options_.per_prompt) {
           card.write_predictions(labels, all[i], next_prompt_, examples);
+        } else if (options_.confusion) {
+          card.add_confusion(labels, all[i]);
         } else if (i == 0) {
           plain = card.add(labels, all[i]);
         } else {
@@ -213,12 +215,16 @@ void RiskOptions::declare(Options& options) {
   interventions.declare(options);
   options.add("median", median, "add the median over prompts, which keeps a number for each");
   options.add("per-prompt", per_prompt, "write every prediction instead of risks");
+  options.add("confusion", confusion,
+              "write how often each class is predicted for each label instead");
 }
 
 void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter& output,
                    ThreadPool& pool, Progress& progress) {
   options.baselines.check();
   options.interventions.check();
+  if (options.confusion && (options.per_prompt || options.median))
+    throw UsageError("--per-prompt and --median do not apply with --confusion");
   Scoring scoring{options, output, pool, read_donors(options.interventions, options.pairing.count)};
   const StartMeasurement start = [&](std::span<const Model> models, const Prompts& first) {
     return std::make_unique<RiskMeasurement>(scoring, models, first);

@@ -18,6 +18,7 @@ struct RiskOptions {
   std::optional<Coverage> at;
   bool median = false;
   bool per_prompt = false;
+  bool confusion = false;
 };
 
 // Scores the models of the input and the baselines on the same prompts.

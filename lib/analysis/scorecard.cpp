@@ -20,6 +20,7 @@ std::vector<double> Scorecard::add(const Labels& labels, const Predictions& pred
 
 void Scorecard::write_risks(const std::set<Index>& query_examples,
                             const std::function<Value(const Cell&)>& more_fields) const {
+  if (!confusion_.empty()) return write_confusion();
   if (tallies_.empty() && !has_predicted_) {
     throw UsageError(
         "no position of these prompts is scored: every weight is 0 or every target -1");
@@ -53,6 +54,39 @@ void Scorecard::write_predictions(const Labels& labels, const Predictions& predi
       Value row = Value::object(
           {{"kind", "prediction"}, {"method", heading_.method}, {"prompt", first_prompt + i}});
       write(std::move(row.merge(fields)), examples);
+    }
+  }
+}
+
+void Scorecard::add_confusion(const Labels& labels, const Predictions& predictions) {
+  if (!predictions.are_logits)
+    throw UsageError("--confusion needs classes, but {} predicts numbers", heading_.method);
+  for (Index i = 0; i < labels.count(); ++i) {
+    for (const Value& point : labels.prediction_fields(predictions, i)) {
+      ++confusion_[point.at("y").as_integer()]
+                  [point.has("error") ? -1 : point.at("prediction").as_integer()];
+    }
+  }
+}
+
+void Scorecard::write_confusion() const {
+  std::set<Index> classes;
+  for (const auto& [label, counts] : confusion_) {
+    classes.insert(label);
+    for (const auto& entry : counts) classes.insert(entry.first);
+  }
+  for (const auto& [label, counts] : confusion_) {
+    double total = 0;
+    for (const auto& entry : counts) total += static_cast<double>(entry.second);
+    for (const Index predicted : classes) {
+      const Index count = counts.contains(predicted) ? counts.at(predicted) : 0;
+      write(Value::object({{"kind", "confusion"},
+                           {"method", heading_.method},
+                           {"y", label},
+                           {"prediction", predicted},
+                           {"value", static_cast<double>(count) / total},
+                           {"count", count}}),
+            0);
     }
   }
 }

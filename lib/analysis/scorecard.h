@@ -36,17 +36,22 @@ class Scorecard {
   void write_predictions(const Labels& labels, const Predictions& predictions, Index first_prompt,
                          Index query_examples);
 
+  // Instead of risks: how often each class is predicted for each label.
+  void add_confusion(const Labels& labels, const Predictions& predictions);
+
  private:
   struct Tally {
     RunningMean risk, delta;
     std::vector<double> values;  // only for the median
   };
   void write(Value row, Index examples) const;
+  void write_confusion() const;
 
   Heading heading_;
   RecordWriter* output_;
   std::map<Cell, Tally> tallies_;
   bool has_predicted_ = false;
+  std::map<Index, std::map<Index, Index>> confusion_;  // [label][prediction], -1 for a NaN
 };
 
 }  // namespace iclab

@@ -179,7 +179,13 @@ void draw_chart(Svg& svg, const Box& box, const Axes& axes, const Panel& panel,
     } else if (series.is_guide) {
       draw_line(svg, marks, style);
     } else if (panel.kind == Panel::Kind::scatter) {
-      for (const Mark& mark : marks) draw_marker(svg, mark.x, mark.y, style, 0.3);
+      // Many points show their density, and one alone is ringed so that it stands out from them.
+      for (const Mark& mark : marks)
+        draw_marker(svg, mark.x, mark.y, style, has_markers(series) ? 1 : 0.3);
+      if (marks.size() == 1)
+        svg.element("circle",
+                    fmt::format(R"(cx="{:.1f}" cy="{:.1f}" r="7" fill="none" stroke="{}")",
+                                marks[0].x, marks[0].y, style.color));
     }
   }
 }

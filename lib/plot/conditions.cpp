@@ -12,7 +12,8 @@ bool is_condition(const std::string& column, const Value& kind) {
   static const Columns seeds = {"seed", "model.seed", "task.seed"};
   static const Columns measured = split(
       "value se delta delta_se importance expected bound ratio verdict error prompts runs tuned "
-      "best_steps diverged median coefficient explained min max count failed model.parameters "
+      "best_steps diverged median coefficient explained cosine min max count failed "
+      "model.parameters "
       "statement published figure command note",
       ' ');
   if (contains(seeds, column) || contains(measured, column)) return false;

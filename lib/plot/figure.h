@@ -41,6 +41,7 @@ struct Panel {
   std::vector<std::string> columns{};  // of a heat map, or the categories of bars
   std::vector<std::string> rows{};     // of a heat map, from the top
   std::vector<double> cells{};         // [rows, columns]; one that is not finite stays blank
+  std::vector<bool> outlined{};        // likewise, or empty
 };
 
 // What to draw, with no sizes or colours.

@@ -66,6 +66,34 @@ void write_numbers(Svg& svg, const Box& box, const Panel& panel, const ColorScal
   }
 }
 
+// The edges between an outlined cell and one that is not, or the frame. Red on white stands out
+// from every colour of the scales.
+void draw_outline(Svg& svg, const Box& box, const Panel& panel) {
+  const Index columns = std::ssize(panel.columns);
+  const Index rows = std::ssize(panel.rows);
+  const double width = box.width / static_cast<double>(columns);
+  const double height = box.height / static_cast<double>(rows);
+  const auto inside = [&](Index r, Index c) {
+    return r >= 0 && r < rows && c >= 0 && c < columns && panel.outlined[r * columns + c];
+  };
+  std::string path;
+  for (Index r = 0; r <= rows; ++r) {
+    for (Index c = 0; c <= columns; ++c) {
+      const std::string corner =
+          fmt::format("M{:.1f} {:.1f}", box.left + static_cast<double>(c) * width,
+                      box.top + static_cast<double>(r) * height);
+      if (inside(r, c) != inside(r - 1, c)) path += fmt::format("{}h{:.1f}", corner, width);
+      if (inside(r, c) != inside(r, c - 1)) path += fmt::format("{}v{:.1f}", corner, height);
+    }
+  }
+  for (const auto& [color, size] : {std::pair("#fff", 4), std::pair("#c00", 2)}) {
+    svg.element(
+        "path",
+        fmt::format(R"(d="{}" stroke="{}" stroke-width="{}" stroke-linecap="square" fill="none")",
+                    path, color, size));
+  }
+}
+
 }  // namespace
 
 Box heat_map_size(const Panel& panel, const Box& most) {
@@ -132,6 +160,7 @@ void draw_heat_map(Svg& svg, const Box& box, const Panel& panel, const ColorScal
                             path, level == kBlank ? "#d9d9d9" : scale.color(level), placing));
   }
   write_numbers(svg, box, panel, scale);
+  if (!panel.outlined.empty()) draw_outline(svg, box, panel);
 }
 
 void draw_color_bar(Svg& svg, const Box& beside, const ColorScale& scale,

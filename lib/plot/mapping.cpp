@@ -27,6 +27,7 @@ Kind chosen_kind(const Mapping& natural, const PlotOptions& options) {
       throw UsageError("--color applies only to --kind heat-map");
     return Kind::heat_map;
   }
+  if (options.kind == FigureKind::points) return Kind::scatter;
   if (options.kind) return options.kind == FigureKind::bars ? Kind::bars : Kind::curves;
   const bool changes_map = !options.y.empty() || !options.x.empty() || !options.series.empty();
   if (natural.kind == Kind::heat_map && changes_map) {
@@ -52,6 +53,10 @@ void choose_axes(const Table& table, const PlotOptions& options, Mapping& mappin
 
   if (kind == Kind::heat_map && (mapping.x.empty() || mapping.y.empty()))
     throw UsageError("a heat map of these rows needs --x and --y");
+  if (kind != Kind::heat_map && (options.y_up || !options.outline.empty()))
+    throw UsageError("--y-up and --outline apply only to heat maps");
+  mapping.rises = mapping.rises || options.y_up;
+  mapping.outline = options.outline;
   if (kind == Kind::heat_map && !options.series.empty())
     throw UsageError("--series does not apply to heat maps; use --panel");
   if (kind == Kind::heat_map || kind == Kind::bars || table.is_numeric(mapping.rows, mapping.x))
@@ -104,8 +109,9 @@ void separate_conditions(const Table& table, const Columns& series, const Column
   mapping.series = mapping.series + series;
   mapping.panels = mapping.panels + panels;
 
-  Columns ignored{mapping.value()};
-  if (mapping.kind == Kind::scatter) ignored = ignored + Columns{"position", "examples", "output"};
+  Columns ignored{mapping.value(), mapping.outline};
+  if (mapping.kind == Kind::scatter)
+    ignored = ignored + Columns{"position", "examples", "output", mapping.x};
   const Columns chosen =
       (mapping.kind == Kind::scatter ? Columns{} : axes) + mapping.series + mapping.panels;
   Columns outer;
@@ -124,6 +130,7 @@ std::vector<Mapping> choose_mappings(const Table& table, const PlotOptions& opti
   if (!options.x.empty()) table.require(options.x, "--x");
   if (!options.y.empty()) table.require(options.y, "--y");
   if (!options.color.empty()) table.require(options.color, "--color");
+  if (!options.outline.empty()) table.require(options.outline, "--outline");
   const Columns series = listed_columns(table, options.series, "--series");
   const Columns panels = listed_columns(table, options.panel, "--panel");
   const bool keeps_metrics = contains(series + panels + Columns{options.x, options.y}, "metric") ||

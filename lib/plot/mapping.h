@@ -18,6 +18,8 @@ struct Mapping {
   Columns panels{};
   Scale x_scale = Scale::automatic;
   Scale y_scale = Scale::automatic;
+  bool rises = false;  // the rows of a heat map go from the bottom up
+  std::string outline{};
 };
 
 // The options, completed by what is natural for the rows. There are several mappings if the rows

@@ -43,6 +43,7 @@ Rows with_most_examples(const Table& table, Rows rows) {
 
 Mapping attention_mapping(const Table& table, const Rows& rows) {
   if (table.any_has(rows, "query")) return map_of(rows, "key", "query", "value", {"layer", "head"});
+  if (table.any_has(rows, "row")) return map_of(rows, "column", "row", "value", {"weight"});
   if (table.any_has(rows, "coordinate"))
     return map_of(rows, "coordinate", "head", "value", {"layer"});
   if (table.any_has(rows, "head") && !table.any_has(rows, "index"))
@@ -55,6 +56,13 @@ Mapping attention_mapping(const Table& table, const Rows& rows) {
 }
 
 Mapping probe_mapping(const Table& table, const Rows& rows) {
+  if (table.any_has(rows, "a2")) {
+    Mapping simplex = map_of(rows, "a1", "a2", "value", {"mixture", "token"});
+    simplex.rises = true;
+    return simplex;
+  }
+  if (table.any_has(rows, "a1"))
+    return {.rows = rows, .x = "a1", .y = "value", .series = {"mixture", "token"}};
   const bool by_layer = table.any_has(rows, "layer");
   const Scale scale = by_layer ? Scale::automatic : Scale::preferred_log;
   return {.rows = rows,
@@ -76,8 +84,12 @@ std::vector<Rows> sorts_of_rows(const Table& table, const PlotOptions& options) 
     std::vector<Rows> parts{rows};
     if (kind == "check" || kind == "attention") parts = table.group(rows, {"claim", "quantity"});
     if (kind == "probe") {
-      parts = {{}, {}};
-      for (const Row row : rows) parts[table.code(row, "layer") == 0 ? 1 : 0].push_back(row);
+      parts = {{}, {}, {}};  // by layer, along a line, and over a simplex
+      for (const Row row : rows)
+        parts[table.code(row, "layer") != 0 ? 0
+              : table.code(row, "a2") == 0  ? 1
+                                            : 2]
+            .push_back(row);
     }
     for (Rows& part : parts) {
       if (!part.empty()) sorts.push_back(std::move(part));
@@ -90,6 +102,7 @@ Mapping natural_mapping(const Table& table, const Rows& rows, const Columns& tak
   const Value& kind = table.at(rows.front(), "kind");
   if (kind == "train") return {.rows = rows, .x = "step", .y = "loss", .x_scale = Scale::linear};
   if (kind == "attention") return attention_mapping(table, rows);
+  if (kind == "confusion") return map_of(rows, "prediction", "y", "value");
   if (kind == "probe") return probe_mapping(table, rows);
   if (kind == "prediction")
     return {.rows = rows,

@@ -17,7 +17,7 @@ Option optional_flag(std::string name, std::optional<bool>& field, std::string h
 
 }  // namespace
 
-std::vector<std::string> names_of(FigureKind) { return {"curves", "bars", "heat-map"}; }
+std::vector<std::string> names_of(FigureKind) { return {"curves", "bars", "heat-map", "points"}; }
 
 void PlotOptions::declare(Options& options) {
   options.add("x", x, "the column along the x axis, such as model.heads").shown_as("COLUMN");
@@ -33,6 +33,11 @@ void PlotOptions::declare(Options& options) {
   options.add(optional_flag("log-x", log_x,
                             "a log axis, or with =false a linear one; unset, by the range"));
   options.add(optional_flag("log-y", log_y, "the same for y"));
+  options
+      .add("outline", outline,
+           "draw a border around the cells of a heat map where this column is true")
+      .shown_as("COLUMN");
+  options.add("y-up", y_up, "put the first row of a heat map at the bottom");
   options.add("title", title, "the title of the figure or of the report").shown_as("TEXT");
   options.add("x-label", x_label, "instead of the column's name").shown_as("TEXT");
   options.add("y-label", y_label, "instead of the column's name").shown_as("TEXT");
@@ -44,7 +49,8 @@ void PlotOptions::declare(Options& options) {
 void PlotOptions::allow_only(const std::vector<std::string>& names, std::string_view what) const {
   const Value given = values_of(*this);
   for (const auto& [name, value] : given.as_object()) {
-    if (name != "report" && std::ranges::find(names, name) == names.end())
+    if (name != "report" && (name != "y-up" || y_up) &&
+        std::ranges::find(names, name) == names.end())
       throw UsageError("--{} does not apply to {}", name, what);
   }
 }

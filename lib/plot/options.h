@@ -9,7 +9,7 @@
 
 namespace iclab::plot {
 
-enum class FigureKind { curves, bars, heat_map };
+enum class FigureKind { curves, bars, heat_map, points };
 std::vector<std::string> names_of(FigureKind);
 
 // What is left unset is chosen from the rows.
@@ -29,6 +29,8 @@ struct PlotOptions {
   std::optional<FigureKind> kind;
   std::optional<bool> log_x;
   std::optional<bool> log_y;
+  std::string outline;
+  bool y_up = false;
   std::string title;
   std::string x_label;
   std::string y_label;

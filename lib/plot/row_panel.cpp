@@ -54,9 +54,17 @@ void fill_heat_map(const Table& table, const Mapping& mapping, const Rows& rows,
                      panel.rows.size(), panel.columns.size());
   }
   panel.cells.assign(panel.rows.size() * panel.columns.size(), NAN);
+  if (mapping.rises) std::ranges::reverse(panel.rows);
+  if (!mapping.outline.empty()) panel.outlined.resize(panel.cells.size());
   for (const Rows& cell : table.group(rows, {mapping.y, mapping.x})) {
-    panel.cells[down.place(cell.front()) * panel.columns.size() + across.place(cell.front())] =
-        mean_point(table, cell, mapping.color, 0).y;
+    const std::size_t row = down.place(cell.front());
+    const std::size_t place =
+        (mapping.rises ? panel.rows.size() - 1 - row : row) * panel.columns.size() +
+        across.place(cell.front());
+    panel.cells[place] = mean_point(table, cell, mapping.color, 0).y;
+    if (!mapping.outline.empty())
+      panel.outlined[place] =
+          std::ranges::any_of(cell, [&](Row r) { return table.at(r, mapping.outline) == true; });
   }
 }
 
@@ -78,6 +86,7 @@ void fill_scatter(const Table& table, const Mapping& mapping, const Rows& rows, 
     if (count < group.size()) warn(fmt::format("{} of {} points are drawn", count, group.size()));
     panel.series.push_back(std::move(series));
   }
+  if (mapping.y != "prediction" && mapping.x != "prediction") return;
   panel.series.push_back(
       {.label = "exact", .points = {{low, low}, {high, high}}, .is_guide = true});
 }

@@ -100,6 +100,24 @@ TEST_CASE("masked heads make a map of layers by heads, blank where importance is
   CHECK(std::isnan(map.cells[2]));
 }
 
+TEST_CASE("a heat map can rise, and outline the cells where a column is true") {
+  plot::PlotOptions options{};
+  options.x = "d";
+  options.y = "p";
+  options.color = "value";
+  options.outline = "solved";
+  options.y_up = true;
+  const Labels rows{"'d':1,'p':1,'value':1,'solved':false", "'d':1,'p':8,'value':2,'solved':true"};
+  const auto figure = figure_of("risk", rows, options);
+  REQUIRE(figure.panels.size() == 1);
+  CHECK(figure.panels[0].rows == Labels{"8", "1"});
+  CHECK(figure.panels[0].cells == std::vector{2.0, 1.0});
+  CHECK(figure.panels[0].outlined == std::vector{true, false});
+  options.color.clear();
+  options.kind = plot::FigureKind::points;
+  check_refusal("only to heat maps", [&] { figure_of("risk", rows, options); });
+}
+
 TEST_CASE("each quantity of a check has its own x, and its bound as a guide") {
   const auto figure = figure_of("check", {"'quantity':'a','dim':2,'value':1,'bound':4",
                                           "'quantity':'a','dim':3,'value':2,'bound':5",
