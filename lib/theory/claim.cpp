@@ -7,7 +7,7 @@
 namespace iclab {
 
 std::span<const ClaimEntry> claim_table() {
-  static constexpr std::array<ClaimEntry, 4> kTable{{
+  static constexpr auto kTable = std::to_array<ClaimEntry>({
       {"construction", "a model of gen-model computes its algorithm; reads models and prompts",
        make_construction_claim},
       {"pre-gd-bound",
@@ -18,13 +18,23 @@ std::span<const ClaimEntry> claim_table() {
        "softmax heads with small scores tend to the linear preprocessing; reads prompts, and any "
        "models to try",
        make_softmax_limit},
-  }};
+      {"counting", "a model counts right on all the worst-case sequences; reads models",
+       make_counting_claim},
+  });
   return kTable;
 }
 
 void Checking::measure(const PairingOptions& options, const StartMeasurement& start) {
   RecordReader input(paths_);
   measure_input(input, options, start, output_, progress);
+}
+
+void Checking::for_each_model(const std::function<void(const Model&)>& visit) {
+  RecordReader input(paths_);
+  iclab::for_each_model(input, [&](const Model& model) {
+    visit(model);
+    output_.flush();
+  });
 }
 
 void Checking::require_no_input() const {

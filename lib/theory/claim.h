@@ -25,6 +25,8 @@ class Checking {
 
   // Reads the files named, or standard input.
   void measure(const PairingOptions& options, const StartMeasurement& start);
+  // The same, for a claim that needs no prompts.
+  void for_each_model(const std::function<void(const Model&)>& visit);
   // For a claim that draws its own data.
   void require_no_input() const;
 
@@ -63,5 +65,6 @@ std::unique_ptr<Claim> make_construction_claim();
 std::unique_ptr<Claim> make_pre_gd_bound();
 std::unique_ptr<Claim> make_gd_bound();
 std::unique_ptr<Claim> make_softmax_limit();
+std::unique_ptr<Claim> make_counting_claim();
 
 }  // namespace iclab

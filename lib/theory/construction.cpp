@@ -3,18 +3,32 @@
 #include <array>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/text.h"
+#include "model/network.h"
 
 namespace iclab {
 
 std::span<const ConstructionEntry> construction_table() {
-  static constexpr std::array<ConstructionEntry, 2> kTable{{
+  static constexpr auto kTable = std::to_array<ConstructionEntry>({
       {"gd", "gradient descent, one step in each layer of linear attention", make_gd_construction},
       {"pre-gd",
        "one head for each coordinate makes the inputs r o x, and later layers descend on them",
        make_pre_gd_construction},
-  }};
+      {"counting", "one block that solves the histogram task exactly", make_counting_construction},
+  });
   return kTable;
+}
+
+Model zero_model(Spec spec, std::string_view remedy) {
+  Model model;
+  model.spec = std::move(spec);
+  const Network network(model.spec);
+  require_memory(4.0 * sizeof(double) * static_cast<double>(network.parameters().buffer_size()),
+                 "the model", remedy);
+  for (const auto& parameter : network.parameters().all())
+    model.weights[parameter.name] = Tensor::zeros(DType::f64, parameter.shape);
+  return model;
 }
 
 Model construct(std::string_view name, const Value& settings, Precision precision) {
@@ -31,6 +45,7 @@ Model construct(std::string_view name, const Value& settings, Precision precisio
   }
   model.options = Value::object({{"construction", name}})
                       .merge(options.values())
+                      .merge(model.options)
                       .set("dtype", name_of(precision));
   model.history = Value::Array{Value::object({{"tool", "gen-model"}, {"options", model.options}})};
   model.options.set("layers", std::ssize(model.spec.blocks));

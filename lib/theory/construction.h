@@ -13,7 +13,8 @@ class Construction {
  public:
   virtual ~Construction() = default;
   virtual void declare(Options& options) = 0;
-  // Sets the specification, the float64 weights, and a task for --held-out.
+  // Sets the specification, the float64 weights, a task for --held-out, and as `options` those
+  // that it resolved.
   virtual Model build() const = 0;
 };
 
@@ -24,6 +25,9 @@ struct ConstructionEntry {
 };
 std::span<const ConstructionEntry> construction_table();
 
+// With every weight 0, in float64.
+Model zero_model(Spec spec, std::string_view remedy);
+
 // The whole model, with its name, options and history.
 Model construct(std::string_view name, const Value& settings, Precision precision = Precision::f64);
 // The options, with `construction`, by which gen-model made this model or its ancestor; else null.
@@ -31,5 +35,6 @@ Value construction_of(const Model& model);
 
 std::unique_ptr<Construction> make_gd_construction();
 std::unique_ptr<Construction> make_pre_gd_construction();
+std::unique_ptr<Construction> make_counting_construction();
 
 }  // namespace iclab

@@ -41,6 +41,14 @@ refuses() {
   [[ ! -e out && -z $(find . -name '*.partial') ]] || fail "${*:3} left an output file"
 }
 
+# violated CLAIM..: the verdict is data, and with --strict exit 1.
+violated() {
+  local code=0
+  bound-check "$@" | holds 'any(.verdict == "violated")'
+  bound-check "$@" --strict >/dev/null || code=$?
+  [[ $code == 1 ]] || fail "exit $code from --strict $*"
+}
+
 # wait_for COMMAND..: until it succeeds, for at most a minute.
 wait_for() {
   for _ in {1..3000}; do

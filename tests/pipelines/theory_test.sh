@@ -13,13 +13,6 @@ refuses 2 'valid: construction, pre-gd-bound' bound-check theorem
 gen-model pre-gd --dim 16 --steps 3 --heads 2 -o exact
 bound-check construction exact --held-out --strict | holds '.[0] | .verdict == "holds" and .value < 1e-10 and .prompts == 4096'
 
-# violated CLAIM..: the verdict is data, and with --strict exit 1.
-violated() {
-  local code=0
-  bound-check "$@" | holds 'any(.verdict == "violated")'
-  bound-check "$@" --strict >/dev/null || code=$?
-  [[ $code == 1 ]] || fail "exit $code from --strict $*"
-}
 edit-model exact --prune 0.5 -o pruned
 violated construction pruned --held-out --count 10
 gen-task --like exact --split train | train --from exact --steps 1 --warmup 0 --lr 1e-7 -o nudged

@@ -1,4 +1,5 @@
 #include "core/error.h"
+#include "core/text.h"
 #include "estimators/baselines.h"
 #include "model/runner.h"
 #include "theory/claim.h"
@@ -20,6 +21,11 @@ class Agreement : public Measurement {
       throw UsageError("{}: was not made by gen-model, so it has no algorithm to equal",
                        model.origin);
     const std::string& name = made.at("construction").as_string();
+    if (name != "gd" && name != "pre-gd") {
+      throw UsageError(
+          "{}: this claim is about gd and pre-gd, not {}; bound-check lists the others",
+          model.origin, excerpt(name));
+    }
     algorithm_ = as_predictor(make_estimator(
         name, Value::object({{"steps", made.at("steps")}, {"rate", made.at("rate")}})));
     fields_ =

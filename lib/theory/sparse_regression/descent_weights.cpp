@@ -4,7 +4,6 @@
 // Each descent layer subtracts rate * mean_i (residual_i) (u_i . u_t) from slot 1, where u is x or
 // r o x. Slot 1 then holds y - w . u, which at a query is minus the prediction.
 #include "core/error.h"
-#include "model/network.h"
 #include "tasks/source.h"
 #include "theory/construction.h"
 
@@ -23,13 +22,7 @@ class DescentWeights : public Construction {
   }
 
   Model build() const override {
-    Model model;
-    model.spec = spec();
-    const Network network(model.spec);
-    require_memory(2.0 * sizeof(double) * static_cast<double>(network.parameters().buffer_size()),
-                   "the model", "lower --dim or --steps");
-    for (const auto& parameter : network.parameters().all())
-      model.weights[parameter.name] = Tensor::zeros(DType::f64, parameter.shape);
+    Model model = zero_model(spec(), "lower --dim or --steps");
     set_weights(model.weights);
     const Value task = Value::object({{"dim", dim_},
                                       {"sparsity", std::min<Index>(4, dim_)},
