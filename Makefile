@@ -17,7 +17,7 @@ BUILD := build
 JOBS ?= $(shell nproc)
 VENV ?= $(BUILD)/venv
 RESULTS ?= results
-STUDIES := $(filter-out common sweep,$(basename $(notdir $(wildcard data/recipes/*.mk))))
+STUDIES := $(patsubst data/recipes/%/checks.jq,%,$(wildcard data/recipes/*/checks.jq))
 .PHONY: all demo test test-slurm parity bench lint format clean report $(STUDIES)
 export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/env/bin:$(PATH)
 

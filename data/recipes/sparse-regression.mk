@@ -149,14 +149,6 @@ theory.ndjson: $(RUNS)/theory
 $(ROWS:=.ndjson): $(SIZE_STAMP)
 	cat $(filter $(RUNS)/%,$^) >$@
 
-checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.jq
-	jq -nc -L $(RECIPES) -f $(RECIPES)$(STUDY)/checks.jq --arg size $(SIZE) --argjson layers $(LAYERS) \
-	  $(foreach r,$(ROWS),--slurpfile $(subst -,_,$r)_rows $r.ndjson) >$@
-
+JQ_ARGUMENTS := --argjson layers $(LAYERS)
 include $(RECIPES)$(STUDY)/figures.mk
-
-.PHONY: study
-study: checks.ndjson $(FIGURES) sweeps
-	@jq -c 'with_entries(select(.key | IN("claim", "quantity", "value", "se", "verdict")))' $< | cat-records --format table
-	@[[ $(SIZE) != default ]] || jq -r -L $(RECIPES) --slurpfile kept $(RECIPES)$(STUDY)/expected.ndjson \
-	  'include "verdicts"; departure_from($$kept)' $<
+include $(RECIPES)verdicts.mk

@@ -1,5 +1,13 @@
 # Turning the results of several runs into `check` rows.
 
+# The rows of one claim: its name, what was published, the number that stands for it, its figures,
+# and a command that shows it.
+def claim($name; $published; $statement; $figure; $command; rows):
+  rows | {kind: "check", study: $study, claim: $name} + .
+  + {statement: $statement, published: $published, command: $command, size: $size}
+  + if $figure then {figure: $figure} else {} end;
+def named($quantity): {quantity: $quantity} + .;
+
 def mean: add / length;
 
 # The mean of an array of independent runs' values, with its standard error.

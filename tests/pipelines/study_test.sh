@@ -4,7 +4,7 @@ source "$(dirname "$0")/common.sh"
 
 for recipe in "$root"/data/recipes/*.mk; do
   study=$(basename "$recipe" .mk)
-  [[ $study == common || $study == sweep ]] && continue
+  [[ -f ${recipe%.mk}/checks.jq ]] || continue
   mkdir "$study"
   run=(env -u MAKEFLAGS make --no-print-directory -j 2 -C "$study" -f "$recipe" SIZE=smoke)
   "${run[@]}" >log
@@ -19,7 +19,7 @@ done
 plot-results --report ./*/checks.ndjson -o report.html
 grep -q 'data:image/svg+xml' report.html
 
-verdicts() { jq -nc -L "$root/data/recipes" "include \"verdicts\"; $1"; }
+verdicts() { jq -nc -L "$root/data/recipes" --arg study none --arg size none "include \"verdicts\"; $1"; }
 verdicts '[1, 2, 3] | over_runs | at_most(3.7), at_most(3.6), at_most(0.3), at_least(0.3), at_least(3.7)' |
   holds 'map(.verdict) == ["holds", "inconclusive", "violated", "holds", "violated"]'
 verdicts '[{se: 0.1, value: (1.5, 1.6)} | departure_from([{se: 0.1, value: 1}])]' | holds '.[0] | length == 1'

@@ -2,12 +2,6 @@
 # which number stands for it here.
 include "verdicts";
 
-def claim($name; $published; $statement; $figure; $command; rows):
-  rows | {kind: "check", study: "sparse-regression", claim: $name} + .
-  + {statement: $statement, published: $published, command: $command, size: $size}
-  + if $figure then {figure: $figure} else {} end;
-def named($quantity): {quantity: $quantity} + .;
-
 def excess: map(select(.metric == "excess"));
 def model($name; $heads): .model.name == $name and .model.heads == $heads and .model.layers == $layers;
 def main: model("plain"; 8);

@@ -1,4 +1,4 @@
-# What each figure shows of a row. Rows that then differ only in `seed` are averaged. Heads are
+# The rows of each figure. Those that differ only in `seed` are averaged. Heads are
 # numbered anew in every run, so their maps keep the runs apart. $layers is the main depth.
 
 def excess: select(.metric == "excess");
@@ -7,35 +7,35 @@ def is_model($name; $heads; $layers): .model.name == $name and .model.heads == $
 def model_name: if .model.name == "plain" then "\(.model.heads) head\(if .model.heads > 1 then "s" else "" end)" else .model.name end;
 def head_map(fields): excess | select(has("head")) | {kind, layer, head, importance, run: .model.seed} + fields;
 
-def heads($layers): excess
+def heads: $risk_rows[] | excess
   | if .model then select(.model.name == "plain" and .model.layers == $layers) | point("linear attention, \($layers) layers"; {heads: .model.heads})
     else point(.method; {}) end;
-def depth($layers): excess
+def depth: $risk_rows[] | excess
   | if .model then select(.model.name == "plain" and (.model.heads | IN(1, 8))) | point(model_name; {layers: .model.layers})
     else select(.method | IN("ridge", "lasso", "bayes")) | point(.method; {}) end;
-def variants($layers): excess
+def variants: $risk_rows[] | excess
   | select(any(is_model("plain", "mlp", "softmax"; 8; $layers); .) or (.method | IN("ridge", "lasso", "soft")))
   | point({plain: "linear", mlp: "linear with MLP"}[.model.name // ""] // .model.name // .method; {});
-def pruning($layers): excess | select(is_model("plain"; 1, 8; $layers), is_model("pruned", "fine-tuned"; 8; $layers)) | point(model_name; {});
+def pruning: $risk_rows[] | excess | select(is_model("plain"; 1, 8; $layers), is_model("pruned", "fine-tuned"; 8; $layers)) | point(model_name; {});
 
-def importance($layers): select(.model.name == "plain" and .task.zeta == 0) | head_map({});
-def importance_zeta($layers): select(.task.zeta > 0) | head_map({zeta: .task.zeta});
-def importance_variants($layers): select(.model.name != "plain") | head_map({variant: .model.name});
-def blocks($layers): select(.layer == 0) | head_map({support: "\(.block) half"}) | del(.layer);
-def coordinates($layers): {kind: "risk", head, coordinate, coefficient: .value, run: .model.seed,
+def importance: $importance_rows[] | select(.model.name == "plain" and .task.zeta == 0) | head_map({});
+def importance_zeta: $importance_rows[] | select(.task.zeta > 0) | head_map({zeta: .task.zeta});
+def importance_variants: $importance_rows[] | select(.model.name != "plain") | head_map({variant: .model.name});
+def blocks: $blocks_rows[] | select(.layer == 0) | head_map({support: "\(.block) half"}) | del(.layer);
+def coordinates: $coordinates_rows[] | {kind: "risk", head, coordinate, coefficient: .value, run: .model.seed,
                            support: (if .task.support then "first half" else "anywhere" end)};
 
 def probed: select(.method == "model" or (.model.name == "plain" and .model.heads == 8))
   | point(if .method == "model" then model_name else .method end; {layer});
-def layers($layers): select(.target == "y_clean" and .metric == "mse") | probed | .kind = "probe";
-def rhat_x($layers): select(.target == "rhat-x" and .metric == "relative_error" and .model.name == "plain") | probed | .kind = "probe";
+def layers: $layers_rows[] | select(.target == "y_clean" and .metric == "mse") | probed | .kind = "probe";
+def rhat_x: $layers_rows[] | select(.target == "rhat-x" and .metric == "relative_error" and .model.name == "plain") | probed | .kind = "probe";
 
 def descended: select(.method == "model" or .model.heads == 8)
   | point(if .method == "model" then model_name else .method end; {steps, zeta: .task.zeta, queries: .task.queries});
-def p_probing($layers): select(.task.zeta == 0) | descended;
-def p_probing_zeta($layers): select(.task.zeta > 0) | descended;
+def p_probing: $p_probing_rows[] | select(.task.zeta == 0) | descended;
+def p_probing_zeta: $p_probing_rows[] | select(.task.zeta > 0) | descended;
 
-def algorithms($layers): excess | select(.rate | IN(null, "auto"))
+def algorithms: $algorithms_rows[] | excess | select(.rate | IN(null, "auto"))
   | point(.method; {setting: (.task | "\(.prior), n \(.examples), noise \(.noise), zeta \(.zeta)")});
-def descent($layers): excess | point(.method; if .steps then {steps} else {} end);
-def bounds($layers): select(.quantity == "risk_over_rate") | point(.claim | rtrimstr("-bound"); {dim, examples});
+def descent: $descent_rows[] | excess | point(.method; if .steps then {steps} else {} end);
+def bounds: $theory_rows[] | select(.quantity == "risk_over_rate") | point(.claim | rtrimstr("-bound"); {dim, examples});

@@ -1,5 +1,4 @@
-# Each figure is plot-results, with the options below, on what the function of its name in
-# figures.jq keeps of the rows.
+# The options of plot-results for each figure, and the rows that it is drawn from.
 RISK := --y-label 'excess risk'
 IMPORTANCE := --kind heat-map --x head --y layer --color importance
 PLOT.heads := --x heads --log-x --log-y=false $(RISK)
@@ -19,14 +18,9 @@ PLOT.algorithms := --x method --panel setting --log-y $(RISK)
 PLOT.descent := --x steps --log-x --log-y $(RISK)
 PLOT.bounds := --x examples --panel method --series dim --log-x --log-y --y-label 'risk / rate'
 
-FIGURES := $(sort $(patsubst PLOT.%,%.svg,$(filter PLOT.%,$(.VARIABLES))))
 heads.svg depth.svg variants.svg pruning.svg: risk.ndjson
 importance.svg importance-zeta.svg importance-variants.svg: importance.ndjson
 layers.svg rhat-x.svg: layers.ndjson
 p-probing.svg p-probing-zeta.svg: p-probing.ndjson
 bounds.svg: theory.ndjson
 blocks.svg coordinates.svg algorithms.svg descent.svg: %.svg: %.ndjson
-
-$(FIGURES): $(RECIPES)$(STUDY)/figures.mk $(RECIPES)$(STUDY)/figures.jq
-	jq -c -L $(RECIPES)$(STUDY) 'include "figures"; $(subst -,_,$(basename $@))($(LAYERS))' $(filter %.ndjson,$^) | \
-	  plot-results $(PLOT.$(basename $@)) -o $@

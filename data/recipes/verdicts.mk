@@ -1,0 +1,18 @@
+# The end of a recipe. From the files that ROWS names, STUDY/checks.jq makes the verdicts, and for
+# each variable PLOT.NAME the function NAME of STUDY/figures.jq makes the rows of NAME.svg.
+# Both get the rows of FILE.ndjson as $FILE_rows, and any JQ_ARGUMENTS.
+FIGURES := $(sort $(patsubst PLOT.%,%.svg,$(filter PLOT.%,$(.VARIABLES))))
+with_rows = jq -nc -L $(RECIPES) -L $(RECIPES)$(STUDY) --arg study $(STUDY) --arg size $(SIZE) $(JQ_ARGUMENTS) \
+  $(foreach r,$(ROWS),$(if $(filter $r.ndjson,$^),--slurpfile $(subst -,_,$r)_rows $r.ndjson,--argjson $(subst -,_,$r)_rows null))
+
+checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.jq
+	$(with_rows) -f $(RECIPES)$(STUDY)/checks.jq >$@
+
+$(FIGURES): $(RECIPES)$(STUDY)/figures.mk $(RECIPES)$(STUDY)/figures.jq
+	$(with_rows) 'include "figures"; $(subst -,_,$(basename $@))' | plot-results $(PLOT.$(basename $@)) -o $@
+
+.PHONY: study
+study: checks.ndjson $(FIGURES) sweeps
+	@jq -c 'with_entries(select(.key | IN("claim", "quantity", "value", "se", "verdict")))' $< | cat-records --format table
+	@[[ $(SIZE) != default ]] || $(with_rows) -r --slurpfile kept $(RECIPES)$(STUDY)/expected.ndjson \
+	  'include "verdicts"; inputs | departure_from($$kept)' $<
