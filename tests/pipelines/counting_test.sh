@@ -35,6 +35,8 @@ miscounts 'mu^2 < 1 / (L - 1)' --width 8 --mlp-width 32
 miscounts 'kappa > ln(L - 1) / (1 - gmax) = 20.8' "${sharp[@]}" --width 8 --kappa 20
 miscounts '= 114.4' "${sharp[@]}" --width 4 --kappa 100
 miscounts 'inventory construction needs' --softmax --width 8 --vectors binary --kappa 10
+miscounts "other tokens' units stay off" --mixing lin --kappa 1
+miscounts 'mu <= 0.0909' --width 16 --mlp-width 32 --kappa 1
 miscounts 'those of 1 and 2 meet' --kappa 0
 refuses 2 'a hidden unit for each token' gen-model counting --softmax --mlp-width 31 -o out
 refuses 2 'needs --width 4 or more' gen-model counting "${sharp[@]}" --width 3 -o out

@@ -45,7 +45,7 @@ Index miscounts(const Model& model, Index alphabet, Index length, Random& random
 TEST_CASE("a counting construction is either refused or right, at any size") {
   Random random(random_streams(0, Purpose::choices, 0));
   Index narrow = 0;
-  for (Index trial = 0; trial < 240; ++trial) {
+  for (Index trial = 0; trial < 320; ++trial) {
     const Index alphabet = 1 + random.below(12);
     const Index length = 1 + random.below(7);
     const Index width = trial % 4 == 0 ? alphabet + 2 : 1 + random.below(alphabet);
@@ -53,9 +53,10 @@ TEST_CASE("a counting construction is either refused or right, at any size") {
     const std::string settings = fmt::format(
         "alphabet={},length={},mixing={},softmax={},width={},mlp-width={}", alphabet, length,
         name_of(static_cast<Mixing>(random.below(3))), random.below(2) == 0, width, hidden);
-    CAPTURE(settings);
+    const std::string kappa = fmt::format(",kappa={}", std::exp(6 * random.uniform() - 3));
+    INFO(settings, kappa);
     try {
-      const Model model = counter(settings);
+      const Model model = counter(trial % 4 == 1 ? settings + kappa : settings);
       CHECK(miscounts(model, alphabet, length, random) == 0);
       narrow += width < alphabet ? 1 : 0;
     } catch (const UsageError&) {

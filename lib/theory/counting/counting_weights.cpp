@@ -105,9 +105,11 @@ class CountingWeights : public Construction {
     const Overlaps g = vectors.overlaps();
     CountingDesign design{
         kind, std::move(vectors), kappa_for(g), {}, scheme.failure(g, kappa_for(g))};
+    std::vector overlaps{std::clamp(0.0, g.least, g.most)};  // y need not be monotone in them
+    for (int i = 0; i <= 64; ++i) overlaps.push_back(std::lerp(g.least, g.most, i / 64.0));
     for (Index k = 1; k <= sizes_.length; ++k) {
       CountInterval& interval = design.intervals.emplace_back(CountInterval{HUGE_VAL, 0});
-      for (const double overlap : {g.least, g.most, std::clamp(0.0, g.least, g.most)}) {
+      for (const double overlap : overlaps) {
         const double y = std::max(0.0, scheme.y(static_cast<double>(k), overlap, design.kappa));
         interval = {std::min(interval.low, y), std::max(interval.high, y)};
       }

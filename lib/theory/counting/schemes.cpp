@@ -121,10 +121,15 @@ class Inventory : public SizedScheme {
     return sizes.mixing != Mixing::lin && g.coherence() == 0 ? 1 : 0;
   }
 
-  std::string failure(const Overlaps& g, double /*kappa*/) const override {
-    if (!sum_failure(g).empty() || g.most <= 1 / (L + 1) + kSlack) return sum_failure(g);
+  // Another token's unit is highest where that token fills all the other positions.
+  std::string failure(const Overlaps& g, double kappa) const override {
+    const double share = sizes.softmax ? 1 / L : kappa;
+    const double limit = (1 - share * (L - 1)) / (1 + share);
+    if (!sum_failure(g).empty() || g.most <= limit + kSlack) return sum_failure(g);
     return fmt::format(
-        "gmax <= 1 / (L + 1), so that other tokens' units stay off, but it is {:.4f}", g.most);
+        "gmax <= {:.4f} so that other tokens' units stay off (1 / (L + 1) at the usual kappa), but "
+        "it is {:.4f}",
+        limit, g.most);
   }
 
   CountingParts parts(const TokenVectors& v, double /*kappa*/) const override {
@@ -148,11 +153,12 @@ class WeightedInventory : public SizedScheme {
   double default_kappa(const Overlaps& /*overlaps*/) const override { return 1 / L; }
   double coherence_needed() const override { return 1 / std::sqrt(std::max(L - 1, 4.0)); }
 
-  std::string failure(const Overlaps& g, double /*kappa*/) const override {
+  std::string failure(const Overlaps& g, double kappa) const override {
     const double mu = g.coherence();
-    if ((L - 1) * mu * mu < 1 - kSlack && mu <= 0.5 + kSlack) return "";
-    return fmt::format("a coherence mu with mu^2 < 1 / (L - 1) and mu <= 1/2, but it is {:.4f}",
-                       mu);
+    const double limit = 1 / (1 + kappa * L);  // so that other tokens' units stay off
+    if ((L - 1) * mu * mu < 1 - kSlack && mu <= limit + kSlack) return "";
+    return fmt::format("a coherence mu with mu^2 < 1 / (L - 1) and mu <= {:.3g}, but it is {:.4f}",
+                       limit, mu);
   }
 
   CountingParts parts(const TokenVectors& v, double /*kappa*/) const override {
