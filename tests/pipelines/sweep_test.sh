@@ -168,6 +168,16 @@ enter large
 printf '%s\n' 'GRID := a b' 'a := $(shell seq 100)' 'b := $(shell seq 60)' 'RUN = echo $(a) $(b) $(RESUME)' >grid.mk
 sweep grid.mk grid.status | holds 'length == 6000 and .[-1] == {run: "runs/grid/100_60", state: "waiting"}'
 
+enter confusion
+cat >grid.mk <<'END'
+GRID := seed
+seed := 1 2
+RUN = jq -nc '{kind: "confusion", y: (0, 1), prediction: (0, 1)} | .count = 2 * .y + .prediction + $(seed) | .value = .count'
+END
+sweep grid.mk sede=1 2>said
+grep -q 'does not mention the variable sede' said
+holds 'map([.y, .prediction, .value]) == [[0, 0, 1.5], [0, 1, 2.5], [1, 0, 3.5], [1, 1, 4.5]]' <grid.summary.ndjson
+
 enter refused
 printf '%s\n' 'GRID := a b' 'a := 1' 'b := 1' 'RUN = echo $(a)' >grid.mk
 refuses 2 'the axis a has no values' sweep grid.mk a=

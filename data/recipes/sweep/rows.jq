@@ -19,7 +19,8 @@ def typed: if test("^-?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$") and
   then tonumber else . end;
 def point($axes): split(" ") as $values | [range($axes | length) | {($axes[.]): ($values[.] | typed)}] | add;
 
-def has_value: .[{train: "loss", prediction: "prediction"}[.kind | tostring] // "value"] | type == "number";
+def value_field: {train: "loss", prediction: "prediction"}[.kind | tostring] // "value";
+def has_value: .[value_field] | type == "number";
 # cat-records would take an array in another program's row for a tensor.
 def averageable: select(has_value) | del(.[] | arrays);
 def column($name): getpath($name | split("."))? // null;
@@ -30,8 +31,8 @@ def varying: . as $rows | select(length > 1) | (add | keys_unsorted[]) as $key
   | if any(type == "object") then "\($key).\(map(objects // {}) | varying)" else $key end;
 
 # cat-records never averages across these.
-def identity: [.kind, .method, .metric, .claim, .quantity, .intervention, .target, (select(.tuned | not) | .lambda, .steps, .rate)];
-def is_measured: IN("value", "se", "loss", "prediction", "verdict", "seed", "model.seed", "task.seed");
+def identity: [.kind, .method, .metric, .claim, .quantity, .intervention, .target, .network, (select(.tuned | not) | .lambda, .steps, .rate, .penalty)];
+def is_measured($rows): IN(($rows | map(value_field) | unique[]), "se", "count", "verdict", "seed", "model.seed", "task.seed");
 def is_coordinate: IN("step", "examples", "layer", "head", "hook", "position", "model.name");
 
 # The fewest of the columns that tell a run's rows apart as well as all of them do. The others may
@@ -51,7 +52,7 @@ def survey($axis_names): ($axis_names | split(" ")) as $axes
   | reduce runs as $run ({displaced: ($axes | map(select(is_summary_field))), shapes: {}, valued: 0, valueless: 0};
       ($run.values | point($axes)) as $point
       | ($run.rows | map(averageable)) as $rows
-      | [$rows | varying | select(is_measured | not)] as $columns
+      | [$rows | varying | select(is_measured($rows) | not)] as $columns
       | "\($columns) \($rows | length)" as $shape
       | .shapes[$shape] //= ($rows | needed($columns))
       | .valued += ($rows | length) | .valueless += ($run.rows | length) - ($rows | length)
