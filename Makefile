@@ -38,7 +38,7 @@ demo: all
 test:
 	@.ci/setup test
 	$(call build,$(BUILD),all,-DICLAB_TESTS=ON)
-	ctest --test-dir $(BUILD) --output-on-failure
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	$(call build,$(BUILD)/sanitize,unit-tests,-DICLAB_TESTS=ON -DICLAB_SANITIZE=ON -DCMAKE_BUILD_TYPE=None)
 	ctest --test-dir $(BUILD)/sanitize --output-on-failure
 

@@ -32,6 +32,8 @@ foreach(script ${pipelines})
   add_test(NAME pipeline-${name} COMMAND bash ${script} ${PROJECT_BINARY_DIR}/bin)
 endforeach()
 
+set_tests_properties(pipeline-learning PROPERTIES PROCESSORS 2)
+
 add_executable(peak-flops bench/peak_flops.cpp)
 set_target_properties(peak-flops PROPERTIES UNITY_BUILD OFF)
 target_include_directories(peak-flops PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
