@@ -22,6 +22,7 @@ enum class Purpose : std::uint32_t {
   weights = 7,
   epoch_order = 8,
   embedding_noise = 9,
+  network = 10,
 };
 
 // `variant` separates the streams of one purpose, such as those of training and test prompts.

@@ -89,6 +89,9 @@ void Prompts::check_vectors() {
   if (queries_ > positions_) {
     throw UsageError("'queries' is {}, but there are only {} points", queries_, positions_);
   }
+  if (queries_ > 1 && record_.fields.get("labels_follow") == true)
+    throw UsageError(
+        "with 'labels_follow' there can be only one query, as the next would show its label");
 }
 
 void Prompts::check_tokens() {

@@ -50,6 +50,7 @@ void Regression::declare(Options& options) {
   options.add("queries", queries, kSize, "points after them, whose labels no model sees");
   options.add("noise", noise, kModerate, "standard deviation of the label noise");
   options.add("zeta", zeta, kModerate, "makes the input covariance I + zeta 11'");
+  options.add("sphere", sphere, "scale every input to unit length");
 }
 
 double Regression::bytes_per_prompt() const {
@@ -62,6 +63,10 @@ Record Regression::draw(const Draw& draw, const Tensor& w) const {
   if (zeta > 0) {
     correlate(x.values<float>(), dim,
               draw.normals(Purpose::shared_factor, {points}).values<float>(), zeta);
+  }
+  for (Index first = 0; sphere && first < x.size(); first += dim) {
+    float* point = &x.values<float>()[first];
+    kernels<float>().scale(dim, 1 / std::sqrt(kernels<float>().dot(dim, point, point)), point);
   }
   const Tensor y_clean = clean_labels(x, w);
   Tensor y = y_clean;

@@ -11,6 +11,7 @@ struct Regression {
   Index queries = 1;
   double noise = 0;
   double zeta = 0;
+  bool sphere = false;
 
   void declare(Options& options);
   double bytes_per_prompt() const;

@@ -21,6 +21,9 @@ std::span<const TaskEntry> task_table() {
       {"lookup", "the first half is a table of symbols, and the second asks for its entries",
        make_lookup},
       {"sorting", "the targets are the tokens in ascending order", make_sorting},
+      {"representation", "y = w.f(x) + noise, where f is a network that all prompts share",
+       make_representation},
+      {"dynamics", "the same as a dynamical system: each label is the next input", make_dynamics},
       {"table", "rows of a CSV file: gen-task table FILE --target COLUMN", make_table},
   });
   return kTable;

@@ -60,6 +60,8 @@ std::unique_ptr<Task> make_sparse_regression();
 std::unique_ptr<Task> make_histogram();
 std::unique_ptr<Task> make_lookup();
 std::unique_ptr<Task> make_sorting();
+std::unique_ptr<Task> make_representation();
+std::unique_ptr<Task> make_dynamics();
 std::unique_ptr<Task> make_table();
 
 }  // namespace iclab

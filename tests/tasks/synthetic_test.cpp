@@ -13,8 +13,10 @@ void check_mean(const RunningMean& measured, double expected) {
 }
 
 TEST_CASE("a prompt depends on its number, and not on the block that holds it") {
-  for (const std::string task : {"linear-regression:noise=1,zeta=1", "sparse-regression:prior=sign",
-                                 "histogram:length=7", "lookup:length=7", "sorting:length=7"}) {
+  for (const std::string task :
+       {"linear-regression:noise=1,zeta=1", "sparse-regression:prior=sign", "histogram:length=7",
+        "lookup:length=7", "sorting:length=7", "representation:dim=3,features=5,mixture=2",
+        "dynamics:dim=3,features=5,mixture=2"}) {
     const Prompts all = draw_prompts(task, 40);
     CHECK(draw_prompts(task + ",first=13", 5).record().tensors ==
           all.slice(13, 5).record().tensors);
