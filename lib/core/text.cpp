@@ -85,7 +85,7 @@ std::string bytes_text(double bytes) {
 }
 
 bool matches_glob(const std::string& pattern, const std::string& name) {
-  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  return fnmatch(pattern.c_str(), name.c_str(), FNM_EXTMATCH) == 0;  // with bash's !(a|b)
 }
 
 void fail_unknown(std::string_view what, std::string_view name,

@@ -76,6 +76,9 @@ void ArchOptions::declare(Options& options) {
   }
   options.add("layout", layout,
               "how points become tokens; unset, the preset's own, or tokens for token prompts");
+  if (preset == Preset::gpt2 || preset == Preset::linear)
+    options.add("label-token", label_token,
+                "in the interleaved layout: y padded to the size of x, (0; y), or (x; y)");
   options.add("positions", positions, "a vector for each position");
   options.add("tie-layers", tie_layers, "all layers share the weights of the first");
   options

@@ -10,10 +10,12 @@ namespace {
 void check(const AttentionSpec& spec, const EncoderSpec& encoder, Index width) {
   const bool is_pq = spec.scores == Scores::pq;
   const bool needs_width = !spec.value_projection || !spec.output_projection || is_pq;
-  if ((needs_width && spec.value_size != width) || (is_pq && spec.key_size != width) ||
-      (spec.scores == Scores::learned && encoder.context == 0)) {
+  if ((needs_width && spec.value_size != width) || (is_pq && spec.key_size != width)) {
     throw UsageError("the sizes of its attention do not fit a width of {}", width);
   }
+  if (spec.scores == Scores::learned && encoder.context == 0)
+    throw UsageError(
+        "its scores are learned for each position, but the embedding has no context length");
   if (encoder.layout == Layout::tokens &&
       (spec.mask == Mask::labelled || spec.mask == Mask::prefix)) {
     throw UsageError("the mask '{}' needs examples, which token prompts lack; use full or causal",

@@ -43,6 +43,18 @@ class Block {
   template <class T>
   Var<T> forward(Pass<T>& pass, Var<T> x) const;
 
+  // The same without gradients, into a matrix that has room and may be x. All else is given back to
+  // the arena, so that the next block works in memory that is still in the cache.
+  template <class T>
+  Var<T> forward_into(Pass<T>& pass, Var<T> x, Var<T> result) const {
+    const auto mark = pass.tape.arena().mark();
+    const Var<T> y = forward(pass, x);
+    if (y != result) std::copy_n(y->value, y->size(), result->value);
+    result->cols = output_width_;
+    pass.tape.arena().rewind(mark);
+    return result;
+  }
+
   Index output_width() const { return output_width_; }
   const Attention& attention() const { return attention_.value(); }
   const Mlp& mlp() const { return mlp_.value(); }

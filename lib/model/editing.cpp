@@ -112,6 +112,7 @@ void EditOptions::declare(Options& options) {
       .shown_as("LAYER.HEAD");
   options.add("attention", attention, "switch to this attention, keeping the weights");
   options.add("layers", layers, kLayers, "the layers to switch; unset, all");
+  paste.declare(options);
   options.add("name", name, "of the new model; unset, the old name").shown_as("NAME");
 }
 
@@ -121,9 +122,12 @@ Model edit_model(Model model, const EditOptions& options) {
   model.optimizer_state.clear();
   prune_heads(model, options);
   switch_attention(model, options);
+  model = cut_and_paste(std::move(model), options.paste);
   if (!options.name.empty()) model.name = options.name;
-  model.history.as_array().push_back(
-      Value::object({{"tool", "edit-model"}, {"options", values_of(options)}, {"model", before}}));
+  Value entry =
+      Value::object({{"tool", "edit-model"}, {"options", values_of(options)}, {"model", before}});
+  if (options.paste.lower) entry.set("pasted", checksum(to_record(*options.paste.lower)));
+  model.history.as_array().push_back(std::move(entry));
   return model;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/model.h"
+#include "model/pasting.h"
 
 namespace iclab {
 
@@ -15,10 +15,12 @@ struct EditOptions {
   std::vector<std::string> keep;
   std::optional<Normaliser> attention;
   std::vector<Index> layers;
+  PasteOptions paste;
   std::string name;
 };
 
-// The model with heads removed and its attention switched. A checkpoint becomes a plain model.
+// The model with heads removed, its attention switched, and then cut and pasted. A checkpoint
+// becomes a plain model.
 Model edit_model(Model model, const EditOptions& options);
 
 }  // namespace iclab

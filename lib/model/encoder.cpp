@@ -13,6 +13,7 @@ Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
   if (has_tokens != (spec.dim == 0) || has_tokens != (spec.vocab > 0) ||
       ((spec.bos || spec.frozen || spec.noise > 0) && !has_tokens) ||
       (has_tokens && spec.label_dim != 1) ||
+      (spec.label_token != LabelToken::padded && spec.layout != Layout::interleaved) ||
       (!has_tokens && !spec.read_in && spec.width != spec.token_width()) ||
       (spec.positions == Positions::learned && spec.context == 0)) {
     throw UsageError("the sizes of the encoder do not fit its layout, {}", name_of(spec.layout));
@@ -50,8 +51,9 @@ void Encoder::lay_out(Pass<T>& pass) const {
 template <class T>
 Var<T> Encoder::vector_tokens(Pass<T>& pass, Index rows) const {
   const Index width = spec_.token_width();
-  // A label follows its input within the token, or starts the next one.
-  const Index label_offset = spec_.layout == Layout::stacked ? spec_.dim : width;
+  const bool is_interleaved = spec_.layout == Layout::interleaved;
+  const Index label_offset =
+      is_interleaved && spec_.label_token == LabelToken::padded ? 0 : spec_.dim;
   const Var<T> tokens = pass.tape.result(rows, width);
   std::fill_n(tokens->value, tokens->size(), T{0});
   for (std::size_t i = 0; i < pass.prompts.size(); ++i) {
@@ -60,8 +62,11 @@ Var<T> Encoder::vector_tokens(Pass<T>& pass, Index rows) const {
     for (Index t = 0; t < prompt.length; ++t) {
       T* token = tokens->value + (pass.rows[i].first_query + layout.row_of(t)) * width;
       std::copy_n(prompt.x + t * spec_.dim, spec_.dim, token);
-      if (t < prompt.examples)
-        std::copy_n(prompt.y + t * spec_.label_dim, spec_.label_dim, token + label_offset);
+      if (t >= prompt.examples || spec_.layout == Layout::inputs) continue;
+      if (is_interleaved) token += width;
+      if (spec_.label_token == LabelToken::with_input)
+        std::copy_n(prompt.x + t * spec_.dim, spec_.dim, token);
+      std::copy_n(prompt.y + t * spec_.label_dim, spec_.label_dim, token + label_offset);
     }
   }
   return read_in_.forward(pass, tokens);

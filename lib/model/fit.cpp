@@ -10,18 +10,22 @@
 namespace iclab {
 namespace {
 
-// An upper estimate of the numbers that one pass keeps, gradients included.
-double pass_numbers(const Spec& spec, Index length, Index examples) {
+// An upper estimate of the numbers that one pass keeps.
+double pass_numbers(const Spec& spec, Index length, Index examples, Use use) {
   const auto tokens = static_cast<double>(TokenLayout(spec.encoder, length, examples).tokens());
   const auto width = static_cast<double>(spec.encoder.width);
   double per_token = 4 * width + 3 * static_cast<double>(spec.readout.outputs);
+  double largest = 0;
   for (const auto& block : spec.blocks) {
     const AttentionSpec& a = block.attention;
     const double keys = lsa_lanes_suit(spec, length) ? width : tokens;
-    per_token += 8 * width + 3 * static_cast<double>(block.mlp.hidden) +
-                 static_cast<double>(a.heads) *
-                     (3 * keys + 3 * static_cast<double>(a.key_size + a.value_size));
+    const double own = 8 * width + 3 * static_cast<double>(block.mlp.hidden) +
+                       static_cast<double>(a.heads) *
+                           (3 * keys + 3 * static_cast<double>(a.key_size + a.value_size));
+    per_token += use == Use::training ? own : width;
+    largest = std::max(largest, own);
   }
+  if (use == Use::scoring) per_token += largest;
   return per_token * tokens * static_cast<double>(prompts_per_pass(spec, length, examples));
 }
 
@@ -33,8 +37,8 @@ void check_values(const Spec& spec, const Prompt<T>& prompt) {
   const Index places = by_row ? layout.tokens() : layout.position_of(layout.tokens() - 1) + 1;
   if (spec.encoder.context > 0 && places > spec.encoder.context) {
     throw UsageError(
-        "a prompt of {} tokens is longer than the model's context of {}; train with a larger "
-        "--context",
+        "a prompt of {} tokens is longer than the model's context of {}; use shorter prompts, or a "
+        "model made with a larger --context (--examples for gen-model)",
         places, spec.encoder.context);
   }
   for (Index t = 0; prompt.tokens != nullptr && t < prompt.length; ++t) {
@@ -58,7 +62,7 @@ void check_values(const Spec& spec, const Prompt<T>& prompt) {
 
 template <class T>
 void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& prompts,
-                 Index threads) {
+                 Index threads, Use use) {
   at_place(block.record().origin, [&] {
     if (block.dim() != spec.encoder.dim || block.label_dim() != spec.encoder.label_dim) {
       throw UsageError("the prompts have {}, but the model takes {}", block.inputs_text(),
@@ -70,10 +74,10 @@ void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& p
       check_values(spec, prompt);
       longest = std::max(longest, prompt.length);
     }
-    require_memory(
-        pass_numbers(spec, longest, prompts[0].examples) * sizeof(T) * static_cast<double>(threads),
-        "running the model on these prompts",
-        "use shorter prompts, a smaller model or fewer --threads");
+    require_memory(pass_numbers(spec, longest, prompts[0].examples, use) * sizeof(T) *
+                       static_cast<double>(threads),
+                   "running the model on these prompts",
+                   "use shorter prompts, a smaller model or fewer --threads");
   });
 }
 

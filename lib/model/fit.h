@@ -6,11 +6,13 @@
 // Whether a network and prompts go together, and how they are cut into passes.
 namespace iclab {
 
+enum class Use { training, scoring };
+
 // Throws an error that names both sides if the network cannot take these prompts, or if one pass
 // on each of `threads` would not fit in memory.
 template <class T>
 void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& prompts,
-                 Index threads);
+                 Index threads, Use use);
 
 // How many prompts of this shape go through the network together: enough rows for the matrix
 // products to run well, and few enough for a layer to stay in the cache.

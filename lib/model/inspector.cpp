@@ -107,14 +107,17 @@ class TypedInspector : public Inspector {
     std::vector<Tensor> tensors;
     Index last_block = -1;
     for (const HookPoint& point : points) {
-      tensors.push_back(Tensor::zeros(kDTypeOf<T>, captured_shape(block, point)));
+      const Shape shape = captured_shape(block, point);
+      const bool has_padding = block.find("lengths") != nullptr;
+      tensors.push_back(has_padding ? Tensor::zeros(kDTypeOf<T>, shape)
+                                    : Tensor(kDTypeOf<T>, shape));
       last_block = std::max(last_block, point.block);
     }
     runner_.for_passes(block, pool, [&](Pass<T>& pass, Index first) {
       Capture<T> hooks(points, tensors, first);
       pass.hooks = &hooks;
       Var<T> x = network().encoder().forward(pass);
-      for (Index b = 0; b <= last_block; ++b) x = network().blocks()[b].forward(pass, x);
+      for (Index b = 0; b <= last_block; ++b) x = step(pass, network().blocks()[b], x);
     });
     return tensors;
   }
@@ -141,10 +144,8 @@ class TypedInspector : public Inspector {
         edited.hooks = &hooks;
         Index start = std::ssize(net.blocks());
         for (const Edit& edit : variants[v]) start = std::min(start, edit.point.block);
-        Var<T> x = start < 0 ? net.encoder().forward(edited) : streams[start];
-        for (const Block& later : std::span(net.blocks()).subspan(std::max<Index>(start, 0)))
-          x = step(edited, later, x);
-        Runner<T>::store(pass, net.predict_from(edited, x, std::ssize(net.blocks()), coverage),
+        const Var<T> x = start < 0 ? net.encoder().forward(edited) : streams[start];
+        Runner<T>::store(pass, net.predict_from(edited, x, std::max<Index>(start, 0), coverage),
                          first, results[v + 1]);
         pass.tape.arena().rewind(mark);
       }
@@ -153,13 +154,8 @@ class TypedInspector : public Inspector {
   }
 
  private:
-  // Keeps only the block's output, so that the next one works in memory that is still in the cache.
   static Var<T> step(Pass<T>& pass, const Block& block, Var<T> x) {
-    const Var<T> kept = pass.tape.result(x->rows, block.output_width());
-    const auto mark = pass.tape.arena().mark();
-    std::copy_n(block.forward(pass, x)->value, kept->size(), kept->value);
-    pass.tape.arena().rewind(mark);
-    return kept;
+    return block.forward_into(pass, x, pass.tape.result(x->rows, block.output_width()));
   }
 
   Runner<T> runner_;

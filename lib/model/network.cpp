@@ -48,7 +48,8 @@ Network::Network(Spec spec) : spec_(std::move(spec)), encoder_(scope(-1), spec_.
   }
   if (readout.loss_on == Coverage::all && !spec_.can_predict_examples()) {
     throw UsageError(
-        "--loss-on all needs interleaved tokens and a causal mask; this model sees an example's "
+        "--loss-on all needs a causal mask and tokens that are not stacked; this model sees an "
+        "example's "
         "label where it would predict it");
   }
 }
@@ -73,7 +74,15 @@ Var<T> Network::read_out(Pass<T>& pass, Var<T> x, Coverage coverage) const {
 
 template <class T>
 Var<T> Network::predict_from(Pass<T>& pass, Var<T> x, Index first_block, Coverage coverage) const {
-  for (const Block& block : std::span(blocks_).subspan(first_block)) x = block.forward(pass, x);
+  const auto blocks = std::span(blocks_).subspan(first_block);
+  if (pass.gradients != nullptr || blocks.size() < 2) {
+    for (const Block& block : blocks) x = block.forward(pass, x);
+    return read_out(pass, x, coverage);
+  }
+  // Without gradients only the residual stream is kept, so that depth costs no memory.
+  const Var<T> stream = pass.tape.result(
+      x->rows, std::ranges::max_element(blocks, {}, &Block::output_width)->output_width());
+  for (const Block& block : blocks) x = block.forward_into(pass, x, stream);
   return read_out(pass, x, coverage);
 }
 

@@ -62,13 +62,24 @@ Index ParameterTable::element_total() const {
 }
 
 void ParameterTable::freeze(const std::string& glob) {
+  const auto fail_unmatched = [&](const std::string& pattern) {
+    throw UsageError("{} matches no parameter; they are: {}", excerpt(pattern),
+                     join(names_in(parameters_)));
+  };
+  // A misspelt exception would freeze what was meant to be trained.
+  const bool has_exceptions =
+      glob.starts_with("!(") && glob.find_first_of("()", 2) == glob.size() - 1;
+  for (const auto& exception :
+       has_exceptions ? split(glob.substr(2, glob.size() - 3), '|') : Names{}) {
+    if (std::ranges::none_of(parameters_,
+                             [&](const Parameter& p) { return matches_glob(exception, p.name); }))
+      fail_unmatched(exception);
+  }
   bool matched = false;
   for (auto& parameter : parameters_) {
     if (matches_glob(glob, parameter.name)) matched = parameter.frozen = true;
   }
-  if (matched) return;
-  throw UsageError("{} matches no parameter; they are: {}", excerpt(glob),
-                   join(names_in(parameters_)));
+  if (!matched) fail_unmatched(glob);
 }
 
 std::vector<Stretch> ParameterTable::trained_stretches(Index longest) const {

@@ -16,13 +16,16 @@ Layout resolve_layout(const ArchOptions& options, const PromptSizes& sizes) {
     throw UsageError("--arch {} cannot take prompts of {}; gpt2 and linear can", name_of(preset),
                      inputs);
   }
-  const Layout for_vectors = preset == Preset::gpt2 ? Layout::interleaved : Layout::stacked;
+  const Layout for_gpt2 = sizes.labels_follow ? Layout::inputs : Layout::interleaved;
+  const Layout for_vectors = preset == Preset::gpt2 ? for_gpt2 : Layout::stacked;
   const Layout layout = options.layout.value_or(has_tokens ? Layout::tokens : for_vectors);
   if (has_tokens != (layout == Layout::tokens) ||
       (preset == Preset::lsa && layout != Layout::stacked)) {
     throw UsageError("--layout {} does not apply to {} on prompts of {}", name_of(layout),
                      name_of(preset), inputs);
   }
+  if (options.label_token != LabelToken::padded && layout != Layout::interleaved)
+    throw UsageError("--label-token does not apply to the layout {}", name_of(layout));
   return layout;
 }
 
@@ -127,6 +130,7 @@ Spec expand_preset(ArchOptions& options, const PromptSizes& sizes) {
   resolve(options, sizes);
   Spec spec;
   spec.encoder = {.layout = *options.layout,
+                  .label_token = options.label_token,
                   .dim = sizes.dim,
                   .label_dim = sizes.label_dim,
                   .vocab = options.vocab.value_or(0),

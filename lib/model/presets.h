@@ -39,7 +39,8 @@ struct LayerOptions {
 struct PromptSizes {
   Index dim = 0;  // 0 for tokens
   Index label_dim = 1;
-  Index length = 0;  // the longest
+  Index length = 0;            // the longest
+  bool labels_follow = false;  // each label is the next input
   Index vocab = 0;
   Index classes = 0;  // 0 where the labels are not all class numbers
 };
@@ -58,6 +59,7 @@ struct ArchOptions {
   Embeddings embeddings = Embeddings::learned;
   std::optional<double> embedding_noise;
   std::optional<Layout> layout;
+  LabelToken label_token = LabelToken::padded;
   Positions positions = Positions::none;
   bool tie_layers = false;
   std::vector<std::string> per_layer;

@@ -32,7 +32,7 @@ template <class T>
 void Runner<T>::for_passes(const Prompts& block, ThreadPool& pool,
                            const std::function<void(Pass<T>&, Index)>& work) const {
   const PromptViews<T> prompts(block);
-  require_fit(network_.spec(), block, prompts, pool.size());
+  require_fit(network_.spec(), block, prompts, pool.size(), Use::scoring);
   const Index each = prompts_per_pass(network_.spec(), block.positions(), prompts[0].examples);
   pool.run(ceil_div(prompts.size(), each), [&](Index job, Index /*thread*/) {
     thread_local Tape<T>

@@ -53,7 +53,8 @@ HeadId parse_head(const Spec& spec, const std::string& text) {
 void require_tokens(const EncoderSpec& encoder, Tokens tokens) {
   Names valid{"all"};
   if (encoder.layout == Layout::interleaved) valid = names_of(tokens);
-  if (encoder.layout == Layout::stacked) valid = {"all", "example", "query"};
+  if (encoder.layout == Layout::stacked || encoder.layout == Layout::inputs)
+    valid = {"all", "example", "query"};
   if (std::ranges::count(valid, name_of(tokens)) == 0)
     fail_unknown("kind of token for this model", name_of(tokens), valid);
 }

@@ -8,6 +8,7 @@ namespace iclab {
 
 void EncoderSpec::declare(Options& options) {
   options.add("layout", layout, "");
+  options.add("label-token", label_token, "");
   options.add("dim", dim, kSizeOrZero, "");
   options.add("label-dim", label_dim, kSize, "");
   options.add("vocab", vocab, kSizeOrZero, "");
@@ -22,7 +23,9 @@ void EncoderSpec::declare(Options& options) {
 }
 
 Index EncoderSpec::token_width() const {
-  return layout == Layout::stacked ? dim + label_dim : std::max(dim, label_dim);
+  if (layout == Layout::inputs) return dim;
+  return layout == Layout::stacked || label_token != LabelToken::padded ? dim + label_dim
+                                                                        : std::max(dim, label_dim);
 }
 
 void AttentionSpec::declare(Options& options) {
@@ -64,7 +67,8 @@ void Spec::declare(Options& options) {
 }
 
 bool Spec::can_predict_examples() const {
-  if (encoder.layout != Layout::interleaved) return encoder.layout == Layout::tokens;
+  if (encoder.layout == Layout::tokens || encoder.layout == Layout::stacked)
+    return encoder.layout == Layout::tokens;
   return std::ranges::all_of(blocks, [](const BlockSpec& block) {
     return block.attention.heads == 0 || block.attention.mask == Mask::causal;
   });

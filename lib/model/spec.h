@@ -12,9 +12,14 @@ namespace iclab {
 
 using Names = std::vector<std::string>;
 
-// interleaved: x1, y1, x2, .. with y in the first coordinates; stacked: one token (x; y) a point.
-enum class Layout { interleaved, stacked, tokens };
-inline Names names_of(Layout /*unused*/) { return {"interleaved", "stacked", "tokens"}; }
+// interleaved: x1, y1, x2, ..; stacked: one token (x; y) a point; inputs: one token x a point, for
+// sequences in which each label is the next input.
+enum class Layout { interleaved, stacked, tokens, inputs };
+inline Names names_of(Layout /*unused*/) { return {"interleaved", "stacked", "tokens", "inputs"}; }
+
+// The token of an interleaved label: y padded to the size of x, or (0; y) or (x; y) beside (x; 0).
+enum class LabelToken { padded, apart, with_input };
+inline Names names_of(LabelToken /*unused*/) { return {"padded", "apart", "with-input"}; }
 
 enum class Positions { none, learned };
 inline Names names_of(Positions /*unused*/) { return {"none", "learned"}; }
@@ -58,6 +63,7 @@ inline Names names_of(Init /*unused*/) { return {"fan-in", "small", "torch"}; }
 
 struct EncoderSpec {
   Layout layout = Layout::stacked;
+  LabelToken label_token = LabelToken::padded;
   Index dim = 0;  // 0 for tokens
   Index label_dim = 1;
   Index vocab = 0;

@@ -9,6 +9,7 @@ namespace iclab {
 // Where the points of one prompt stand among its tokens.
 //   interleaved  x1 y1 .. xn yn q1 q2 ..  every query has the position 2n
 //   stacked      (x1; y1) .. (xn; yn) (q1; 0) ..
+//   inputs       x1 .. xn q1 ..
 //   tokens       [BOS] t1 t2 ..
 class TokenLayout {
  public:

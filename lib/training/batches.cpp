@@ -73,7 +73,7 @@ bool Batches<T>::hold_next_block() {
   auto block = queue_.next();
   if (!block) return false;
   const Held& held = held_.emplace_back(std::move(*block));
-  require_fit(spec_, held.block, held.views, threads_);
+  require_fit(spec_, held.block, held.views, threads_, Use::training);
   untaken_ += held.views.size();
   return true;
 }

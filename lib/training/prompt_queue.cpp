@@ -80,6 +80,7 @@ Index PromptQueue::hold_all() {
 
 PromptSizes PromptQueue::sizes(Index prompts) {
   PromptSizes sizes{.dim = front().dim(), .label_dim = front().label_dim()};
+  sizes.labels_follow = front().record().fields.get("labels_follow") == true;
   const bool is_ours = is_our_task(front().task());
   while (!is_ours && prompts_read_ < prompts && bytes_read_ < memory_limit() / 4 && read_ahead()) {
   }

@@ -18,6 +18,7 @@ inline std::vector<Case> model_cases() {
           {vectors, "gpt2:layers=2,width=6,attention=relu,norm=post,tie-layers=true"},
           {vectors, "gpt2:layers=1,width=6,mask=prefix"},
           {vectors, "gpt2:layers=1,width=6,mask=full,layout=stacked"},
+          {vectors, "gpt2:layers=1,width=6,label-token=with-input"},
           {vectors, "linear:layers=2,width=6,heads=3"},
           {vectors, "linear:layers=2,width=6,heads=2,mlp-width=5,attention=softmax,norm=none"},
           {vectors, "linear:layers=1,width=4,heads=1,layout=interleaved,mask=causal"},

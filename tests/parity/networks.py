@@ -32,7 +32,7 @@ def stacked(batch, queries):
     return torch.cat([batch["x"], y[..., None]], -1), y.shape[1] - queries
 
 
-def gpt2(w, batch, layers, heads, post_norm=False, tied=False):
+def gpt2(w, batch, layers, heads, post_norm=False, tied=False, label_token="padded"):
     def sublayer(x, name, f):
         return norm(w, name, x + f(x)) if post_norm else x + f(norm(w, name, x))
 
@@ -49,14 +49,23 @@ def gpt2(w, batch, layers, heads, post_norm=False, tied=False):
 
     if "tokens" in batch:
         x = w["embed.weight"][batch["tokens"]]
+    elif label_token is None:
+        x = dense(w, "embed", batch["x"])
     else:
-        labels = nn.pad(batch["y"][..., None], (0, batch["x"].shape[-1] - 1))
-        x = dense(w, "embed", torch.stack([batch["x"], labels], 2).flatten(1, 2))
+        inputs, y = batch["x"], batch["y"][..., None]
+        if label_token == "padded":
+            labels = nn.pad(y, (0, inputs.shape[-1] - 1))
+        else:
+            labels = torch.cat([inputs * (label_token == "with-input"), y], -1)
+            inputs = nn.pad(inputs, (0, 1))
+        x = dense(w, "embed", torch.stack([inputs, labels], 2).flatten(1, 2))
     x = x + w["positions.weight"]
     for i in range(layers):
         x = block(x, f"blocks.{0 if tied else i}")
     out = dense(w, "readout", x if post_norm else norm(w, "final_norm", x))
-    return (out, batch["targets"]) if "tokens" in batch else (out[:, ::2, 0], batch["y"])
+    if "tokens" in batch:
+        return out, batch["targets"]
+    return out[:, ::2, 0] if label_token else out, batch["y"]
 
 
 def linear(w, batch, layers, heads, queries, softmax=False):

@@ -24,6 +24,11 @@ linear = partial(networks.linear, layers=3, heads=4, queries=3)
 CASES = [
     (ONE_QUERY, GPT2, gpt2),
     (ONE_QUERY, f"{GPT2} --norm post --tie-layers", partial(gpt2, post_norm=True, tied=True)),
+    *[
+        (ONE_QUERY, f"{GPT2} --label-token {token}", partial(gpt2, label_token=token))
+        for token in ("apart", "with-input")
+    ],
+    ("dynamics --dim 3 --features 4 --examples 6", GPT2, partial(gpt2, label_token=None)),
     (TOKENS, GPT2, gpt2),
     (QUERIES, LINEAR, linear),
     (QUERIES, f"{LINEAR} --attention softmax --mlp-width 13", partial(linear, softmax=True)),

@@ -63,7 +63,7 @@ Model random_model(const std::string& preset, const Prompts& prompts) {
   Model model;
   model.name = name;
   model.precision = Precision::f64;
-  model.spec = expand_preset(arch, {prompts.dim(), prompts.label_dim(), prompts.positions(),
+  model.spec = expand_preset(arch, {prompts.dim(), prompts.label_dim(), prompts.positions(), false,
                                     size("vocab"), size("classes")});
   model.weights = initial_weights(model.spec, 0, 1, DType::f64);
   for (auto& entry : model.weights) {
