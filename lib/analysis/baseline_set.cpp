@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/sequential_baselines.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
@@ -18,6 +19,16 @@ PromptSource tuning_source(const Value& task, const PairingOptions& pairing) {
       task.get("seed") == kMaxCount ? kMaxCount - 1 : kMaxCount;  // not the scored prompts'
   return PromptSource::stored(
       task, pairing.task_changes(task).set("seed", seed).set("split", "train").set("first", 0));
+}
+
+std::unique_ptr<TunablePredictor> make_baseline(const std::string& name, const Value& settings) {
+  for (const auto& entry : SequentialBaseline::table()) {
+    if (entry.name != name) continue;
+    auto baseline = entry.make();
+    Options::of(*baseline).apply(settings, name, "");
+    return baseline;
+  }
+  return std::make_unique<TunedBaseline>(name, settings);
 }
 
 std::unique_ptr<Predictor> bayes_for(const Prompts& first, const PairingOptions& pairing) {
@@ -38,12 +49,13 @@ void BaselineOptions::declare(Options& options, const std::string& purpose) {
 
 void BaselineOptions::check() const {
   auto valid = names_in(baseline_table());
+  for (const auto& entry : SequentialBaseline::table()) valid.emplace_back(entry.name);
   valid.emplace_back("bayes");
   for (const auto& text : baselines) {
     at_place("--baseline " + text, [&] {
       const auto [name, settings] = parse_named_settings(text);
       if (std::ranges::count(valid, name) == 0) fail_unknown("baseline", name, valid);
-      name == "bayes" ? Options().apply(settings, name, "") : void(make_estimator(name, settings));
+      name == "bayes" ? Options().apply(settings, name, "") : void(make_baseline(name, settings));
     });
   }
 }
@@ -56,7 +68,7 @@ BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& p
       if (name == "bayes") return entries_.push_back({name, bayes_for(first, pairing)});
       if (first.has_tokens())
         throw UsageError("needs vector prompts; on tokens there is only bayes");
-      auto baseline = std::make_unique<TunedBaseline>(name, settings);
+      auto baseline = make_baseline(name, settings);
       if (baseline->needs_tuning()) untuned_.push_back(baseline.get());
       entries_.push_back({name, std::move(baseline)});
     });
@@ -73,7 +85,7 @@ BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& p
 }
 
 void BaselineSet::tune_on(const std::vector<Prompts>& blocks) {
-  for (TunedBaseline* baseline : untuned_) baseline->set_tuning_prompts(blocks);
+  for (TunablePredictor* baseline : untuned_) baseline->set_tuning_prompts(blocks);
   needs_input_ = false;
 }
 

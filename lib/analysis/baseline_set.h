@@ -36,7 +36,7 @@ class BaselineSet {
 
  private:
   std::vector<Entry> entries_;
-  std::vector<TunedBaseline*> untuned_;
+  std::vector<TunablePredictor*> untuned_;
   bool needs_input_ = false;
 };
 

@@ -2,7 +2,9 @@
 #include "analysis/held_prompts.h"
 #include "analysis/probe.h"
 #include "analysis/probe_site.h"
+#include "analysis/token_choices.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/text.h"
 #include "model/inspector.h"
 
@@ -10,31 +12,6 @@ namespace iclab {
 namespace {
 
 constexpr Index kGroupPrompts = 320;  // the last fifth of each group is held back
-
-// A kind of token, or a value of token_types.
-struct TokenChoice {
-  std::string name;
-  Tokens tokens = Tokens::all;
-  std::optional<Index> type{};
-};
-
-std::vector<TokenChoice> token_choices(Names names, const EncoderSpec& encoder,
-                                       const Prompts& first) {
-  if (names.empty() && encoder.layout != Layout::tokens) {
-    names = encoder.layout == Layout::interleaved ? Names{"x", "y"} : Names{"example", "query"};
-  } else if (names.empty()) {
-    names = {"all"};
-  }
-  std::vector<TokenChoice> choices;
-  for (const auto& name : names) {
-    TokenChoice& choice = choices.emplace_back(TokenChoice{name, Tokens::all, parse_integer(name)});
-    at_place("--tokens", [&] {
-      choice.type ? void(first.at("token_types"))
-                  : require_tokens(encoder, choice.tokens = from_name<Tokens>(name));
-    });
-  }
-  return choices;
-}
 
 std::vector<HookPoint> probed_hooks(const Network& network, const Names& globs) {
   if (globs.empty()) return find_hooks(network, {"blocks.0.hook_resid_pre", "*.hook_resid_post"});
@@ -62,11 +39,16 @@ class LayerProbes : public Measurement {
         encoder_(model.spec.encoder),
         targets_(target_names(options_, first), options_.type, options_.baselines, options_.pairing,
                  first),
-        choices_(token_choices(options_.tokens, encoder_, first)),
+        choices_(token_choices(options_, encoder_, first)),
         fields_(Value::object({{"task", task_field(first)}}).fill(model.row_fields())) {
     inspectors_.push_back(make_inspector(model));
     if (options_.control) inspectors_.push_back(make_inspector(untrained_twin(model)));
     points_ = probed_hooks(inspectors_[0]->network(), options_.hooks);
+    double sums = 0;
+    for (const HookPoint& point : points_) sums += std::pow(point.width, 2);
+    require_memory(
+        sizeof(double) * sums * static_cast<double>(inspectors_.size() * choices_.size()),
+        "these probes", "name fewer with --hook and --tokens");
     for (std::size_t i = 0; i < inspectors_.size() * points_.size() * choices_.size(); ++i) {
       sites_.emplace_back(targets_, point_of(i).width, options_.penalty, options_.class_rows);
     }
@@ -83,6 +65,7 @@ class LayerProbes : public Measurement {
                        seen_);
     probing_.pool.run(std::ssize(sites_), [&](Index i, Index /*thread*/) { sites_[i].solve(); });
     held_back_.replay([&](const Prompts& block) { run(block, &ProbeSite::score); });
+    require_matches();
     bool has_rows = false;
     for (std::size_t i = 0; i < sites_.size(); ++i) {
       for (const Value& fields : sites_[i].rows()) {
@@ -91,8 +74,8 @@ class LayerProbes : public Measurement {
             Value::object({{"kind", "probe"},
                            {"method", i < sites_per_model() ? "model" : "untrained"},
                            {"hook", point_of(i).name},
-                           {"layer", depth_of(point_of(i))},
-                           {"tokens", choices_[i % choices_.size()].name}})
+                           {"layer", depth_of(point_of(i))}})
+                .merge(choices_[i % choices_.size()].fields)
                 .merge(fields)
                 .fill(fields_));
       }
@@ -101,6 +84,21 @@ class LayerProbes : public Measurement {
   }
 
  private:
+  void require_matches() const {
+    for (const auto& [option, values] :
+         {std::pair("where", options_.where), std::pair("tokens", options_.tokens)}) {
+      for (const std::string& value : values) {
+        bool is_matched = false;
+        for (std::size_t i = 0; i < sites_.size() && !is_matched; ++i)
+          is_matched = choices_[i % choices_.size()].fields.get(option) == value &&
+                       !sites_[i].rows().empty();
+        if (!is_matched)
+          throw UsageError("--{} {} matches too few tokens at these hooks to fit and score a probe",
+                           option, value);
+      }
+    }
+  }
+
   // Sites are ordered by model, hook and choice of tokens.
   std::size_t sites_per_model() const { return points_.size() * choices_.size(); }
   const HookPoint& point_of(std::size_t site) const {
@@ -115,29 +113,10 @@ class LayerProbes : public Measurement {
     if (held > 0) held_back_.add(group.slice(group.count() - held, held));
   }
 
-  std::vector<ProbeSample> samples_of(const Prompts& block, const PromptViews<float>& prompts,
-                                      const TokenChoice& choice) const {
-    const Tensor types = choice.type ? block.at("token_types").converted(DType::i64) : Tensor();
-    std::vector<ProbeSample> samples;
-    for (Index p = 0; p < prompts.size(); ++p) {
-      for (const TokenPlace place :
-           select_tokens(encoder_, choice.tokens, prompts[p].length, prompts[p].examples)) {
-        if (choice.type &&
-            types.values<Index>()[p * block.positions() + place.point] != *choice.type)
-          continue;
-        samples.push_back({p, place.row, place.point});
-      }
-    }
-    return samples;
-  }
-
   void run(const Prompts& block, decltype(&ProbeSite::learn) use) {
     inspectors_[0]->for_slices(block, points_, [&](Index /*first*/, const Prompts& slice) {
       const auto values = targets_.values(slice, probing_.pool);
-      const PromptViews<float> prompts(slice);
-      std::vector<std::vector<ProbeSample>> samples;
-      for (const TokenChoice& choice : choices_)
-        samples.push_back(samples_of(slice, prompts, choice));
+      const auto samples = choose_samples(choices_, encoder_, slice);
       for (std::size_t m = 0; m < inspectors_.size(); ++m) {
         const auto captured = inspectors_[m]->capture(slice, points_, probing_.pool);
         probing_.pool.run(

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "analysis/probe.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -101,8 +103,9 @@ void probe_mixtures(const Probing& probing, const Model& model) {
   for (const std::string& mixture : probing.options.mixtures) {
     std::vector<Index> mixed;
     for (const auto& name : split(mixture, ',')) mixed.push_back(token_named(spec.encoder, name));
-    if (mixed.size() != 2 && mixed.size() != 3)
-      throw UsageError("--mixture takes two or three tokens, as in bos,3 or 0,1,2");
+    if (mixed.size() < 2 || mixed.size() > 3 ||
+        std::set(mixed.begin(), mixed.end()).size() < mixed.size())
+      throw UsageError("--mixture takes two or three different tokens, as in bos,3 or 0,1,2");
     for (const Index own : probing.options.own.empty() ? mixed : probing.options.own) {
       if (own == spec.encoder.vocab && probing.options.own.empty()) continue;  // BOS has no count
       probe.write_rows(mixture, mixed, token_named(spec.encoder, std::to_string(own)));

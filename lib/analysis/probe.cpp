@@ -6,7 +6,8 @@
 namespace iclab {
 
 void ProbeOptions::declare(Options& options) {
-  options.add("target", targets, "an array of the prompts, or rhat or rhat-x; unset, the labels");
+  options.add("target", targets, "an array of the prompts, or rhat or rhat-x; unset, the labels")
+      .shown_as("NAME[:lag=J,index=I]");
   baselines.declare(options, "probe for this method's prediction");
   options.add("as", type,
               "fit a ridge or a logistic probe; unset, logistic for one integer at a point");
@@ -16,6 +17,10 @@ void ProbeOptions::declare(Options& options) {
       .add("tokens", tokens,
            "all, x, y, example, query, or a number in token_types; unset, each kind apart")
       .shown_as("KIND");
+  options.add("by-position", by_position, "a probe for each point instead of one for all");
+  options
+      .add("where", where, "a probe for only the prompts or points where that array has this value")
+      .shown_as("ARRAY=VALUE");
   options.add("penalty", penalty, kPositive,
               "on the squared weights, beside the loss averaged over rows");
   options.add("class-rows", class_rows, kSize,
@@ -71,11 +76,12 @@ void run_probes(const ProbeOptions& options, RecordReader& input, RecordWriter& 
   options.baselines.check();
   if (!options.p_probing && !options.steps.empty())
     throw UsageError("--steps applies only with --p-probing");
-  if (options.p_probing && (!options.targets.empty() || !options.baselines.baselines.empty() ||
-                            !options.tokens.empty() || options.type)) {
+  if (options.p_probing &&
+      (!options.targets.empty() || !options.baselines.baselines.empty() ||
+       !options.tokens.empty() || options.type || options.by_position || !options.where.empty())) {
     throw UsageError(
-        "--p-probing always predicts a query's label, so --target, --baseline, --as and --tokens "
-        "do not apply");
+        "--p-probing always predicts a query's label, so --target, --baseline, --as, --tokens, "
+        "--by-position and --where do not apply");
   }
   const auto start = [&](const Model& model, const Prompts& first) {
     return options.p_probing ? make_p_probing(probing, model, first)

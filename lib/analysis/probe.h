@@ -17,6 +17,8 @@ struct ProbeOptions {
   std::optional<TargetType> type;
   std::vector<std::string> hooks;
   std::vector<std::string> tokens;
+  bool by_position = false;
+  std::vector<std::string> where;
   double penalty = 1e-6;
   Index class_rows = 8192;
   bool control = true;

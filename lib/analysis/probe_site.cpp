@@ -95,7 +95,9 @@ void ProbeSite::score_prompt(std::size_t target, std::span<const ProbeSample> sa
     }
   }
   if (count > 0) probes_[target].error.add(sum / count, count);
-  if (!is_class(target)) probes_[target].relative_error.add_ratio(sum, size);
+  if (is_class(target)) return;
+  probes_[target].relative_error.add_ratio(sum, size);
+  probes_[target].has_size = probes_[target].has_size || size > 0;
 }
 
 void ProbeSite::score(const Tensor& captured, std::span<const ProbeSample> samples,
@@ -126,7 +128,7 @@ std::vector<Value> ProbeSite::rows() const {
     rows.back().set("prompts", mean.count());
   };
   for (std::size_t t = 0; t < probes_.size(); ++t) {
-    add_row(t, "relative_error", probes_[t].relative_error);
+    if (probes_[t].has_size) add_row(t, "relative_error", probes_[t].relative_error);
     add_row(t, is_class(t) ? "accuracy" : "mse", probes_[t].error);
   }
   return rows;

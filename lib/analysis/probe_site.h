@@ -44,6 +44,7 @@ class ProbeSite {
     std::optional<AffineMap> logistic;
     RunningMean error;  // mse or accuracy
     RunningMean relative_error;
+    bool has_size = false;  // a target that is always 0 has no relative error
   };
   bool is_class(std::size_t target) const {
     return targets_.all()[target].type == TargetType::classes;

@@ -1,5 +1,6 @@
 #include "analysis/probe_targets.h"
 
+#include "analysis/latents.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -28,16 +29,13 @@ Tensor statistic(const Prompts& block, bool times_x) {
 
 Tensor array_values(const Prompts& block, const std::string& name) {
   if (is_statistic(block, name)) return statistic(block, name == "rhat-x");
-  if (block.find(name) == nullptr) {
+  const Latent latent = block.find(name) != nullptr ? Latent{name} : Latent::parse(name);
+  if (block.find(latent.name) == nullptr) {
     auto valid = tensor_names(block.record().tensors);
     if (is_statistic(block, "rhat")) valid.insert(valid.end(), {"rhat", "rhat-x"});
-    fail_unknown("target", name, valid);
+    fail_unknown("target", latent.name, valid);
   }
-  const Tensor values = block.at(name).converted(DType::f64);
-  if (values.size() == 0 || !values.all_finite())
-    throw UsageError("{}: '{}' is empty or not finite", block.record().origin, name);
-  const Index positions = block.is_per_position(name) ? block.positions() : 1;
-  return values.reshaped({block.count(), positions, values.size() / block.count() / positions});
+  return at_place(block.record().origin, [&] { return latent_values(block, latent); });
 }
 
 }  // namespace
@@ -53,8 +51,9 @@ ProbeTargets::ProbeTargets(const std::vector<std::string>& names, std::optional<
   }
   for (const auto& name : names) {
     const bool is_scalar = array_values(first, name).shape()[2] == 1;
-    const bool is_integer = first.find(name) != nullptr && !is_floating(first.at(name).dtype()) &&
-                            name != "x" && name != "y" && name != "y_clean";
+    const std::string array = first.find(name) != nullptr ? name : Latent::parse(name).name;
+    const bool is_integer = first.find(array) != nullptr && !is_floating(first.at(array).dtype()) &&
+                            array != "x" && array != "y" && array != "y_clean";
     if (type == TargetType::classes && !is_scalar)
       throw UsageError("'{}' has several numbers at a point, so it cannot be a class", name);
     targets_.push_back(

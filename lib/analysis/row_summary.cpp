@@ -28,9 +28,9 @@ void RowSummary::add(const Record& row) {
 
   Value::Array key;
   for (const char* name :
-       {"kind", "method", "metric", "claim", "quantity", "intervention", "target"})
+       {"kind", "method", "metric", "claim", "quantity", "intervention", "target", "network"})
     key.push_back(flat.get(name));
-  for (const char* setting : {"lambda", "steps", "rate"})
+  for (const char* setting : {"lambda", "steps", "rate", "penalty"})
     key.push_back(flat.has("tuned") ? Value() : flat.get(setting));
   for (const auto& name : keys_) key.push_back(flat.get(name));
   const auto [entry, is_new] =

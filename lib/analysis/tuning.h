@@ -9,14 +9,20 @@
 
 namespace iclab {
 
+class TunablePredictor : public Predictor {
+ public:
+  virtual bool needs_tuning() const = 0;
+  virtual void set_tuning_prompts(const std::vector<Prompts>& blocks) = 0;
+};
+
 // A baseline whose missing settings are tuned, separately for each number of examples, for the
 // least squared error on prompts that are not scored.
-class TunedBaseline : public Predictor {
+class TunedBaseline : public TunablePredictor {
  public:
   TunedBaseline(std::string name, Value settings);
 
-  bool needs_tuning() const;
-  void set_tuning_prompts(const std::vector<Prompts>& blocks);
+  bool needs_tuning() const override;
+  void set_tuning_prompts(const std::vector<Prompts>& blocks) override;
 
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override;
   Value settings_for(Index examples) const override;

@@ -1,5 +1,6 @@
 #include "cli/sections.h"
 
+#include "analysis/sequential_baselines.h"
 #include "estimators/baselines.h"
 #include "tasks/source.h"
 #include "theory/claim.h"
@@ -53,6 +54,8 @@ VariantSection training_section() { return section_by_preset<TrainOptions>("Trai
 VariantSection baseline_section() {
   VariantSection section = section_of_table(
       "Baselines (rate=auto is 1 / lambda_max of each prompt)", Style::settings, baseline_table());
+  for (const auto& entry : SequentialBaseline::table())
+    section.variants.emplace_back(entry.name, entry.summary, Options::of(*entry.make()));
   section.variants.emplace_back("bayes", "the posterior rule of the task", Options());
   return section;
 }

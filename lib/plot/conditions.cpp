@@ -23,7 +23,8 @@ bool is_condition(const std::string& column, const Value& kind) {
 
 // A baseline's tuned setting is a result, which changes with the seed.
 Table::Code condition_code(const Table& table, Row row, const std::string& column) {
-  const bool is_tuned = (column == "lambda" || column == "rate") && table.at(row, "tuned") == true;
+  const bool is_tuned =
+      contains({"lambda", "rate", "penalty"}, column) && table.at(row, "tuned") == true;
   return is_tuned ? 0 : table.code(row, column);
 }
 

@@ -21,6 +21,7 @@ import peers
 
 SECONDS = 3
 SCORING_WORKLOADS, SCORING_TARGET = ("linear", "gpt2-tiny"), 1.5
+PROBING_TARGET = 3  # forward passes
 DIAGRAM_TARGET = 60  # core-hours; the authors' code takes 1,640
 
 
@@ -160,6 +161,23 @@ def scoring_line(name: str, rounds: int) -> str:
     )
 
 
+def probing_line(rounds: int) -> str:
+    """Every layer, kind of token and target, with the control, against one plain forward pass."""
+    task = "representation --dim 4 --features 4 --examples 11"
+    model = f"gen-task {task} | train --arch gpt2 --layers 6 --heads 4 --width 32 --steps 0"
+    tools = {"plain": "eval-risk", "probe": "probe --target features --baseline bayes"}
+    runs: dict[str, list[tuple[str, float, float]]] = {name: [] for name in tools}
+    for _ in range(rounds):
+        for name, tool in tools.items():
+            runs[name].append(measure(f"{model} | {{time}} {tool} --held-out --count 100000"))
+    plain, probe = (statistics.median(run[1] for run in runs[name]) for name in tools)
+    return (
+        f"probing 100,000 prompts: {probe:.1f} s, or {probe / plain:.2f} forward passes"
+        f" (target {PROBING_TARGET}), in {max(run[2] for run in runs['probe']):.0f} MB"
+        + ("" if probe <= PROBING_TARGET * plain else "  above target")
+    )
+
+
 def diagram_line() -> str:
     """The processor time of the counting paper's 5,880 runs, from a short run of every cell.
 
@@ -189,7 +207,7 @@ def diagram_line() -> str:
 
 
 def main() -> None:
-    choices = [*WORKLOADS, "scoring", "diagram"]
+    choices = [*WORKLOADS, "scoring", "probing", "diagram"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(choices)}; default all")
@@ -213,6 +231,8 @@ def main() -> None:
         print(f"ms per pass{'with hooks':>14}{'best PyTorch':>14}  ratio target", flush=True)
         for name in SCORING_WORKLOADS:
             print(scoring_line(name, args.rounds), flush=True)
+    if "probing" in chosen:
+        print(probing_line(args.rounds), flush=True)
     if "diagram" in chosen:
         print(diagram_line())
 

@@ -1,0 +1,93 @@
+#include "analysis/token_choices.h"
+
+#include "analysis/latents.h"
+#include "core/error.h"
+#include "core/text.h"
+
+namespace iclab {
+namespace {
+
+Names default_token_kinds(Layout layout) {
+  if (layout == Layout::interleaved) return {"x", "y"};
+  return layout == Layout::stacked ? Names{"example", "query"} : Names{"all"};
+}
+
+// A kind of token, or a value of token_types.
+TokenChoice kind_named(const std::string& name, const EncoderSpec& encoder, const Prompts& first) {
+  TokenChoice choice{Value::object({{"tokens", name}})};
+  if (const auto type = parse_integer(name)) {
+    first.at("token_types");
+    choice.conditions.push_back({"token_types", static_cast<double>(*type)});
+  } else {
+    require_tokens(encoder, choice.tokens = from_name<Tokens>(name));
+  }
+  return choice;
+}
+
+TokenChoice::Condition parse_condition(const std::string& text, const Prompts& first) {
+  const Names parts = split(text, '=');
+  const auto value = parse_number(parts.back());
+  if (parts.size() != 2 || !value)
+    throw UsageError("{} is not ARRAY=NUMBER, as in network=0", excerpt(text));
+  if (latent_values(first, {parts[0]}).shape()[2] > 1)
+    throw UsageError("'{}' has several numbers at a point", parts[0]);
+  return {parts[0], *value};
+}
+
+}  // namespace
+
+std::vector<TokenChoice> token_choices(const ProbeOptions& options, const EncoderSpec& encoder,
+                                       const Prompts& first) {
+  std::vector<TokenChoice> choices;
+  for (const auto& name :
+       options.tokens.empty() ? default_token_kinds(encoder.layout) : options.tokens) {
+    for (const auto& where : options.where.empty() ? Names{""} : options.where) {
+      TokenChoice choice = at_place("--tokens", [&] { return kind_named(name, encoder, first); });
+      if (!options.where.empty()) {
+        choice.conditions.push_back(
+            at_place("--where", [&] { return parse_condition(where, first); }));
+        choice.fields.set("where", where);
+      }
+      if (!options.by_position) choices.push_back(choice);
+      for (Index point = 0; options.by_position && point < first.positions(); ++point) {
+        choices.emplace_back(choice).point = point;
+        choices.back().fields.set("position", point);
+      }
+    }
+  }
+  return choices;
+}
+
+std::vector<std::vector<ProbeSample>> choose_samples(std::span<const TokenChoice> choices,
+                                                     const EncoderSpec& encoder,
+                                                     const Prompts& block) {
+  if (choices.back().point && *choices.back().point + 1 < block.positions()) {
+    throw UsageError(
+        "{}: has {} points, but --by-position takes the positions from the first prompts, which "
+        "have {}",
+        block.record().origin, block.positions(), *choices.back().point + 1);
+  }
+  const PromptViews<float> prompts(block);
+  std::vector<std::vector<ProbeSample>> all;
+  for (const TokenChoice& choice : choices) {
+    std::vector<ProbeSample>& samples = all.emplace_back();
+    std::vector<TokenPlace> places;
+    for (Index p = 0; p < prompts.size(); ++p) {
+      if (p == 0 || prompts[p].length != prompts[p - 1].length) {
+        places = select_tokens(encoder, choice.tokens, prompts[p].length, prompts[p].examples);
+        std::erase_if(
+            places, [&](TokenPlace place) { return choice.point && place.point != choice.point; });
+      }
+      for (const TokenPlace place : places) samples.push_back({p, place.row, place.point});
+    }
+    for (const auto& condition : choice.conditions) {
+      const TargetValues values{latent_values(block, {condition.array})};
+      std::erase_if(samples, [&](const ProbeSample& s) {
+        return values.at(s.prompt, s.point)[0] != condition.value;
+      });
+    }
+  }
+  return all;
+}
+
+}  // namespace iclab
