@@ -20,6 +20,9 @@ std::span<const ClaimEntry> claim_table() {
        make_softmax_limit},
       {"counting", "a model counts right on all the worst-case sequences; reads models",
        make_counting_claim},
+      {"ridge-decoder",
+       "a decoder equals descent on the features, and nears ridge; reads models and prompts",
+       make_decoder_claim},
   });
   return kTable;
 }

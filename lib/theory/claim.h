@@ -66,5 +66,6 @@ std::unique_ptr<Claim> make_pre_gd_bound();
 std::unique_ptr<Claim> make_gd_bound();
 std::unique_ptr<Claim> make_softmax_limit();
 std::unique_ptr<Claim> make_counting_claim();
+std::unique_ptr<Claim> make_decoder_claim();
 
 }  // namespace iclab

@@ -16,6 +16,9 @@ std::span<const ConstructionEntry> construction_table() {
        "one head for each coordinate makes the inputs r o x, and later layers descend on them",
        make_pre_gd_construction},
       {"counting", "one block that solves the histogram task exactly", make_counting_construction},
+      {"ridge-decoder",
+       "computes a task's fixed network, and then descends towards ridge on its features",
+       make_ridge_decoder},
   });
   return kTable;
 }

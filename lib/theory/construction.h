@@ -36,5 +36,6 @@ Value construction_of(const Model& model);
 std::unique_ptr<Construction> make_gd_construction();
 std::unique_ptr<Construction> make_pre_gd_construction();
 std::unique_ptr<Construction> make_counting_construction();
+std::unique_ptr<Construction> make_ridge_decoder();
 
 }  // namespace iclab
