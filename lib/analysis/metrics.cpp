@@ -27,10 +27,26 @@ double class_score(Metric metric, std::span<const double> logits, double label) 
   return std::log(sum) + (logits[best] - logits[target]);
 }
 
+// The mean class number under the softmax.
+double mean_class(std::span<const double> logits) {
+  const Index best = best_class(logits);
+  if (best < 0) return NAN;
+  double total = 0;
+  double sum = 0;
+  for (Index k = 0; k < std::ssize(logits); ++k) {
+    const double weight = std::exp(logits[k] - logits[best]);
+    total += weight;
+    sum += weight * static_cast<double>(k);
+  }
+  return sum / total;
+}
+
 }  // namespace
 
 Labels::Labels(const Prompts& block, bool tokens_apart)
     : prompts_(block), tokens_apart_(tokens_apart) {
+  const Value& fields = block.record().fields;
+  if (fields.has("label_scale")) numeric_classes_ = fields.get("classes").as_integer();
   if (!block.task().get("target-sd").is_number() || !block.task().get("target-mean").is_number())
     return;
   unit_ = block.task().get("target-sd").as_number();
@@ -43,17 +59,30 @@ double Labels::in_own_units(double label, Index prompt) const {
 }
 
 std::vector<Metric> Labels::metrics_for(const Predictions& predictions) const {
-  if (predictions.are_logits) return {Metric::accuracy, Metric::cross_entropy};
-  if (prompts_[0].y_clean != nullptr) return {Metric::mse, Metric::excess};
-  return {Metric::mse};
+  std::vector<Metric> metrics;
+  const bool as_numbers = !predictions.are_logits || numeric_classes_ > 0;
+  if (as_numbers) metrics.push_back(Metric::mse);
+  if (as_numbers && prompts_[0].y_clean != nullptr) metrics.push_back(Metric::excess);
+  if (predictions.are_logits || numeric_classes_ > 0) metrics.push_back(Metric::accuracy);
+  if (predictions.are_logits) metrics.push_back(Metric::cross_entropy);
+  return metrics;
 }
 
 double Labels::point_score(Metric metric, const Predictions& predictions, Index prompt,
                            Index position) const {
   const Prompt<double>& p = prompts_[prompt];
   const std::span predicted(predictions.at(prompt, position), predictions.outputs);
-  if (predictions.are_logits) return class_score(metric, predicted, p.y[position]);
   const double* label = (metric == Metric::excess ? p.y_clean : p.y) + position * p.label_dim;
+  if (predictions.are_logits) {
+    return metric == Metric::mse || metric == Metric::excess
+               ? std::pow(mean_class(predicted) - *label, 2)
+               : class_score(metric, predicted, p.y[position]);
+  }
+  if (metric == Metric::accuracy) {  // of the nearest class
+    const double nearest =
+        std::clamp(std::round(predicted[0]), 0.0, static_cast<double>(numeric_classes_ - 1));
+    return std::isfinite(predicted[0]) ? static_cast<double>(nearest == *label) : NAN;
+  }
   double sum = 0;
   for (const double value : predicted) sum += std::pow(unit_ * (value - *label++), 2);
   return sum / static_cast<double>(p.label_dim);
@@ -92,8 +121,10 @@ std::vector<Value> Labels::prediction_fields(const Predictions& predictions, Ind
       if (p.label_dim > 1) row.set("output", j);
       const double* predicted = predictions.at(prompt, t);
       if (predictions.are_logits) {
-        const Index best = best_class({predicted, static_cast<std::size_t>(predictions.outputs)});
+        const std::span logits(predicted, predictions.outputs);
+        const Index best = best_class(logits);
         set_measurement(row, "prediction", best < 0 ? NAN : static_cast<double>(best));
+        if (numeric_classes_ > 0) set_measurement(row, "mean", mean_class(logits));
       } else {
         set_measurement(row, "prediction", in_own_units(predicted[j], prompt));
       }

@@ -50,6 +50,7 @@ class Labels {
 
   PromptViews<double> prompts_;
   bool tokens_apart_;
+  Index numeric_classes_ = 0;  // where the labels are both classes and numbers, how many
   // A table's labels are standardised, and --scramble may flip them.
   double unit_ = 1;
   double origin_ = 0;

@@ -75,6 +75,7 @@ void PromptViews<T>::view_tokens(const Prompts& block) {
   const Tensor lengths = block.find("lengths") != nullptr ? integers(block, "lengths") : Tensor();
   const T* targets = hold_finite(block, "targets");
   const T* labels = hold_finite(block, "label");
+  const T* y_clean = hold_finite(block, "y_clean");
   T* y =
       storage_.emplace_back(Tensor::zeros(kDTypeOf<T>, tokens.shape())).template values<T>().data();
   T* weight =
@@ -96,6 +97,7 @@ void PromptViews<T>::view_tokens(const Prompts& block) {
         throw UsageError("a target is -100; here -1 marks a position that is not scored");
     }
     view.y = y;
+    view.y_clean = y_clean != nullptr ? y_clean + i * width : nullptr;
     view.weight = weight;
   }
 }

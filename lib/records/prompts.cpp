@@ -51,6 +51,11 @@ Prompts::Prompts(Record record) : record_(std::move(record)) {
     for (const char* name : {"vocab", "classes"}) {
       if (record_.fields.has(name)) count_field(record_.fields, name, 1);
     }
+    const Value& scale = record_.fields.get("label_scale");
+    if (!scale.is_null() &&
+        (scale != "numeric" || !record_.fields.has("classes") || label_dim_ > 1))
+      throw UsageError(
+          "'label_scale' can only be \"numeric\", with 'classes' and one label a point");
     if (!task().is_null() && !task().is_object()) {
       record_.fields.set("task", Value::object({{"name", task().text()}}));
     }
@@ -106,6 +111,7 @@ void Prompts::check_tokens() {
     throw UsageError("'tokens' needs either 'targets' or one 'label'");
   }
   check_shape("targets", tokens.shape());
+  check_shape("y_clean", tokens.shape());
   check_shape("token_types", tokens.shape());
   check_shape("label", {count_});
   check_shape("lengths", {count_});
