@@ -57,6 +57,8 @@ std::span<const TaskEntry> task_table();
 // One file each.
 std::unique_ptr<Task> make_linear_regression();
 std::unique_ptr<Task> make_sparse_regression();
+std::unique_ptr<Task> make_markov_chains();
+std::unique_ptr<Task> make_markov_tokens();
 std::unique_ptr<Task> make_histogram();
 std::unique_ptr<Task> make_lookup();
 std::unique_ptr<Task> make_sorting();

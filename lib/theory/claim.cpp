@@ -23,6 +23,16 @@ std::span<const ClaimEntry> claim_table() {
       {"ridge-decoder",
        "a decoder equals descent on the features, and nears ridge; reads models and prompts",
        make_decoder_claim},
+      {"markov-optimum",
+       "the exact bounds on one layer of LSA for markov-chains; reads only the models named, whose "
+       "own task the options then change",
+       make_markov_optimum_claim},
+      {"markov-recovery",
+       "one head of real weights gives these coefficients; reads only the models named",
+       make_markov_recovery_claim},
+      {"multi-objective",
+       "deep LSA descends on the two objectives of Ding et al.; reads models and prompts",
+       make_multi_objective_claim},
   });
   return kTable;
 }

@@ -27,6 +27,8 @@ class Checking {
   void measure(const PairingOptions& options, const StartMeasurement& start);
   // The same, for a claim that needs no prompts.
   void for_each_model(const std::function<void(const Model&)>& visit);
+  // A claim that needs no input reads only the files named.
+  bool names_files() const { return !paths_.empty(); }
   // For a claim that draws its own data.
   void require_no_input() const;
 
@@ -67,5 +69,8 @@ std::unique_ptr<Claim> make_gd_bound();
 std::unique_ptr<Claim> make_softmax_limit();
 std::unique_ptr<Claim> make_counting_claim();
 std::unique_ptr<Claim> make_decoder_claim();
+std::unique_ptr<Claim> make_markov_optimum_claim();
+std::unique_ptr<Claim> make_markov_recovery_claim();
+std::unique_ptr<Claim> make_multi_objective_claim();
 
 }  // namespace iclab

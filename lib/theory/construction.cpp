@@ -19,6 +19,10 @@ std::span<const ConstructionEntry> construction_table() {
       {"ridge-decoder",
        "computes a task's fixed network, and then descends towards ridge on its features",
        make_ridge_decoder},
+      {"markov-optimum", "the best layer of LSA for markov-chains",
+       make_markov_optimum_construction},
+      {"regression-optimum", "the best layer of LSA for linear-regression",
+       make_regression_optimum_construction},
   });
   return kTable;
 }

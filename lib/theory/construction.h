@@ -37,5 +37,7 @@ std::unique_ptr<Construction> make_gd_construction();
 std::unique_ptr<Construction> make_pre_gd_construction();
 std::unique_ptr<Construction> make_counting_construction();
 std::unique_ptr<Construction> make_ridge_decoder();
+std::unique_ptr<Construction> make_markov_optimum_construction();
+std::unique_ptr<Construction> make_regression_optimum_construction();
 
 }  // namespace iclab

@@ -1,0 +1,41 @@
+#include "theory/construction.h"
+#include "theory/markov/lsa_weights.h"
+#include "theory/markov/optimum.h"
+
+namespace iclab::markov {
+namespace {
+
+enum class Solution { best, projected, relaxed };
+Names names_of(Solution /*unused*/) { return {"best", "projected", "relaxed"}; }
+
+class OptimumWeights : public Construction {
+  void declare(Options& options) override {
+    chains_.declare(options);
+    search_.declare(options);
+    options.add("solution", solution_,
+                "one head at lsa_minimum, one at upper_bound, or --length heads at lower_bound");
+  }
+
+  Model build() const override {
+    ThreadPool pool(1);
+    Progress silent;
+    const Optimum optimum = find_optimum(chains_, search_, pool, silent);
+    const Found& found = solution_ == Solution::best ? optimum.best : optimum.projected;
+    Model model = one_layer_model(solution_ == Solution::relaxed
+                                      ? one_head_per_row(optimum.minimiser.x, chains_.dim())
+                                      : std::vector{found.factors});
+    model.task = description_of(chains_);
+    return model;
+  }
+
+  MarkovChains chains_;
+  SearchOptions search_;
+  Solution solution_ = Solution::best;
+};
+
+}  // namespace
+}  // namespace iclab::markov
+
+std::unique_ptr<iclab::Construction> iclab::make_markov_optimum_construction() {
+  return std::make_unique<markov::OptimumWeights>();
+}
