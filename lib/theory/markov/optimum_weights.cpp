@@ -1,5 +1,6 @@
 #include "theory/construction.h"
 #include "theory/markov/lsa_weights.h"
+#include "theory/markov/moments.h"
 #include "theory/markov/optimum.h"
 
 namespace iclab::markov {
@@ -17,15 +18,18 @@ class OptimumWeights : public Construction {
   }
 
   Model build() const override {
-    ThreadPool pool(1);
-    Progress silent;
-    const Optimum optimum = find_optimum(chains_, search_, pool, silent);
-    const Found& found = solution_ == Solution::best ? optimum.best : optimum.projected;
-    Model model = one_layer_model(solution_ == Solution::relaxed
-                                      ? one_head_per_row(optimum.minimiser.x, chains_.dim())
-                                      : std::vector{found.factors});
+    Model model = one_layer_model(heads());
     model.task = description_of(chains_);
     return model;
+  }
+
+  std::vector<Factors> heads() const {
+    ThreadPool pool(1);
+    Progress silent;
+    if (solution_ == Solution::relaxed)
+      return one_head_per_row(minimise(risk_function(chains_, pool, silent)).x, chains_.dim());
+    const Optimum optimum = find_optimum(chains_, search_, pool, silent);
+    return {solution_ == Solution::best ? optimum.best.factors : optimum.projected.factors};
   }
 
   MarkovChains chains_;

@@ -1,0 +1,38 @@
+# Each figure is plot-results, with the options below, on what the function of its name in
+# figures.jq makes of the rows.
+RISK := --y-label 'squared error'
+GAP := --log-y --y-label 'risk / least risk - 1'
+PLOT.curves := --x step --log-x --log-y=false --panel case --y-label 'exact risk'
+PLOT.curve-gaps := --x step --log-x --panel case $(GAP)
+PLOT.starts := --x case --panel within --log-y=false --y-label 'share of the starts'
+PLOT.ends := --x rank --panel case --x-label 'starts, from best to worst' $(GAP)
+PLOT.lengths := --x length --panel shown --y-label 'exact risk'
+PLOT.discriminant := --x p --series n --y-label 'discriminant times p^2'
+PLOT.gap := --x p --series n --panel method --log-y --y-label 'risk above the lower bound'
+PLOT.variants := --x step --log-x --log-y=false $(RISK)
+PLOT.scores := --x key --y query --color score --panel method
+PLOT.predictions := --series 'from state' --x-label 'true probability of state 1' --y-label 'predicted probability'
+PLOT.weights := --x column --y row --color value --panel matrix,method
+PLOT.by-layers := --x layers
+PLOT.by-length := --x length
+PLOT.by-examples := --x examples --log-x
+PLOT.by-states := --x states
+PLOT.forms := --x layers $(RISK)
+PLOT.steps := --x layer --panel data --log-y=false --y-label 'mean length of the step'
+PLOT.objectives := --x layer --panel objective,component --y-label 'mean value'
+PLOT.patterns := --x key --y query --color 'log2 of weight / even' --panel method,head
+PLOT.statistics := --x layer --log-y=false
+
+FIGURES := $(sort $(patsubst PLOT.%,%.svg,$(filter PLOT.%,$(.VARIABLES))))
+curves.svg curve-gaps.svg starts.svg ends.svg: starts.ndjson
+discriminant.svg gap.svg: grid.ndjson
+variants.svg: levels.ndjson
+weights.svg: optimal-weights.ndjson
+by-layers.svg by-length.svg by-examples.svg by-states.svg: accuracy.ndjson
+forms.svg steps.svg objectives.svg: deep.ndjson
+statistics.svg: maps.ndjson
+lengths.svg variants.svg scores.svg predictions.svg weights.svg patterns.svg: %.svg: %.ndjson
+
+$(FIGURES): $(RECIPES)$(STUDY)/figures.mk $(RECIPES)$(STUDY)/figures.jq
+	jq -sc -L $(RECIPES)$(STUDY) 'include "figures"; $(subst -,_,$(basename $@))($(SIZES))' $(filter %.ndjson,$^) | \
+	  plot-results $(PLOT.$(basename $@)) -o $@
