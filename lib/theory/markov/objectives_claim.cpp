@@ -117,8 +117,10 @@ class ObjectivesCheck : public Measurement {
       Vector w = path.back();
       add_scaled(w, 1, update.first);
       add_scaled(w, 1, update.second);
-      if (!(length_of(w) < kDiverged)) return void(++diverged_);
-      path.push_back(w);
+      const bool diverges = !(length_of(w) < kDiverged);
+      if (diverges && is_restricted_) return void(++diverged_);
+      // Any other model does not follow this descent, so its own measurements still count.
+      path.push_back(diverges ? Vector(path.back()) : w);
       add_scaled(without_second, 1, update_at(p, without_second, heads).first);
     }
     add_estimate(tallies_[0], p, path[0]);

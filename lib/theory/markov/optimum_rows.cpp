@@ -11,21 +11,20 @@ Value standing_of(const Found& found) {
 
 Value standing_of(const Minimiser& minimiser) {
   if (minimiser.is_unique()) return Value::object({{"status", "exact"}});
-  return Value::object(
-      {{"status", "pseudo-inverse"},
-       {"note", fmt::format("H has rank {} of {} in float64, so X* is its pseudo-inverse times h",
-                            minimiser.rank, minimiser.x.size())}});
+  return Value::object({{"status", "pseudo-inverse"}, {"note", minimiser.singularity()}});
 }
 
-// The risk of x, which holds if it is not below that of `floor` by more than rounding.
-void report_above(Checking& checking, std::string_view quantity, const Quadratic& risk,
+// The risk of x, which holds if it is not below that of `floor` by more than rounding. A
+// pseudo-inverse leaves out directions in which x could still gain, so it refutes nothing.
+void report_above(Checking& checking, std::string_view quantity, const Optimum& optimum,
                   const Vector& x, const Vector& floor, const Value& fields) {
+  const Quadratic& risk = optimum.risk;
   const double value = risk.value(x);
   const double bound = risk.value(floor);
-  const bool holds = value >= bound - risk.rounding(x) - risk.rounding(floor);
-  checking.report(
-      quantity, value, holds ? Verdict::holds : Verdict::violated,
-      Value::object({{"bound", bound}, {"rounding", risk.rounding(floor)}}).fill(fields));
+  Verdict verdict = optimum.minimiser.is_unique() ? Verdict::violated : Verdict::inconclusive;
+  if (value >= bound - risk.rounding(x) - risk.rounding(floor)) verdict = Verdict::holds;
+  checking.report(quantity, value, verdict,
+                  Value::object({{"bound", bound}, {"rounding", risk.rounding(x)}}).fill(fields));
 }
 
 void report_coefficients(Checking& checking, const Vector& x, Index dim, const Value& fields) {
@@ -56,8 +55,8 @@ void report_optimum(Checking& checking, const Optimum& optimum, const Value& fie
 
   checking.report("lower_bound", optimum.lower_bound(),
                   Value::object({{"rounding", optimum.risk.rounding(x)}}).fill(of_minimiser));
-  report_above(checking, "lsa_minimum", optimum.risk, best, x, of(optimum.best));
-  report_above(checking, "upper_bound", optimum.risk, phi(optimum.projected.factors), best,
+  report_above(checking, "lsa_minimum", optimum, best, x, of(optimum.best));
+  report_above(checking, "upper_bound", optimum, phi(optimum.projected.factors), best,
                of(optimum.projected));
   checking.report("zero_risk", optimum.risk.constant, fields);
   checking.report("reachable", optimum.is_reachable() ? 1 : 0, of_minimiser);
@@ -73,7 +72,7 @@ void report_model(Checking& checking, const Optimum& optimum, const Vector& x, d
   const Vector best = phi(optimum.best.factors);
   const Value of_minimiser = standing_of(optimum.minimiser).fill(fields);
   const Value of_best = Value::object({{"status", standing_of(optimum.best).get("status")}});
-  report_above(checking, "exact_risk", optimum.risk, x, optimum.minimiser.x, of_minimiser);
+  report_above(checking, "exact_risk", optimum, x, optimum.minimiser.x, of_minimiser);
   const double least = optimum.risk.value(best);
   checking.report_bound("relative_gap", (optimum.risk.value(x) - least) / least, tolerance,
                         Value(of_best).fill(fields));

@@ -1,3 +1,4 @@
+#include "core/error.h"
 #include "theory/construction.h"
 #include "theory/markov/lsa_weights.h"
 #include "theory/markov/moments.h"
@@ -8,6 +9,10 @@ namespace {
 
 enum class Solution { best, projected, relaxed };
 Names names_of(Solution /*unused*/) { return {"best", "projected", "relaxed"}; }
+
+void warn_if_singular(const Minimiser& minimiser) {
+  if (!minimiser.is_unique()) warn(minimiser.singularity());
+}
 
 class OptimumWeights : public Construction {
   void declare(Options& options) override {
@@ -26,9 +31,13 @@ class OptimumWeights : public Construction {
   std::vector<Factors> heads() const {
     ThreadPool pool(1);
     Progress silent;
-    if (solution_ == Solution::relaxed)
-      return one_head_per_row(minimise(risk_function(chains_, pool, silent)).x, chains_.dim());
+    if (solution_ == Solution::relaxed) {
+      const Minimiser minimiser = minimise(risk_function(chains_, pool, silent));
+      warn_if_singular(minimiser);
+      return one_head_per_row(minimiser.x, chains_.dim());
+    }
     const Optimum optimum = find_optimum(chains_, search_, pool, silent);
+    warn_if_singular(optimum.minimiser);
     return {solution_ == Solution::best ? optimum.best.factors : optimum.projected.factors};
   }
 

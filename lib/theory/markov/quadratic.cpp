@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/error.h"
 #include "estimators/linear_algebra.h"
 #include "kernels/kernels.h"
 
@@ -40,6 +41,11 @@ double Quadratic::rounding(std::span<const double> x) const {
   double root = std::sqrt(constant);
   for (Index i = 0; i < size(); ++i) root += std::abs(x[i]) * std::sqrt(curvature[i * size() + i]);
   return 8 * std::numeric_limits<double>::epsilon() * root * root;
+}
+
+std::string Minimiser::singularity() const {
+  return fmt::format("H has rank {} of {} in float64, so X* is its pseudo-inverse times h", rank,
+                     x.size());
 }
 
 Minimiser minimise(const Quadratic& f) {

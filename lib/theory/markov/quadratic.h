@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/index.h"
@@ -42,6 +43,8 @@ struct Minimiser {
   double condition = 1;  // over the eigenvalues that are kept
 
   bool is_unique() const { return rank == std::ssize(x); }
+  // What to tell the user if it is not.
+  std::string singularity() const;
 };
 Minimiser minimise(const Quadratic& f);
 
