@@ -207,20 +207,10 @@ MEASURED := cases grid constructions optimal-weights levels scores predictions s
 $(MEASURED:=.ndjson): %.ndjson: $(RUNS)/% $(SIZE_STAMP)
 	cp $< $@
 
-# For checks.jq and figures.jq.
-SIZES := {"steps": $(LSA_STEPS), "depth": $(DEPTH), "tokens": $(TOKENS), \
+ROWS := $(SWEEPS) $(MEASURED)
+JQ_ARGUMENTS := --argjson sizes '{"steps": $(LSA_STEPS), "depth": $(DEPTH), "tokens": $(TOKENS), \
   "base": {"layers": $(firstword $(accuracy.layers)), "length": $(firstword $(accuracy.length)), \
-           "examples": $(firstword $(accuracy.examples)), "states": $(firstword $(accuracy.states))}}
-
-ROWS := $(SWEEPS) $(filter-out patterns,$(MEASURED))
-checks.ndjson: $(ROWS:=.ndjson) $(addprefix $(RECIPES),$(STUDY)/checks.jq $(STUDY)/weights.jq verdicts.jq)
-	jq -nc -L $(RECIPES) -L $(RECIPES)$(STUDY) -f $(RECIPES)$(STUDY)/checks.jq --arg size $(SIZE) --argjson sizes '$(SIZES)' \
-	  $(foreach r,$(ROWS),--slurpfile $(subst -,_,$r)_rows $r.ndjson) >$@
-
+           "examples": $(firstword $(accuracy.examples)), "states": $(firstword $(accuracy.states))}}'
+checks.ndjson: $(RECIPES)$(STUDY)/weights.jq
 include $(RECIPES)$(STUDY)/figures.mk
-
-.PHONY: study
-study: checks.ndjson $(FIGURES) sweeps
-	@jq -c 'with_entries(select(.key | IN("claim", "quantity", "value", "se", "verdict")))' $< | cat-records --format table
-	@[[ $(SIZE) != default ]] || jq -r -L $(RECIPES) --slurpfile kept $(RECIPES)$(STUDY)/expected.ndjson \
-	  'include "verdicts"; departure_from($$kept)' $<
+include $(RECIPES)verdicts.mk

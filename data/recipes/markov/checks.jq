@@ -3,11 +3,6 @@
 include "verdicts";
 include "weights";
 
-def claim($name; $published; $statement; $figure; $command; rows):
-  rows | {kind: "check", study: "markov", claim: $name} + .
-  + ({$statement, $published, $command, $size, $figure} | with_entries(select(.value)));
-def named($quantity): {quantity: $quantity} + .;
-
 # For numbers without sampling error.
 def verdict(test): .verdict = if test then "holds" else "violated" end;
 def exactly_at_most($bound): {value: ., $bound} | verdict(.value <= $bound);

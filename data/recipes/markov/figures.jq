@@ -1,56 +1,56 @@
-# What each figure shows of all the rows of its files. Points that differ only in `seed` are
-# averaged, and one without an x is a level. $sizes is SIZES of the recipe.
+# The rows of each figure. Points that differ only in `seed` are averaged, and one without an x is a
+# level.
 
 def point($method; fields): {kind: "risk", $method, value, se, seed: (.seed // .model.seed)} + fields;
 def cell(fields): {kind: "cell", value} + fields;
 def spaced: sub("_"; " ") | sub("lsa"; "LSA");
 def start: "start of sd \(0.02 * .scale)";
-def final_gaps($sizes): map(select(.quantity == "relative_gap" and .step == $sizes.steps));
+def final_gaps: $starts_rows | map(select(.quantity == "relative_gap" and .step == $sizes.steps));
 
-def curves($sizes): .[]
+def curves: $starts_rows[]
   | if .quantity == "exact_risk" then point(start; {case, step})
     else select(.quantity | IN("lower_bound", "lsa_minimum")) | point(.quantity | spaced; {case}) end;
-def curve_gaps($sizes): .[] | select(.quantity == "relative_gap") | point(start; {case, step});
-def starts($sizes): final_gaps($sizes)[] | (0.5, 0.05) as $percent
+def curve_gaps: $starts_rows[] | select(.quantity == "relative_gap") | point(start; {case, step});
+def starts: final_gaps[] | (0.5, 0.05) as $percent
   | point(start; {case, within: "\($percent)%", value: (if 100 * .value <= $percent then 1 else 0 end)});
-def ends($sizes): final_gaps($sizes) | group_by([.case, .scale])[] | sort_by(.value) | to_entries[]
+def ends: final_gaps | group_by([.case, .scale])[] | sort_by(.value) | to_entries[]
   | .key as $rank | .value | point(start; {case, rank: ($rank + 1)});
 
-def lengths($sizes): .[] | ("all", "without the upper bound") as $shown | select($shown == "all" or .quantity != "upper_bound")
+def lengths: $lengths_rows[] | ("all", "without the upper bound") as $shown | select($shown == "all" or .quantity != "upper_bound")
   | point(if .model then "trained on \(.model.name)" else .quantity | spaced end; {length, $shown});
-def discriminant($sizes): .[] | select(.quantity == "discriminant")
+def discriminant: $grid_rows[] | select(.quantity == "discriminant")
   | point(null; {n: .task.examples, p: .task.initial[1], value: (.value * pow(.task.initial[1]; 2)), bound: 0}) | del(.method);
-def gap($sizes): map(select(.task.length == 3)) | group_by(.task)[] | (map(select(.quantity == "lower_bound"))[0].value) as $lower
+def gap: $grid_rows | map(select(.task.length == 3)) | group_by(.task)[] | (map(select(.quantity == "lower_bound"))[0].value) as $lower
   | .[] | select(.quantity != "lower_bound")
   | point(.quantity | spaced; {n: .task.examples, p: .task.initial[1], value: (.value - $lower), expected: 0.12});
 
 def title: {optimum: "constructed optimum", bayes: "counting estimator", sparse: "sparse LSA", dense: "dense LSA", lsa: "LSA", gpt2: "GPT-2"}[.] // .;
 def method_title: .model.name // .method | title;
-def variants($sizes): .[] | select(.metric == "mse") | point(method_title; if .variant then {step} else {} end);
-def scores($sizes): group_by(.model.name)[] | (map(.value | fabs) | max) as $largest
+def variants: $variants_rows[], $levels_rows[] | select(.metric == "mse") | point(method_title; if .variant then {step} else {} end);
+def scores: $scores_rows | group_by(.model.name)[] | (map(.value | fabs) | max) as $largest
   | .[] | cell({method: method_title, query, key, score: (.value / $largest)}) | del(.value);
-def predictions($sizes): .[] | {kind, method: method_title, prediction: (.mean // .prediction), y: .y_clean, "from state": .from};
-def weights($sizes): .[] | select(.seed | IN(null, 1)) | cell({matrix, method: "\(.data), \(.name)", row, column});
+def predictions: $predictions_rows[] | {kind, method: method_title, prediction: (.mean // .prediction), y: .y_clean, "from state": .from};
+def weights: $weights_rows[], $optimal_weights_rows[] | select(.seed | IN(null, 1)) | cell({matrix, method: "\(.data), \(.name)", row, column});
 
-def accuracy_by($axis; $sizes): .[] | select((.metric | IN("accuracy", "excess")) and (.method == "model" or .arch == "lsa"))
+def accuracy_by($axis): $accuracy_rows[] | select((.metric | IN("accuracy", "excess")) and (.method == "model" or .arch == "lsa"))
   | . as $row | select($sizes.base | del(.[$axis]) | to_entries | all($row[.key] == .value))
   | point(method_title; {($axis): .[$axis], metric});
-def by_layers($sizes): accuracy_by("layers"; $sizes);
-def by_length($sizes): accuracy_by("length"; $sizes);
-def by_examples($sizes): accuracy_by("examples"; $sizes);
-def by_states($sizes): accuracy_by("states"; $sizes);
+def by_layers: accuracy_by("layers");
+def by_length: accuracy_by("length");
+def by_examples: accuracy_by("examples");
+def by_states: accuracy_by("states");
 
-def forms($sizes): .[] | select(.data == "chains" and .quantity == "risk" and .layer == .layers) | point(.form; {layers});
-def steps($sizes): .[] | select(.layers == $sizes.depth and .form == "last-row" and (.quantity | IN("r1_step", "r2_step")))
+def forms: $deep_rows[] | select(.data == "chains" and .quantity == "risk" and .layer == .layers) | point(.form; {layers});
+def steps: $deep_rows[] | select(.layers == $sizes.depth and .form == "last-row" and (.quantity | IN("r1_step", "r2_step")))
   | point("from \(.quantity[:2] | ascii_upcase)"; {layer, data});
-def objectives($sizes): .[] | select(.layers == $sizes.depth and .data == "chains" and (.quantity | IN("r1", "r2")))
+def objectives: $deep_rows[] | select(.layers == $sizes.depth and .data == "chains" and (.quantity | IN("r1", "r2")))
   | point(.form; {layer, objective: (.quantity | ascii_upcase), component});
 
 # Even attention gives 0, and the scale ends at a factor of 8 either way.
-def patterns($sizes): .[]
+def patterns: $patterns_rows[]
   | cell({method: "\(.task | sub("^[a-z]+-"; "")), \(if .loss == "mse" then "mse" else "CE" end)", head: "\(.layer).\(.head)", query, key,
           "log2 of weight / even": ([([.value * (.query + 1), 0.125] | max | log2), 3] | min)}) | del(.value);
 # The head in which a statistic is furthest from even attention, since heads are numbered anew in each run.
-def statistics($sizes): map(select(.kind == "attention")) | group_by([.data, .objective, .seed, .layer, .quantity])[]
+def statistics: $maps_rows | map(select(.kind == "attention")) | group_by([.data, .objective, .seed, .layer, .quantity])[]
   | if .[0].quantity == "entropy" then min_by(.value) else max_by(.value) end
   | point("\(.data), \(.objective)"; {layer, quantity});

@@ -1,5 +1,4 @@
-# Each figure is plot-results, with the options below, on what the function of its name in
-# figures.jq makes of the rows.
+# The options of plot-results for each figure, and the rows that it is drawn from.
 RISK := --y-label 'squared error'
 GAP := --log-y --y-label 'risk / least risk - 1'
 PLOT.curves := --x step --log-x --log-y=false --panel case --y-label 'exact risk'
@@ -23,7 +22,6 @@ PLOT.objectives := --x layer --panel objective,component --y-label 'mean value'
 PLOT.patterns := --x key --y query --color 'log2 of weight / even' --panel method,head
 PLOT.statistics := --x layer --log-y=false
 
-FIGURES := $(sort $(patsubst PLOT.%,%.svg,$(filter PLOT.%,$(.VARIABLES))))
 curves.svg curve-gaps.svg starts.svg ends.svg: starts.ndjson
 discriminant.svg gap.svg: grid.ndjson
 variants.svg: levels.ndjson
@@ -32,7 +30,3 @@ by-layers.svg by-length.svg by-examples.svg by-states.svg: accuracy.ndjson
 forms.svg steps.svg objectives.svg: deep.ndjson
 statistics.svg: maps.ndjson
 lengths.svg variants.svg scores.svg predictions.svg weights.svg patterns.svg: %.svg: %.ndjson
-
-$(FIGURES): $(RECIPES)$(STUDY)/figures.mk $(RECIPES)$(STUDY)/figures.jq
-	jq -sc -L $(RECIPES)$(STUDY) 'include "figures"; $(subst -,_,$(basename $@))($(SIZES))' $(filter %.ndjson,$^) | \
-	  plot-results $(PLOT.$(basename $@)) -o $@
