@@ -104,12 +104,18 @@ variants.RUN = gen-task markov-chains $(CASE.A) --seed $(seed) | \
   train $(ONE_LAYER) $(VARIANT.$(variant)) --seed $(seed) --name $(variant) $(CURVE) $(RESUME) | \
   eval-risk $(HELD_OUT) --threads 1 && cp $(RUN_DIR)/checkpoint $(RUN_DIR)/model
 
-AS_ENTRIES = cat-records --format ndjson | jq -c -L $(RECIPES)$(STUDY) 'include "weights"; entries'
+# Follows cat-records: a row for each entry of a model's P and Q.
+AS_ENTRIES := --format ndjson | jq -c '. as $$model | ("P", "Q") as $$weight | .["blocks.0.attn." + $$weight][0] \
+  | range(length) as $$row | range(length) as $$column \
+  | {kind: "weight", name: $$model.name, $$weight, $$row, $$column, value: .[$$row][$$column]} + $$model.tags'
 WEIGHTS.chains := markov-chains $(CASE.H)
 WEIGHTS.regression := linear-regression --dim 3 --examples 100
 weights.GRID := data seed
 weights.data := chains regression
-weights.RUN = gen-task $(WEIGHTS.$(data)) --seed $(seed) | train $(ONE_LAYER) --seed $(seed) --name trained $(RESUME) | $(AS_ENTRIES)
+weights.seed := $(wordlist 1,8,$(starts.seed))
+weights.OUTPUTS := model
+weights.RUN = gen-task $(WEIGHTS.$(data)) --seed $(seed) | train $(ONE_LAYER) --seed $(seed) --name trained $(RESUME) -o $(RUN_DIR)/model && \
+  eval-risk $(RUN_DIR)/model $(HELD_OUT) --threads 1 && cat-records $(RUN_DIR)/model $(AS_ENTRIES)
 
 ARCH.lsa := $(DEEP)
 ARCH.gpt2 := $(GPT2) --layout stacked --loss cross-entropy
@@ -177,7 +183,7 @@ $(RUNS)/optimum.model:
 
 $(RUNS)/optimal-weights:
 	{ gen-model markov-optimum $(CASE.H) --name optimum --tag data=chains; \
-	  gen-model regression-optimum --dim 3 --examples 100 --name optimum --tag data=regression; } | $(AS_ENTRIES) >$@
+	  gen-model regression-optimum --dim 3 --examples 100 --name optimum --tag data=regression; } | cat-records $(AS_ENTRIES) >$@
 
 $(RUNS)/levels: $(RUNS)/optimum.model $(SETTINGS)
 	eval-risk $< $(HELD_OUT) --baseline bayes -o $@
@@ -211,6 +217,6 @@ ROWS := $(SWEEPS) $(MEASURED)
 JQ_ARGUMENTS := --argjson sizes '{"steps": $(LSA_STEPS), "depth": $(DEPTH), "tokens": $(TOKENS), \
   "base": {"layers": $(firstword $(accuracy.layers)), "length": $(firstword $(accuracy.length)), \
            "examples": $(firstword $(accuracy.examples)), "states": $(firstword $(accuracy.states))}}'
-checks.ndjson: $(RECIPES)$(STUDY)/weights.jq
+checks.ndjson weights.svg: $(RECIPES)$(STUDY)/weights.jq
 include $(RECIPES)$(STUDY)/figures.mk
 include $(RECIPES)verdicts.mk

@@ -105,11 +105,8 @@ TEST_CASE("the best weights of length 2 are the published ones") {
   const double s = std::sin(1.15363085);
   CHECK(distance(scaled_to(optimum_of({{}, 2}).best.factors, c),
                  Vector{c, s, 0.55366963 * c, 0.55366963 * s}) < 1e-6);
-  // They are fixed only up to swapping a and b.
-  const markov::Factors best = optimum_of({{}, 10}).best.factors;
-  const Vector expected{1, 0.4792027, 0.0701754, 0.8786524};
-  CHECK(std::min(distance(scaled_to(best, 1), expected),
-                 distance(scaled_to({best.a, best.b}, 1), expected)) < 1e-7);
+  CHECK(distance(scaled_to(optimum_of({{}, 10}).best.factors, 1),
+                 Vector{1, 0.4792027, 0.0701754, 0.8786524}) < 1e-7);
   // X_1 is 0 here, so the quadratic formula would divide by it.
   const auto edge = optimum_of({{}, 25});
   CHECK(std::abs(edge.minimiser.x[0]) < 1e-13);

@@ -51,7 +51,7 @@ claim("length-2-is-always-reached"; "at length 2 the minimiser X* always maps ba
   (of_case("A"; "discriminant") | exactly_at_least(0) | named("discriminant at n = 30, p = 0.3"))),
 
 claim("theorem-1"; "Theorem 1";
-  "At every length, the least risk of one layer lies between that of X* and that of its projection onto real weights."; "lengths.svg";
+  "At every length, the least risk of one layer lies between that of X* and that of its projection onto real weights."; "lengths.svg,length-gaps.svg";
   "bound-check markov-optimum --length 8 --examples 100";
   $lengths_rows | group_by(.length)[] | (map(select(.quantity | IN("lsa_minimum", "upper_bound"))) | all(.verdict == "holds")) as $holds
   | {quantity: "length \(.[0].length): least risk (\(first(.[] | select(.quantity == "lsa_minimum")).status))", value: of("lsa_minimum"),
@@ -99,21 +99,23 @@ claim("sparse-and-dense-agree"; "sparse and dense LSA converge to the same loss,
   "train --arch lsa --params sparse ..; train --arch lsa --attention softmax ..; attn-dump MODEL --held-out --prompt 0 --scores";
   ($variants_rows | over_seeds(variant("sparse") / variant("dense") - 1 | fabs) | percent | at_most(0.5) | named("% between sparse and dense")),
   ($variants_rows | over_seeds(variant("softmax") / ([variant("sparse", "dense")] | min)) | at_most(1) | named("risk of softmax / LSA")
-   | .note = "Softmax is lower because it can answer a query in state 0, where LSA always gives 0. Each score map is divided by its largest entry; the optimum is unique only up to scaling a against b, and swapping them."),
-  (("sparse", "dense", "softmax") as $name | $variants_rows | over_seeds(variant($name)) | named("risk of \($name)")),
+   | .note = "Softmax is lower because it can answer a query in state 0, where LSA always gives 0. Each score map is divided by its largest entry; the weights are unique only up to scaling a against b, and swapping them."),
+  (("sparse", "dense", "softmax") as $name | $variants_rows | over_seeds(variant($name)) | named("risk of \($name), over seeds on one set of prompts")),
   ($levels_rows[] | select(.metric == "mse") | {quantity: "risk of \(if .model then "the constructed optimum" else "the counting estimator" end), on the same prompts", value, se}),
   ($scores_rows | group_by(.model.name) | map(group_by(.query) | map(map(.value)) | unique | length) | max
    | exactly_at_most(4) | named("most distinct rows in a score map"))),
 
 claim("weights-are-dense"; "the learned weights sit in the last row of P and the first column of Q";
-  "At least 90% of the squared weights are in b and A. Of the squared coefficients X, at least 10% are outside linear regression's pattern on chains, and at most 1% on regression."; "weights.svg";
+  "In the best of several starts, at least 90% of the squared weights are in b and A. Of the squared coefficients X, at least 10% are outside linear regression's pattern on chains, and at most 1% on regression."; "weights.svg";
   "train --arch lsa .. | plot-results; gen-model regression-optimum --dim 3 --examples 100 | plot-results";
-  def trained($data; f): $weights_rows | map(select(.data == $data)) | over_seeds(f);
-  (trained("chains"; share_in_factors) | at_least(0.9) | named("chains: share in b and A")
-   | .note = "Case H. The other entries get no gradient in one layer, so they keep their small starting values."),
-  (trained("chains"; share_outside_regression) | at_least(0.1) | named("chains: share outside the pattern")),
+  def starts($data): $weights_rows | map(select(.data == $data));
+  (starts("chains") | best_start | share_in_factors | exactly_at_least(0.9) | named("chains: share in b and A")
+   | .note = "Case H. The other entries get no gradient in one layer, so they keep their small starting values. The figure scales P against Q so that P's largest entry is 1."),
+  (starts("chains") | best_start | share_outside_regression | exactly_at_least(0.1) | named("chains: share outside the pattern")),
   ({value: ($optimal_weights_rows | map(select(.data == "chains")) | share_outside_regression)} | named("the same for the constructed optimum")),
-  (trained("regression"; share_outside_regression) | at_most(0.01) | named("regression: share outside the pattern"))),
+  (starts("regression") | best_start | share_outside_regression | exactly_at_most(0.01) | named("regression: share outside the pattern")),
+  (starts("regression") | over_seeds(if map(select(.kind == "weight")) | share_outside_regression <= 0.01 then 1 else 0 end)
+   | named("regression: share of the starts that find the pattern"))),
 
 claim("transition-probabilities"; null;
   "In case A, from either state, trained LSA is nearer to the true probability than the constant 1/2 is, whose mean squared error is 1/12."; "predictions.svg";

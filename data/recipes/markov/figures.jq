@@ -1,5 +1,6 @@
 # The rows of each figure. Points that differ only in `seed` are averaged, and one without an x is a
 # level.
+include "weights";
 
 def point($method; fields): {kind: "risk", $method, value, se, seed: (.seed // .model.seed)} + fields;
 def cell(fields): {kind: "cell", value} + fields;
@@ -16,13 +17,16 @@ def starts: final_gaps[] | (0.5, 0.05) as $percent
 def ends: final_gaps | group_by([.case, .scale])[] | sort_by(.value) | to_entries[]
   | .key as $rank | .value | point(start; {case, rank: ($rank + 1)});
 
-def lengths: $lengths_rows[] | ("all", "without the upper bound") as $shown | select($shown == "all" or .quantity != "upper_bound")
-  | point(if .model then "trained on \(.model.name)" else .quantity | spaced end; {length, $shown});
-def discriminant: $grid_rows[] | select(.quantity == "discriminant")
-  | point(null; {n: .task.examples, p: .task.initial[1], value: (.value * pow(.task.initial[1]; 2)), bound: 0}) | del(.method);
-def gap: $grid_rows | map(select(.task.length == 3)) | group_by(.task)[] | (map(select(.quantity == "lower_bound"))[0].value) as $lower
-  | .[] | select(.quantity != "lower_bound")
-  | point(.quantity | spaced; {n: .task.examples, p: .task.initial[1], value: (.value - $lower), expected: 0.12});
+def bound_title: if .model then "trained on \(.model.name)" else .quantity | spaced end;
+def above_lower_bound: (map(select(.quantity == "lower_bound"))[0].value) as $lower
+  | .[] | select(.quantity != "lower_bound") | .value -= $lower;
+def lengths: $lengths_rows[] | point(bound_title; {length});
+def length_gaps: $lengths_rows | group_by(.length)[] | above_lower_bound | select(.length > 2) | point(bound_title; {length});
+def by_share: point("n = \(.task.examples)"; {p: .task.initial[1]});
+def discriminant: ($grid_rows[] | select(.quantity == "discriminant") | by_share | .value *= .p * .p), ({value: 0} | point("zero"; {}));
+def gap: ($grid_rows | map(select(.task.length == 3)) | group_by([.task.examples, .task.initial])[] | above_lower_bound
+          | by_share + {weights: (if .quantity == "lsa_minimum" then "best" else "projected" end)}),
+  ({value: 0.12} | point("published"; {}));
 
 def title: {optimum: "constructed optimum", bayes: "counting estimator", sparse: "sparse LSA", dense: "dense LSA", lsa: "LSA", gpt2: "GPT-2"}[.] // .;
 def method_title: .model.name // .method | title;
@@ -30,7 +34,9 @@ def variants: $variants_rows[], $levels_rows[] | select(.metric == "mse") | poin
 def scores: $scores_rows | group_by(.model.name)[] | (map(.value | fabs) | max) as $largest
   | .[] | cell({method: method_title, query, key, score: (.value / $largest)}) | del(.value);
 def predictions: $predictions_rows[] | {kind, method: method_title, prediction: (.mean // .prediction), y: .y_clean, "from state": .from};
-def weights: $weights_rows[], $optimal_weights_rows[] | select(.seed | IN(null, 1)) | cell({matrix, method: "\(.data), \(.name)", row, column});
+def weights: ("chains", "regression") as $data
+  | ($weights_rows | map(select(.data == $data)) | best_start), ($optimal_weights_rows | map(select(.data == $data)))
+  | rescaled[] | cell({weight, method: "\(.data), \(.name)", row, column});
 
 def accuracy_by($axis): $accuracy_rows[] | select((.metric | IN("accuracy", "excess")) and (.method == "model" or .arch == "lsa"))
   | . as $row | select($sizes.base | del(.[$axis]) | to_entries | all($row[.key] == .value))
@@ -48,7 +54,7 @@ def objectives: $deep_rows[] | select(.layers == $sizes.depth and .data == "chai
 
 # Even attention gives 0, and the scale ends at a factor of 8 either way.
 def patterns: $patterns_rows[]
-  | cell({method: "\(.task | sub("^[a-z]+-"; "")), \(if .loss == "mse" then "mse" else "CE" end)", head: "\(.layer).\(.head)", query, key,
+  | cell({method: "\(.task | sub("^[a-z]+-"; "")), \(if .loss == "mse" then "mse" else "CE" end)", hook: "L\(.layer) H\(.head)", query, key,
           "log2 of weight / even": ([([.value * (.query + 1), 0.125] | max | log2), 3] | min)}) | del(.value);
 # The head in which a statistic is furthest from even attention, since heads are numbered anew in each run.
 def statistics: $maps_rows | map(select(.kind == "attention")) | group_by([.data, .objective, .seed, .layer, .quantity])[]

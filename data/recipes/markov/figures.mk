@@ -5,13 +5,14 @@ PLOT.curves := --x step --log-x --log-y=false --panel case --y-label 'exact risk
 PLOT.curve-gaps := --x step --log-x --panel case $(GAP)
 PLOT.starts := --x case --panel within --log-y=false --y-label 'share of the starts'
 PLOT.ends := --x rank --panel case --x-label 'starts, from best to worst' $(GAP)
-PLOT.lengths := --x length --panel shown --y-label 'exact risk'
-PLOT.discriminant := --x p --series n --y-label 'discriminant times p^2'
-PLOT.gap := --x p --series n --panel method --log-y --y-label 'risk above the lower bound'
+PLOT.lengths := --x length --y-label 'exact risk'
+PLOT.length-gaps := --x length --log-y --y-label 'risk above the lower bound'
+PLOT.discriminant := --x p --y-label 'discriminant times p^2'
+PLOT.gap := --x p --panel weights --log-y --y-label 'risk above the lower bound'
 PLOT.variants := --x step --log-x --log-y=false $(RISK)
 PLOT.scores := --x key --y query --color score --panel method
 PLOT.predictions := --series 'from state' --x-label 'true probability of state 1' --y-label 'predicted probability'
-PLOT.weights := --x column --y row --color value --panel matrix,method
+PLOT.weights := --x column --y row --color value --panel weight,method
 PLOT.by-layers := --x layers
 PLOT.by-length := --x length
 PLOT.by-examples := --x examples --log-x
@@ -19,10 +20,11 @@ PLOT.by-states := --x states
 PLOT.forms := --x layers $(RISK)
 PLOT.steps := --x layer --panel data --log-y=false --y-label 'mean length of the step'
 PLOT.objectives := --x layer --panel objective,component --y-label 'mean value'
-PLOT.patterns := --x key --y query --color 'log2 of weight / even' --panel method,head
+PLOT.patterns := --x key --y query --color 'log2 of weight / even' --panel method,hook
 PLOT.statistics := --x layer --log-y=false
 
 curves.svg curve-gaps.svg starts.svg ends.svg: starts.ndjson
+length-gaps.svg: lengths.ndjson
 discriminant.svg gap.svg: grid.ndjson
 variants.svg: levels.ndjson
 weights.svg: optimal-weights.ndjson

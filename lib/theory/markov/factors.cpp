@@ -54,6 +54,9 @@ Vector phi(std::span<const Factors> heads) {
 }
 
 Factors balanced(Factors factors) {
+  if (factors.dim() == 1 &&
+      std::abs(factors.a[0] * factors.b[1]) > std::abs(factors.a[1] * factors.b[0]))
+    std::swap(factors.a, factors.b);
   const double ratio = dot(factors.b, factors.b) / dot(factors.a, factors.a);
   if (!std::isnormal(ratio)) return factors;
   const double scale = std::copysign(std::pow(ratio, 0.25), largest_entry(factors.b));

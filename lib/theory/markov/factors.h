@@ -35,7 +35,8 @@ struct Factors {
 Vector phi(const Factors& factors);
 Vector phi(std::span<const Factors> heads);
 
-// The same phi, with |b| = |A| and the largest entry of b positive.
+// The same phi, with |b| = |A| and the largest entry of b positive. For d = 1, a and b can also be
+// swapped; as in the paper's mapping, b is the one that leans more on x.
 Factors balanced(Factors factors);
 
 // d + 1 heads give any X, with b the unit vectors.
