@@ -107,7 +107,7 @@ claim("sparse-and-dense-agree"; "sparse and dense LSA converge to the same loss,
 
 claim("weights-are-dense"; "the learned weights sit in the last row of P and the first column of Q";
   "In the best of several starts, at least 90% of the squared weights are in b and A. Of the squared coefficients X, at least 10% are outside linear regression's pattern on chains, and at most 1% on regression."; "weights.svg";
-  "train --arch lsa .. | plot-results; gen-model regression-optimum --dim 3 --examples 100 | plot-results";
+  "gen-model markov-optimum --length 4 --examples 100 | plot-results; gen-model regression-optimum --dim 3 --examples 100 | plot-results";
   def starts($data): $weights_rows | map(select(.data == $data));
   (starts("chains") | best_start | share_in_factors | exactly_at_least(0.9) | named("chains: share in b and A")
    | .note = "Case H. The other entries get no gradient in one layer, so they keep their small starting values. The figure scales P against Q so that P's largest entry is 1."),
@@ -149,7 +149,7 @@ claim("multi-objective-identity"; "Proposition 3, with the sign corrected";
 
 claim("published-sign"; "Proposition 3: the output is +w . x";
   "The query's last entry is +w . x, as printed."; null;
-  "bound-check multi-objective MODEL --held-out --formula published";
+  "gen-task markov-chains --length 4 | train --arch lsa --params last-row --layers 4 --steps 200 | bound-check multi-objective --held-out --formula published";
   $sign_rows | max_by(.value) | {quantity: "largest difference", value, bound, verdict}
   | .note = "This fails: the output is -w . x. To read w as an estimate, train on minus that entry, as --params last-row does."),
 
