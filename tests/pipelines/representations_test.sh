@@ -65,7 +65,7 @@ for embedding in linear copy transformer; do
   edit-model whole --cut 2 --embedding $embedding -o pasted
   [[ $embedding == transformer ]] && kept=1 new='|blocks.0.*' || kept=0 new=
   gen-task linear-regression --sphere --dim 4 --examples 9 | train --from pasted --freeze "!(embed.*|positions.*$new)" --steps 5 -o fitted
-  cmp <(tensor whole blocks.2.mlp.up.weight) <(tensor fitted blocks.$kept.mlp.up.weight)
+  cmp <(tensor whole blocks.2.mlp.up.weight) <(tensor fitted "blocks.$kept.mlp.up.weight")
   cmp <(tensor whole readout.weight) <(tensor fitted readout.weight)
   ! cmp -s <(tensor pasted embed.weight) <(tensor fitted embed.weight) || fail "the $embedding embedding did not train"
   eval-risk fitted --held-out --count 2 | holds "all(.model | .layers == $kept + 1 and .embedding == \"$embedding\")"

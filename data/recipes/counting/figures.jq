@@ -1,0 +1,44 @@
+# The rows of each figure. Those that differ only in `seed` are averaged.
+import "published" as $published;
+
+def accuracy($rows): $rows[] | select(.metric == "accuracy");
+def row(fields): {kind: "risk"} + fields;
+def scored(fields): row({metric, mixer, seed, value, se} + fields);
+def first_run: select(.model.seed == 1);
+def cell_name: .model | "d = \(.width), p = \(.["mlp-width"])";
+
+def phase: (reduce ($thresholds_rows[] | select(.verdict == "holds").model) as $m ({}; .["\($m.name) \($m.width) \($m["mlp-width"])"] = true)) as $solved
+  | accuracy($phase_rows) | scored({d, p, constructed: ($solved["\(.mixer) \(.d) \(.p)"] // false)});
+
+def parameters: def point($method): row({method: $method, mixer: .model.name, parameters: .model.parameters, accuracy: .value});
+  def smallest: group_by(.model.name)[] | min_by(.model.parameters);
+  [accuracy($phase_rows + $cells_rows + $wide_rows)] as $runs
+  | ($runs[] | point("a trained model")),
+    ($smallest_rows | map(select(.verdict == "holds")) | smallest | point("smallest construction")),
+    ($runs | map(select(.value >= 0.99)) | smallest | point("smallest trained to 99%"));
+
+def cells: accuracy($cells_rows)
+  | scored({method: "iclab", cell: cell_name}),
+    (first_run | row({metric, mixer, method: "published", cell: cell_name, value: ($published[0][.cell][.mixer] / 100)}));
+def variants: accuracy($variants_rows) | scored({variant, cell: cell_name});
+def tasks: accuracy($tasks_rows) | scored({task: "\(.task.name), T = \(.task.alphabet)"});
+
+def maps: $maps_rows[] | first_run | row({mixer: .model.name, query, key, weight: .value});
+def staircase: $mixtures_rows[] | select((has("a2") | not) and .model.seed <= 3)
+  | row({method: "BOS with token \(.mixture | ltrimstr("bos,")), at token \(.token)", run: .model.seed, a1, value});
+def simplex: $mixtures_rows[] | select(has("a2")) | first_run | del(.mixture);
+
+def spectra: $spectra_rows | group_by(.model.name, .model.seed)[] | .[0].value as $first
+  | .[] | row({method: .model.name, seed: .model.seed, index: (.index + 1), value: (.value / $first)});
+
+# Histograms of 24 bins for each width.
+def overlaps: $overlaps_rows | map(first_run) | group_by(.model.width)[]
+  | (map(select(.row == .column).value) | add / length) as $unit | map(.value /= $unit)
+  | (map(.value) | min) as $low | (((map(.value) | max) - $low) / 23.999) as $step
+  | group_by(.row != .column)[] | length as $pairs | .[0] as $first
+  | reduce (.[].value - $low | . / $step | floor) as $bin ([range(24) | 0]; .[$bin] += 1) | to_entries[]
+  | row({method: (if $first.row == $first.column then "equal tokens" else "different tokens" end), d: $first.model.width,
+         overlap: ($low + (.key + 0.5) * $step), share: (.value / $pairs)});
+
+def confusion: $confusion_rows[] | select(.prediction >= 1 and .prediction <= 9)
+  | row({d: .model.width, seed: .model.seed, count: .y, predicted: .prediction, share: .value});
