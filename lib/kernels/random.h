@@ -23,6 +23,7 @@ enum class Purpose : std::uint32_t {
   epoch_order = 8,
   embedding_noise = 9,
   network = 10,
+  features = 11,
 };
 
 // `variant` separates the streams of one purpose, such as those of training and test prompts.

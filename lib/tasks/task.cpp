@@ -28,6 +28,9 @@ std::span<const TaskEntry> task_table() {
       {"representation", "y = w.f(x) + noise, where f is a network that all prompts share",
        make_representation},
       {"dynamics", "the same as a dynamical system: each label is the next input", make_dynamics},
+      {"linear-map", "y = u.x, with x uniform on [-1, 1] and u fixed or fresh", make_linear_map},
+      {"trigonometric-map", "y = cos(u.x), with x uniform on [0, pi]", make_trigonometric_map},
+      {"exponential-map", "y = exp(u.x), with x uniform on [-1, 1]", make_exponential_map},
       {"table", "rows of a CSV file: gen-task table FILE --target COLUMN", make_table},
   });
   return kTable;

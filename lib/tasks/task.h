@@ -64,6 +64,9 @@ std::unique_ptr<Task> make_lookup();
 std::unique_ptr<Task> make_sorting();
 std::unique_ptr<Task> make_representation();
 std::unique_ptr<Task> make_dynamics();
+std::unique_ptr<Task> make_linear_map();
+std::unique_ptr<Task> make_trigonometric_map();
+std::unique_ptr<Task> make_exponential_map();
 std::unique_ptr<Task> make_table();
 
 }  // namespace iclab
