@@ -8,7 +8,7 @@ int main(int argc, char** argv) {
   EditOptions options;
   Command command{
       .usage = "[OPTIONS] [FILE..]",
-      .summary = "Prune heads, switch the attention variant, or cut and paste layers.",
+      .summary = "Prune heads, switch or modify the attention, or cut and paste layers.",
       .reads = "models, unless files are named; - names stdin",
       .writes = "each model, edited",
       .example = "gen-model pre-gd --dim 8 | edit-model --prune 0.3 | eval-risk --held-out",

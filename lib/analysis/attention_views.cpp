@@ -104,6 +104,36 @@ class MapStatistics : public AttentionView {
   std::vector<std::array<RunningMean, 4>> means_;
 };
 
+class EffectiveRank : public AttentionView {
+ public:
+  void add(const AttentionMaps& maps) override {
+    means_.resize(maps.heads());
+    const Index tokens = maps.layout.tokens();
+    const Index keys = key_count(maps.mask, maps.layout);
+    for (Index head = 0; head < maps.heads() && keys > 0; ++head) {
+      std::vector<double> pattern(tokens * keys);
+      for (Index query = 0; query < tokens; ++query)
+        maps.for_keys(query,
+                      [&](Index key) { pattern[query * keys + key] = maps.at(head, query, key); });
+      const std::vector<double> values = singular_values(pattern, tokens);
+      const double total = std::reduce(values.begin(), values.end());
+      double entropy = 0;
+      for (const double value : values)
+        entropy -= value == 0 ? 0 : value / total * std::log(value / total);
+      means_[head].add(total == 0 ? 0 : std::exp(entropy));
+    }
+  }
+
+  std::vector<Value> rows(Index head) const override {
+    Value row = Value::object({{"quantity", "effective_rank"}});
+    means_[head].write_to(row);
+    return {row.set("prompts", means_[head].count())};
+  }
+
+ private:
+  std::vector<RunningMean> means_;
+};
+
 class CoordinateFit : public AttentionView {
  public:
   void add(const AttentionMaps& maps) override {
@@ -162,6 +192,7 @@ std::unique_ptr<AttentionView> make_mean_map(std::string quantity) {
   return std::make_unique<MeanMap>(std::move(quantity));
 }
 std::unique_ptr<AttentionView> make_map_statistics() { return std::make_unique<MapStatistics>(); }
+std::unique_ptr<AttentionView> make_effective_rank() { return std::make_unique<EffectiveRank>(); }
 std::unique_ptr<AttentionView> make_coordinate_fit() { return std::make_unique<CoordinateFit>(); }
 
 }  // namespace iclab

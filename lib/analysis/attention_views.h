@@ -46,6 +46,9 @@ std::unique_ptr<AttentionView> make_mean_map(std::string quantity);
 // mask; and the mean entropy of a row.
 std::unique_ptr<AttentionView> make_map_statistics();
 
+// exp of the entropy of the pattern's singular values, scaled to sum to 1.
+std::unique_ptr<AttentionView> make_effective_rank();
+
 // Which coordinates a head compares: the least-squares fit of its score between query t and example
 // i as the sum over j of c_j x_tj x_ij.
 std::unique_ptr<AttentionView> make_coordinate_fit();

@@ -86,6 +86,8 @@ class RowDump : public Dump {
                                    is_raw ? "attn.hook_attn_scores" : "attn.hook_pattern"));
       if (options.statistics) {
         views_.push_back(make_map_statistics());
+      } else if (options.effective_rank) {
+        views_.push_back(make_effective_rank());
       } else {
         views_.push_back(options.coordinates ? make_coordinate_fit()
                                              : make_mean_map(is_raw ? "scores" : "pattern"));
@@ -150,11 +152,13 @@ void write_hook_list(const Model& model, RecordWriter& output) {
 
 void check(const DumpOptions& o) {
   const bool needs_no_prompts = o.needs_no_prompts();
-  if (std::ranges::count(std::vector{o.scores, o.statistics, o.coordinates, !o.hooks.empty(),
-                                     !o.singular_values.empty(), !o.overlaps.empty(), o.list_hooks},
-                         true) > 1) {
+  if (std::ranges::count(
+          std::vector{o.scores, o.statistics, o.effective_rank, o.coordinates, !o.hooks.empty(),
+                      !o.singular_values.empty(), !o.overlaps.empty(), o.list_hooks},
+          true) > 1) {
     throw UsageError(
-        "choose one of --scores, --statistics, --coordinates, --hook, --singular-values, "
+        "choose one of --scores, --statistics, --effective-rank, --coordinates, --hook, "
+        "--singular-values, "
         "--overlaps and --list-hooks");
   }
   if ((needs_no_prompts || !o.hooks.empty()) && !(o.layers.empty() && o.heads.empty())) {
@@ -173,6 +177,7 @@ void DumpOptions::declare(Options& options) {
   options.add("scores", scores, "the raw scores instead of the pattern");
   options.add("statistics", statistics,
               "the pattern's diagonal, sub-diagonal, heaviest column and entropy");
+  options.add("effective-rank", effective_rank, "the effective rank of each pattern");
   options.add("coordinates", coordinates, "which coordinates of x each head compares");
   options.add("hook", hooks, "the activations of the hooks that match, as tensors")
       .shown_as("GLOB");

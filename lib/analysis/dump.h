@@ -18,6 +18,7 @@ struct DumpOptions {
   // What to write; at most one. The default is the mean pattern.
   bool scores = false;
   bool statistics = false;
+  bool effective_rank = false;
   bool coordinates = false;
   std::vector<std::string> hooks;
   std::vector<std::string> singular_values;

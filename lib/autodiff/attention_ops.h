@@ -41,6 +41,12 @@ template <class T>
 Var<T> dot_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> q, Var<T> k, Index size,
                   T scale);
 
+// log phi(q).phi(k), for the positive random features phi of the fixed directions omega
+// [features, size]. The mean of phi(q).phi(k) over omega ~ N(0, I) is exp(scale * q.k).
+template <class T>
+Var<T> feature_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> q, Var<T> k, Var<T> omega,
+                      T scale);
+
 // The top-left corner of each head's matrix in `table` [heads * context, context], for each prompt.
 template <class T>
 Var<T> learned_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> table);
@@ -67,6 +73,18 @@ template <class T>
 Var<T> softmax_rows(Tape<T>& tape, Var<T> scores, const std::int32_t* visible);
 template <class T>
 Var<T> scale_rows(Tape<T>& tape, Var<T> scores, const std::int32_t* visible, const T* scale);
+
+// Entries first .. end - 1 of a row are multiplied by `factor`, and then one is shifted.
+template <class T>
+struct RowEdit {
+  Index first = 0;
+  Index end = 0;
+  T factor = 1;
+  Index shifted = 0;
+  T shift = 0;
+};
+template <class T>
+Var<T> edit_rows(Tape<T>& tape, Var<T> x, std::span<const RowEdit<T>> edits);
 
 // pattern v for each prompt and head: [query rows, heads * size].
 template <class T>

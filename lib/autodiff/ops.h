@@ -25,6 +25,12 @@ Var<T> scaled_columns(Tape<T>& tape, Var<T> x, Index first, Index count, T facto
 template <class T>
 Var<T> gather_rows(Tape<T>& tape, Var<T> x, std::span<const Index> rows);
 
+// The same for rows that ascend, at no cost if they are all of x.
+template <class T>
+Var<T> kept_rows(Tape<T>& tape, Var<T> x, std::span<const Index> rows) {
+  return std::ssize(rows) == x->rows ? x : gather_rows(tape, x, rows);
+}
+
 template <class T>
 Var<T> relu(Tape<T>& tape, Var<T> x);
 

@@ -8,7 +8,8 @@ std::string summary_of(Preset preset) {
       "pre-norm causal softmax decoder on interleaved x, y tokens, or on discrete tokens",
       "multi-head linear attention on stacked (x; y) tokens, with a read-in and pre-norm",
       "linear self-attention in P, Q form on raw (x; y) tokens",
-      "the one-block models of the counting paper, with its initialisation"};
+      "the one-block models of the counting paper, with its initialisation",
+      "the bare softmax attention of the dual-model paper, on raw (x; y) tokens"};
   return summaries[static_cast<std::size_t>(preset)];
 }
 
@@ -38,6 +39,14 @@ ArchOptions::ArchOptions(Preset preset) {
                .attention = Normaliser::linear,
                .norm = NormPlace::none};
       break;
+    case Preset::attention:
+      layer = {.preset = preset,
+               .mlp_width = 0,
+               .activation = Activation::relu,
+               .mask = Mask::prefix,
+               .norm = NormPlace::none,
+               .skip = false};
+      break;
   }
 }
 
@@ -53,12 +62,15 @@ void LayerOptions::declare(Options& options) {
               "the keys that a token sees; unset, causal for gpt2 and for linear on tokens, full "
               "for counting, and otherwise labelled");
   options.add("norm", norm, "where layer normalisation goes");
+  if (preset == Preset::attention)
+    options.add("skip", skip, "add each sublayer's input to its output");
+  modified.declare(options);
 }
 
 void ArchOptions::declare(Options& options) {
   const Preset preset = layer.preset;
   options.add("layers", layers, {1, kLayers.high}, "blocks");
-  if (preset != Preset::lsa) options.add("width", width, kSize, "of the residual stream");
+  if (!layer.has_raw_tokens()) options.add("width", width, kSize, "of the residual stream");
   layer.declare(options);
   if (preset == Preset::lsa) {
     options.add("params", params,
@@ -84,12 +96,12 @@ void ArchOptions::declare(Options& options) {
   options
       .add("layer", per_layer,
            "other choices for one layer, counted from 0: heads, mlp-width, activation, attention, "
-           "mask, norm, tied-to")
+           "mask, norm, tied-to, and the modifications of attention")
       .shown_as("I:KEY=VALUE,..");
   options.add("loss", loss, "unset, cross-entropy for token prompts and mse for vectors");
   options.add("context", context, kSize,
               "the most tokens in a prompt; unset, from the first prompts");
-  if (preset != Preset::lsa) {
+  if (!layer.has_raw_tokens()) {
     options.add("vocab", vocab, kSize, "different tokens; unset, from the first prompts");
     options.add("classes", classes, kSize,
                 "classes of cross-entropy; unset, from the first prompts");

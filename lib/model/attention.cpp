@@ -3,6 +3,8 @@
 #include <limits>
 
 #include "core/error.h"
+#include "model/negatives.h"
+#include "model/regulariser.h"
 
 namespace iclab {
 namespace {
@@ -23,6 +25,25 @@ void check(const AttentionSpec& spec, const EncoderSpec& encoder, Index width) {
   }
 }
 
+void check_modifications(const AttentionSpec& spec) {
+  const Modifications& modified = spec.modified;
+  if (modified.any() && spec.normaliser != Normaliser::softmax) {
+    throw UsageError(
+        "--features, --alpha, --augment and --negatives modify softmax attention, but its "
+        "attention is {}",
+        name_of(spec.normaliser));
+  }
+  if (spec.scores == Scores::learned && (modified.features || modified.augments(Augmented::keys)))
+    throw UsageError(
+        "its scores are a learned matrix, so it has no keys for --features or --augment");
+  if (modified.features && spec.scale <= 0)
+    throw UsageError("--features needs scores with a positive scale, not {}", spec.scale);
+  if (modified.alpha_form == AlphaForm::dual && spec.mask == Mask::labelled)
+    throw UsageError(
+        "--alpha-form dual weakens the query-side keys, and the mask 'labelled' has none; use "
+        "--mask prefix");
+}
+
 }  // namespace
 
 Attention::Attention(const Scope& scope, const AttentionSpec& spec, const EncoderSpec& encoder,
@@ -30,7 +51,9 @@ Attention::Attention(const Scope& scope, const AttentionSpec& spec, const Encode
     : spec_(spec), encoder_(encoder) {
   using Rows = HookPoint::Rows;
   check(spec, encoder, width);
+  check_modifications(spec);
   add_projections(scope, width);
+  add_modifications(scope, width);
   // Without its projection, a key or value is the input itself and is shared by the heads.
   const auto heads_of = [&](const Projection& projection) {
     return projection.is_absent() ? 1 : spec.heads;
@@ -75,26 +98,50 @@ void Attention::add_projections(const Scope& scope, Index width) {
   }
 }
 
+void Attention::add_modifications(const Scope& scope, Index width) {
+  const Modifications& modified = spec_.modified;
+  if (modified.features) {
+    feature_directions_ = scope.add_parameter({.name = "features",
+                                               .shape = {*modified.features, spec_.key_size},
+                                               .role = Role::directions,
+                                               .frozen = true});
+  }
+  if (modified.augments(Augmented::keys)) {
+    augmented_keys_ = Augmentation(scope.inside("augment_k"), modified, width,
+                                   key_.is_absent() ? width : spec_.heads * spec_.key_size);
+  }
+  if (modified.augments(Augmented::values)) {
+    augmented_values_ = Augmentation(scope.inside("augment_v"), modified, width,
+                                     value_.is_absent() ? width : spec_.heads * spec_.value_size);
+  }
+}
+
 template <class T>
 Var<T> Attention::scores(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const {
   if (spec_.scores == Scores::learned)
     return learned_scores(pass.tape, plan.shape, pass.parameter(score_table_));
   const Var<T> q = pass.hook(hooks_.q, query_.forward(pass, x));
-  const Var<T> k = pass.hook(hooks_.k, key_.forward(pass, sources), plan.shape.prompts);
-  return dot_scores(pass.tape, plan.shape, q, k, spec_.key_size, static_cast<T>(spec_.scale));
+  const Var<T> k =
+      pass.hook(hooks_.k, augmented_keys_.forward(pass, sources, key_.forward(pass, sources)),
+                plan.shape.prompts);
+  const auto scale = static_cast<T>(spec_.scale);
+  if (!spec_.modified.features)
+    return dot_scores(pass.tape, plan.shape, q, k, spec_.key_size, scale);
+  return feature_scores(pass.tape, plan.shape, q, k, pass.parameter(feature_directions_), scale);
+}
+
+template <class T>
+Var<T> Attention::hidden(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const {
+  const T fill = spec_.normaliser == Normaliser::softmax ? -std::numeric_limits<T>::infinity() : 0;
+  return hide_scores(pass.tape, scores, plan.prefix.data(), plan.visible.data(), fill);
 }
 
 template <class T>
 Var<T> Attention::normalised(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const {
-  const bool is_softmax = spec_.normaliser == Normaliser::softmax;
-  const auto hidden = [&](Var<T> shown) {
-    const T fill = is_softmax ? -std::numeric_limits<T>::infinity() : 0;
-    return hide_scores(pass.tape, shown, plan.prefix.data(), plan.visible.data(), fill);
-  };
-  if (pass.is_hooked(hooks_.scores))
-    scores = pass.hook(hooks_.scores, hidden(scores), plan.shape.prompts);
-  if (plan.has_gaps) scores = hidden(scores);  // the normalisers cut a row's end themselves
-  if (is_softmax) return softmax_rows(pass.tape, scores, plan.visible.data());
+  if (plan.has_gaps)
+    scores = hidden(pass, plan, scores);  // the normalisers cut a row's end themselves
+  if (spec_.normaliser == Normaliser::softmax)
+    return softmax_rows(pass.tape, scores, plan.visible.data());
 
   if (spec_.normaliser == Normaliser::relu) scores = relu(pass.tape, scores);
   const auto scale = pass.template array<T>(scores->rows);
@@ -107,13 +154,29 @@ Var<T> Attention::normalised(Pass<T>& pass, const MaskPlan& plan, Var<T> scores)
 }
 
 template <class T>
-Var<T> Attention::forward(Pass<T>& pass, Var<T> x) const {
-  const MaskPlan plan = plan_mask(pass, encoder_, spec_.mask, spec_.heads);
+Var<T> Attention::forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted) const {
+  const Modifications& modified = spec_.modified;
+  const bool needs_all_rows =
+      spec_.scores == Scores::learned || modified.negatives_form == NegativesForm::dual;
+  if (needs_all_rows && !wanted.empty()) return gather_rows(pass.tape, forward(pass, x), wanted);
+
+  const MaskPlan plan = plan_mask(pass, encoder_, spec_.mask, spec_.heads, wanted);
   const auto segments = plan.shape.prompts;
-  const Var<T> sources = plan.selects_keys ? gather_rows(pass.tape, x, plan.key_rows) : x;
-  const Var<T> pattern =
-      pass.hook(hooks_.pattern, normalised(pass, plan, scores(pass, plan, x, sources)), segments);
-  const Var<T> v = pass.hook(hooks_.v, value_.forward(pass, sources), segments);
+  const Var<T> sources = kept_rows(pass.tape, x, plan.key_rows);
+  Var<T> raw = scores(pass, plan, wanted.empty() ? x : gather_rows(pass.tape, x, wanted), sources);
+  if (pass.is_hooked(hooks_.scores))
+    raw = pass.hook(hooks_.scores, hidden(pass, plan, raw), segments);
+
+  Var<T> pattern = normalised(pass, plan, raw);
+  if (modified.negatives_form == NegativesForm::score)
+    pattern = pattern_less_negatives(pass, plan, modified, raw, pattern);
+  if (modified.alpha) pattern = regularised(pass, plan, modified, pattern);
+  pattern = pass.hook(hooks_.pattern, pattern, segments);
+
+  Var<T> v = pass.hook(
+      hooks_.v, augmented_values_.forward(pass, sources, value_.forward(pass, sources)), segments);
+  if (modified.negatives_form == NegativesForm::dual)
+    v = values_less_negatives(pass, plan, modified, raw, v, spec_.value_size);
   const Var<T> z =
       pass.hook(hooks_.z, mix_values(pass.tape, plan.shape, pattern, v, spec_.value_size));
   return output_.is_absent() ? sum_heads(pass.tape, z, spec_.heads) : output_.forward(pass, z);
@@ -121,7 +184,7 @@ Var<T> Attention::forward(Pass<T>& pass, Var<T> x) const {
 
 template Var<float> Attention::normalised(Pass<float>&, const MaskPlan&, Var<float>) const;
 template Var<double> Attention::normalised(Pass<double>&, const MaskPlan&, Var<double>) const;
-template Var<float> Attention::forward(Pass<float>&, Var<float>) const;
-template Var<double> Attention::forward(Pass<double>&, Var<double>) const;
+template Var<float> Attention::forward(Pass<float>&, Var<float>, std::span<const Index>) const;
+template Var<double> Attention::forward(Pass<double>&, Var<double>, std::span<const Index>) const;
 
 }  // namespace iclab

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "model/layers.h"
+#include "model/augmentation.h"
 #include "model/mask.h"
 
 namespace iclab {
 
-// A mixer, as a chain of units: projections, scores, normaliser, mix.
+// A mixer, as a chain of units: projections, scores, normaliser, edits, mix.
 class Attention {
  public:
   Attention(const Scope& scope, const AttentionSpec& spec, const EncoderSpec& encoder, Index width);
 
-  // x: [tokens of all prompts, width], and the result likewise
+  // x: [tokens of all prompts, width]. The result has the rows `wanted`, or all if that is empty.
   template <class T>
-  Var<T> forward(Pass<T>& pass, Var<T> x) const;
+  Var<T> forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted = {}) const;
 
   // The parts, for fast paths. In P, Q form `query` and `value` hold Q and P.
   template <class T>
@@ -24,13 +24,18 @@ class Attention {
 
  private:
   void add_projections(const Scope& scope, Index width);
+  void add_modifications(const Scope& scope, Index width);
   template <class T>
   Var<T> scores(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
+  template <class T>
+  Var<T> hidden(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const;
 
   AttentionSpec spec_;
   EncoderSpec encoder_;
   Projection query_, key_, value_, output_;
+  Augmentation augmented_keys_, augmented_values_;
   Index score_table_ = 0;
+  Index feature_directions_ = 0;
   struct {
     HookPoint q, k, v, scores, pattern, z;
   } hooks_;

@@ -44,24 +44,30 @@ Block::Block(const Scope& scope, const BlockSpec& spec, const EncoderSpec& encod
 }
 
 template <class T>
-Var<T> Block::forward(Pass<T>& pass, Var<T> x) const {
-  const auto joined = [&](const auto& sublayer, const Wires& wires, const HookPoint& out_hook) {
-    const Var<T> out = pass.hook(out_hook, sublayer.forward(pass, wires.before.forward(pass, x)));
+Var<T> Block::forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted) const {
+  const auto joined = [&](const Wires& wires, const HookPoint& out_hook, Var<T> out) {
+    out = pass.hook(out_hook, out);
     return wires.skips ? add(pass.tape, x, out) : out;
   };
-  x = pass.hook(hooks_.resid_pre, x);
+  const Var<T> all_rows = pass.hook(hooks_.resid_pre, x);
+  x = wanted.empty() ? all_rows : gather_rows(pass.tape, all_rows, wanted);
   if (attention_) {
+    const Var<T> out =
+        attention_->forward(pass, attention_wires_.before.forward(pass, all_rows), wanted);
     // Hooked before a post-norm, so that resid_mid = resid_pre + attn_out in every architecture.
-    x = pass.hook(hooks_.resid_mid, joined(*attention_, attention_wires_, hooks_.attn_out));
+    x = pass.hook(hooks_.resid_mid, joined(attention_wires_, hooks_.attn_out, out));
     x = attention_wires_.after.forward(pass, x);
   }
-  if (mlp_) x = mlp_wires_.after.forward(pass, joined(*mlp_, mlp_wires_, hooks_.mlp_out));
+  if (mlp_) {
+    const Var<T> out = mlp_->forward(pass, mlp_wires_.before.forward(pass, x));
+    x = mlp_wires_.after.forward(pass, joined(mlp_wires_, hooks_.mlp_out, out));
+  }
   return pass.hook(hooks_.resid_post, x);
 }
 
 template Var<float> Mlp::finish(Pass<float>&, Var<float>) const;
 template Var<double> Mlp::finish(Pass<double>&, Var<double>) const;
-template Var<float> Block::forward(Pass<float>&, Var<float>) const;
-template Var<double> Block::forward(Pass<double>&, Var<double>) const;
+template Var<float> Block::forward(Pass<float>&, Var<float>, std::span<const Index>) const;
+template Var<double> Block::forward(Pass<double>&, Var<double>, std::span<const Index>) const;
 
 }  // namespace iclab

@@ -39,9 +39,9 @@ class Block {
  public:
   Block(const Scope& scope, const BlockSpec& spec, const EncoderSpec& encoder, Index width);
 
-  // x: [tokens of all prompts, width]
+  // x: [tokens of all prompts, width]. A pass without hooks may name the only rows that it wants.
   template <class T>
-  Var<T> forward(Pass<T>& pass, Var<T> x) const;
+  Var<T> forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted = {}) const;
 
   // The same without gradients, into a matrix that has room and may be x. All else is given back to
   // the arena, so that the next block works in memory that is still in the cache.

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "model/initialise.h"
 #include "model/selectors.h"
 
 namespace iclab {
@@ -47,14 +48,29 @@ void keep_heads(Model& model, Index layer, const std::set<Index>& kept) {
       !attention.bias && (attention.wiring == Wiring::skip || attention.wiring == Wiring::pre_norm);
   if (kept.empty() && !adds_only_heads) {
     throw UsageError(
-        "layer {} must keep a head, since its attention also has a bias or a norm after it", layer);
+        "layer {} must keep a head, since its attention has a bias, a norm after it, or no skip",
+        layer);
+  }
+  if (attention.modified.augment) {
+    throw UsageError(
+        "the heads of layer {} share an augmentation, so none can be removed; prune before "
+        "augmenting, or use eval-risk --mask-head",
+        layer);
   }
   const std::string prefix = fmt::format("blocks.{}.attn.", layer);
   for (auto& [name, tensor] : model.weights) {
-    if (!name.starts_with(prefix) || name.ends_with(".o.bias")) continue;
+    if (!name.starts_with(prefix) || name.ends_with(".o.bias") || name.ends_with(".features"))
+      continue;
     tensor = with_heads(tensor, name.ends_with(".o.weight") ? 1 : 0, attention.heads, kept);
   }
   attention.heads = std::ssize(kept);
+}
+
+void drop_unused_weights(Model& model) {
+  const Network network(model.spec);
+  const Names used = names_in(network.parameters().all());
+  std::erase_if(model.weights,
+                [&](const auto& entry) { return std::ranges::count(used, entry.first) == 0; });
 }
 
 void prune_heads(Model& model, const EditOptions& options) {
@@ -75,26 +91,67 @@ void prune_heads(Model& model, const EditOptions& options) {
   if (kept.empty()) return;
   untie(model);
   for (const auto& [layer, heads] : kept) keep_heads(model, layer, heads);
-  const Network network(model.spec);
-  const Names used = names_in(network.parameters().all());
-  std::erase_if(model.weights,
-                [&](const auto& entry) { return std::ranges::count(used, entry.first) == 0; });
+  drop_unused_weights(model);
   Value::Array heads;
   for (const auto& block : model.spec.blocks) heads.emplace_back(block.attention.heads);
   model.options.set("pruned-to", Value(heads).text());
 }
 
-void switch_attention(Model& model, const EditOptions& options) {
-  if (!options.attention) {
-    if (!options.layers.empty()) throw UsageError("--layers applies only with --attention");
-    return;
-  }
+std::vector<Index> chosen_layers(const Model& model, const EditOptions& options) {
   for (const Index layer : options.layers) require_layer(model.spec, layer);
+  std::vector<Index> layers;
   for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
-    if (options.layers.empty() || std::ranges::count(options.layers, layer) > 0) {
-      model.spec.blocks[layer].attention.normaliser = *options.attention;
-    }
+    if (options.layers.empty() || std::ranges::count(options.layers, layer) > 0)
+      layers.push_back(layer);
   }
+  return layers;
+}
+
+void remove_modifications(Model& model, const EditOptions& options) {
+  if (!options.plain) return;
+  for (const Index layer : chosen_layers(model, options))
+    model.spec.blocks[layer].attention.modified = {};
+  drop_unused_weights(model);
+}
+
+// An augmentation that a layer has already keeps its weights. Features are drawn again.
+void modify_attention(Model& model, const EditOptions& options) {
+  const Value changes = values_of(options.modified);
+  if (changes.as_object().empty()) return;
+  for (const Index layer : chosen_layers(model, options)) {
+    BlockSpec& block = model.spec.blocks[layer];
+    if (block.attention.heads == 0) continue;
+    Modifications& modified = block.attention.modified;
+    const auto form = options.modified.augment_form;
+    if (form && modified.augment && form != modified.augment_form) {
+      throw UsageError("layer {} is augmented in the {} form; add --plain to discard those weights",
+                       layer, name_of(*modified.augment_form));
+    }
+    Options::of(modified).apply(changes, "attention");
+    modified.resolve();
+    if (options.modified.features)
+      model.weights.erase(fmt::format("blocks.{}.attn.features", block.tied_to.value_or(layer)));
+  }
+  drop_unused_weights(model);
+  add_missing_weights(model.weights, model.spec, options.paste.seed.value_or(0), 1,
+                      dtype_of(model.precision));
+}
+
+// The options that rows show: those of the first layer that is modified.
+void describe_modifications(Model& model) {
+  Modifications shown;
+  for (const BlockSpec& block : model.spec.blocks) {
+    if (!shown.any()) shown = block.attention.modified;
+  }
+  const Options all = Options::of(shown);
+  for (const Option& option : all.list()) model.options.take(option.name);
+  model.options.merge(all.values());
+}
+
+void switch_attention(Model& model, const EditOptions& options) {
+  if (!options.attention) return;
+  for (const Index layer : chosen_layers(model, options))
+    model.spec.blocks[layer].attention.normaliser = *options.attention;
   Names kinds;  // one for each layer, or one for all
   for (const auto& block : model.spec.blocks) kinds.push_back(name_of(block.attention.normaliser));
   const bool is_uniform =
@@ -111,7 +168,10 @@ void EditOptions::declare(Options& options) {
   options.add("keep", keep, "in this head's layer, remove all that are not kept")
       .shown_as("LAYER.HEAD");
   options.add("attention", attention, "switch to this attention, keeping the weights");
-  options.add("layers", layers, kLayers, "the layers to switch; unset, all");
+  options.add("plain", plain,
+              "remove the modifications below, with their weights, before adding any");
+  modified.declare(options);
+  options.add("layers", layers, kLayers, "the layers to switch or modify; unset, all");
   paste.declare(options);
   options.add("name", name, "of the new model; unset, the old name").shown_as("NAME");
 }
@@ -120,9 +180,19 @@ Model edit_model(Model model, const EditOptions& options) {
   const std::string before = checksum(to_record(model));
   model.checkpoint = {};
   model.optimizer_state.clear();
+  const bool modifies = options.plain || !values_of(options.modified).as_object().empty();
+  if (!options.layers.empty() && !options.attention && !modifies)
+    throw UsageError("--layers applies only with --attention or a modification of it");
+  remove_modifications(model, options);
   prune_heads(model, options);
   switch_attention(model, options);
-  model = cut_and_paste(std::move(model), options.paste);
+  modify_attention(model, options);
+  if (modifies) describe_modifications(model);
+  const Network checked(model.spec);
+  PasteOptions paste = options.paste;
+  if (modifies && (!paste.cut || paste.lower))
+    paste.seed.reset();  // it has served the modifications
+  model = cut_and_paste(std::move(model), paste);
   if (!options.name.empty()) model.name = options.name;
   Value entry =
       Value::object({{"tool", "edit-model"}, {"options", values_of(options)}, {"model", before}});

@@ -14,13 +14,15 @@ struct EditOptions {
   std::vector<std::string> prune;
   std::vector<std::string> keep;
   std::optional<Normaliser> attention;
+  bool plain = false;
+  Modifications modified;
   std::vector<Index> layers;
   PasteOptions paste;
   std::string name;
 };
 
-// The model with heads removed, its attention switched, and then cut and pasted. A checkpoint
-// becomes a plain model.
+// The model with heads removed, its attention switched or modified, and then cut and pasted. A
+// checkpoint becomes a plain model.
 Model edit_model(Model model, const EditOptions& options);
 
 }  // namespace iclab

@@ -19,9 +19,12 @@ double pass_numbers(const Spec& spec, Index length, Index examples, Use use) {
   for (const auto& block : spec.blocks) {
     const AttentionSpec& a = block.attention;
     const double keys = lsa_lanes_suit(spec, length) ? width : tokens;
-    const double own = 8 * width + 3 * static_cast<double>(block.mlp.hidden) +
-                       static_cast<double>(a.heads) *
-                           (3 * keys + 3 * static_cast<double>(a.key_size + a.value_size));
+    const double own =
+        8 * width + 3 * static_cast<double>(block.mlp.hidden) +
+        static_cast<double>(a.heads) *
+            ((a.modified.any() ? 7 : 3) * keys +
+             6 * static_cast<double>(a.modified.features.value_or(0)) +
+             (a.modified.augment ? 12 : 3) * static_cast<double>(a.key_size + a.value_size));
     per_token += use == Use::training ? own : width;
     largest = std::max(largest, own);
   }

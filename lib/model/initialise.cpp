@@ -43,7 +43,10 @@ Distribution distribution_of(const Parameter& parameter, Init init) {
     case Role::gain:
       return {constant, 1};
     case Role::shift:
+    case Role::zero:
       return {constant, 0};
+    case Role::directions:
+      return {normal, 1};
     case Role::p:
     case Role::q:
       return {normal, 0.02};
@@ -72,13 +75,20 @@ std::vector<double> draw(const Parameter& parameter, Distribution distribution, 
 
 }  // namespace
 
-TensorMap initial_weights(const Spec& spec, Index seed, double scale, DType dtype) {
+void add_missing_weights(TensorMap& weights, const Spec& spec, Index seed, double scale,
+                         DType dtype) {
   const Network network(spec);
-  TensorMap weights;
   for (const auto& parameter : network.parameters().all()) {
-    const auto values = draw(parameter, distribution_of(parameter, spec.init), seed, scale);
+    if (weights.contains(parameter.name)) continue;
+    const auto values = draw(parameter, distribution_of(parameter, spec.init), seed,
+                             parameter.role == Role::directions ? 1 : scale);
     weights[parameter.name] = Tensor::of(parameter.shape, values).converted(dtype);
   }
+}
+
+TensorMap initial_weights(const Spec& spec, Index seed, double scale, DType dtype) {
+  TensorMap weights;
+  add_missing_weights(weights, spec, seed, scale, dtype);
   return weights;
 }
 

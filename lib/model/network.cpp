@@ -55,7 +55,7 @@ Network::Network(Spec spec) : spec_(std::move(spec)), encoder_(scope(-1), spec_.
 }
 
 template <class T>
-Var<T> Network::read_out(Pass<T>& pass, Var<T> x, Coverage coverage) const {
+std::span<const Index> Network::rows_read(const Pass<T>& pass, Coverage coverage) const {
   const auto rows = pass.template array<Index>(covered_points(pass, coverage));
   auto next = rows.begin();
   for (std::size_t i = 0; i < pass.prompts.size(); ++i) {
@@ -65,7 +65,11 @@ Var<T> Network::read_out(Pass<T>& pass, Var<T> x, Coverage coverage) const {
       *next++ = pass.rows[i].first_query + layout.row_of(t);
     }
   }
-  if (std::ssize(rows) < x->rows) x = gather_rows<T>(pass.tape, x, rows);
+  return rows;
+}
+
+template <class T>
+Var<T> Network::read_out(Pass<T>& pass, Var<T> x) const {
   x = readout_.forward(pass, final_norm_.forward(pass, x));
   const Index outputs = spec_.readout.outputs;
   if (x->cols == outputs && !spec_.readout.negate) return x;
@@ -74,16 +78,20 @@ Var<T> Network::read_out(Pass<T>& pass, Var<T> x, Coverage coverage) const {
 
 template <class T>
 Var<T> Network::predict_from(Pass<T>& pass, Var<T> x, Index first_block, Coverage coverage) const {
-  const auto blocks = std::span(blocks_).subspan(first_block);
+  const auto rows = rows_read(pass, coverage);
+  auto blocks = std::span(blocks_).subspan(first_block);
+  // The last block computes only the rows that are read, unless a hook may look at the others.
+  const bool narrows = !blocks.empty() && pass.hooks == nullptr && std::ssize(rows) < x->rows;
+  if (narrows) blocks = blocks.first(blocks.size() - 1);
   if (pass.gradients != nullptr || blocks.size() < 2) {
     for (const Block& block : blocks) x = block.forward(pass, x);
-    return read_out(pass, x, coverage);
+  } else {  // Without gradients only the residual stream is kept, so that depth costs no memory.
+    const Var<T> stream = pass.tape.result(
+        x->rows, std::ranges::max_element(blocks, {}, &Block::output_width)->output_width());
+    for (const Block& block : blocks) x = block.forward_into(pass, x, stream);
   }
-  // Without gradients only the residual stream is kept, so that depth costs no memory.
-  const Var<T> stream = pass.tape.result(
-      x->rows, std::ranges::max_element(blocks, {}, &Block::output_width)->output_width());
-  for (const Block& block : blocks) x = block.forward_into(pass, x, stream);
-  return read_out(pass, x, coverage);
+  return read_out(pass,
+                  narrows ? blocks_.back().forward(pass, x, rows) : kept_rows(pass.tape, x, rows));
 }
 
 template <class T>

@@ -32,7 +32,9 @@ class Network {
  private:
   Scope scope(Index block);
   template <class T>
-  Var<T> read_out(Pass<T>& pass, Var<T> x, Coverage coverage) const;
+  std::span<const Index> rows_read(const Pass<T>& pass, Coverage coverage) const;
+  template <class T>
+  Var<T> read_out(Pass<T>& pass, Var<T> x) const;
 
   Spec spec_;
   Registry registry_;

@@ -22,6 +22,8 @@ enum class Role {
   bias,
   gain,
   shift,
+  zero,
+  directions,
   p,
   q
 };

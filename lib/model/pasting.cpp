@@ -117,7 +117,7 @@ void PasteOptions::declare(Options& options) {
   options.add("embedding", embedding, "the new, untrained part under the rest; unset, linear");
   options.add("dim", dim, kSize, "of its inputs; unset, the task's features, or as before");
   options.add("context", context, kSize, "its most tokens in a prompt; unset, as before");
-  options.add("seed", seed, kCount, "of its weights; unset, 0");
+  options.add("seed", seed, kCount, "of all new weights and random features; unset, 0");
   options.add("paste-layers", paste_layers, kLayers, "the layers to take from --paste; unset, all");
 }
 
@@ -143,8 +143,7 @@ Model cut_and_paste(Model upper, const PasteOptions& options) {
   if (!model.spec.can_predict_examples()) model.spec.readout.loss_on = Coverage::queries;
 
   const DType dtype = dtype_of(model.precision);
-  model.weights.merge(
-      initial_weights(model.spec, options.seed.value_or(0), 1, dtype));  // the missing ones
+  add_missing_weights(model.weights, model.spec, options.seed.value_or(0), 1, dtype);
   const Network network(model.spec);
   for (const Parameter& parameter : network.parameters().all())
     model.weights[parameter.name] = tensor_of(parameter, model.weights).converted(dtype);

@@ -12,7 +12,7 @@ Layout resolve_layout(const ArchOptions& options, const PromptSizes& sizes) {
   const Preset preset = options.layer.preset;
   const bool has_tokens = sizes.dim == 0;
   const std::string inputs = inputs_text(sizes.dim, sizes.label_dim);
-  if (preset == (has_tokens ? Preset::lsa : Preset::counting)) {
+  if (has_tokens ? options.layer.has_raw_tokens() : preset == Preset::counting) {
     throw UsageError("--arch {} cannot take prompts of {}; gpt2 and linear can", name_of(preset),
                      inputs);
   }
@@ -20,7 +20,7 @@ Layout resolve_layout(const ArchOptions& options, const PromptSizes& sizes) {
   const Layout for_vectors = preset == Preset::gpt2 ? for_gpt2 : Layout::stacked;
   const Layout layout = options.layout.value_or(has_tokens ? Layout::tokens : for_vectors);
   if (has_tokens != (layout == Layout::tokens) ||
-      (preset == Preset::lsa && layout != Layout::stacked)) {
+      (options.layer.has_raw_tokens() && layout != Layout::stacked)) {
     throw UsageError("--layout {} does not apply to {} on prompts of {}", name_of(layout),
                      name_of(preset), inputs);
   }
@@ -45,7 +45,7 @@ void resolve(ArchOptions& options, const PromptSizes& sizes) {
   LayerOptions& layer = options.layer;
   const Layout layout = *(options.layout = resolve_layout(options, sizes));
   const bool has_tokens = layout == Layout::tokens;
-  if (layer.preset == Preset::lsa) options.width = sizes.dim + sizes.label_dim;
+  if (layer.has_raw_tokens()) options.width = sizes.dim + sizes.label_dim;
   if (!layer.mlp_width) layer.mlp_width = layer.preset == Preset::gpt2 ? 4 * options.width : 0;
   if (!layer.mask)
     layer.mask = layer.preset == Preset::gpt2 || has_tokens ? Mask::causal : Mask::labelled;
@@ -54,8 +54,8 @@ void resolve(ArchOptions& options, const PromptSizes& sizes) {
   if (!options.embedding_noise)
     options.embedding_noise = options.embeddings == Embeddings::frozen ? 1e-3 : 0;
   if (!options.loss) options.loss = has_tokens ? Loss::cross_entropy : Loss::mse;
-  if (layer.preset == Preset::lsa && options.loss != Loss::mse)
-    throw UsageError("--arch lsa has only the loss mse");
+  if (layer.has_raw_tokens() && options.loss != Loss::mse)
+    throw UsageError("--arch {} has only the loss mse", name_of(layer.preset));
 
   const Index tokens = layout == Layout::interleaved
                            ? 2 * sizes.length
@@ -67,11 +67,15 @@ void resolve(ArchOptions& options, const PromptSizes& sizes) {
           "class numbers under --loss cross-entropy");
 }
 
+Wiring wiring_of(const LayerOptions& layer) {
+  if (layer.norm == NormPlace::none) return layer.skip ? Wiring::skip : Wiring::no_skip;
+  if (!layer.skip) throw UsageError("--norm {} needs --skip", name_of(layer.norm));
+  return layer.norm == NormPlace::pre ? Wiring::pre_norm : Wiring::post_norm;
+}
+
 BlockSpec block_of(const LayerOptions& layer, const ArchOptions& options) {
   const Index width = options.width;
-  const Wiring wiring = layer.norm == NormPlace::none
-                            ? Wiring::skip
-                            : (layer.norm == NormPlace::pre ? Wiring::pre_norm : Wiring::post_norm);
+  const Wiring wiring = wiring_of(layer);
   const bool splits_width = layer.preset == Preset::gpt2 || layer.preset == Preset::linear;
   if (splits_width && width % layer.heads != 0) {
     throw UsageError("--width {} is not a multiple of --heads {}", width, layer.heads);
@@ -86,8 +90,10 @@ BlockSpec block_of(const LayerOptions& layer, const ArchOptions& options) {
                                 .mask = *layer.mask,
                                 .output_projection = splits_width,
                                 .bias = layer.preset == Preset::gpt2,
-                                .wiring = wiring},
+                                .wiring = wiring,
+                                .modified = layer.modified},
                   .mlp = {*layer.mlp_width, width, layer.activation, wiring}};
+  block.attention.modified.resolve();
   if (layer.preset == Preset::lsa) {
     block.attention.scores = Scores::pq;
     block.attention.scale = 1;
@@ -135,7 +141,7 @@ Spec expand_preset(ArchOptions& options, const PromptSizes& sizes) {
                   .label_dim = sizes.label_dim,
                   .vocab = options.vocab.value_or(0),
                   .width = options.width,
-                  .read_in = preset != Preset::lsa,
+                  .read_in = !options.layer.has_raw_tokens(),
                   .bias = preset == Preset::gpt2,
                   .bos = options.mixing == Mixing::bos,
                   .frozen = options.embeddings == Embeddings::frozen,
@@ -143,6 +149,7 @@ Spec expand_preset(ArchOptions& options, const PromptSizes& sizes) {
                   .positions = options.positions,
                   .context = options.context.value_or(0)};
   spec.blocks = blocks_of(options);
+  options.layer.modified.resolve();  // after the layers have made their own choices
   spec.readout = {.outputs = options.classes.value_or(sizes.label_dim), .loss = *options.loss};
   spec.readout.loss_on = spec.can_predict_examples() ? Coverage::all : Coverage::queries;
   switch (preset) {
@@ -157,6 +164,9 @@ Spec expand_preset(ArchOptions& options, const PromptSizes& sizes) {
       spec.readout.kind = Readout::last_columns;
       spec.readout.negate =
           options.params == PqEntries::block || options.params == PqEntries::last_row;
+      break;
+    case Preset::attention:
+      spec.readout.kind = Readout::last_columns;
       break;
     case Preset::counting:  // the last MLP gives the logits
       spec.init = Init::torch;

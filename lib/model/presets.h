@@ -9,8 +9,10 @@
 
 namespace iclab {
 
-enum class Preset { gpt2, linear, lsa, counting };
-inline Names names_of(Preset /*unused*/) { return {"gpt2", "linear", "lsa", "counting"}; }
+enum class Preset { gpt2, linear, lsa, counting, attention };
+inline Names names_of(Preset /*unused*/) {
+  return {"gpt2", "linear", "lsa", "counting", "attention"};
+}
 std::string summary_of(Preset preset);
 
 enum class NormPlace { none, pre, post };
@@ -31,8 +33,11 @@ struct LayerOptions {
   Normaliser attention = Normaliser::softmax;
   std::optional<Mask> mask{};
   NormPlace norm = NormPlace::pre;
+  bool skip = true;
+  Modifications modified{};
 
   void declare(Options& options);
+  bool has_raw_tokens() const { return preset == Preset::lsa || preset == Preset::attention; }
 };
 
 // What the prompts say about a model's sizes.

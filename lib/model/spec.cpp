@@ -42,6 +42,7 @@ void AttentionSpec::declare(Options& options) {
   options.add("bias", bias, "");
   options.add("entries", entries, "");
   options.add("wiring", wiring, "");
+  modified.declare(options);
 }
 
 void MlpSpec::declare(Options& options) {
@@ -97,6 +98,7 @@ Spec parse_spec(const Value& stored) {
   for (Value& fields : blocks.as_array()) {
     BlockSpec& block = spec.blocks.emplace_back();
     block.attention = from_values<AttentionSpec>(fields.take("attention"), "attention");
+    block.attention.modified.resolve();
     block.mlp = from_values<MlpSpec>(fields.take("mlp"), "an MLP");
     Options options;
     options.add("tied-to", block.tied_to, kLayers, "");

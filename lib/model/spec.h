@@ -5,6 +5,7 @@
 
 #include "core/options.h"
 #include "estimators/predictor.h"
+#include "model/modifications.h"
 
 // The stored description of a network. A preset or a construction expands to one, and only this is
 // read afterwards. A field added later must default to what older files meant.
@@ -94,6 +95,7 @@ struct AttentionSpec {
   bool bias = false;
   PqEntries entries = PqEntries::dense;
   Wiring wiring = Wiring::skip;
+  Modifications modified{};
 
   void declare(Options& options);
 };

@@ -18,10 +18,12 @@ class TokenLayout {
       : TokenLayout(encoder, prompt.length, prompt.examples) {}
   TokenLayout(const EncoderSpec& encoder, Index length, Index examples)
       : interleaved_(encoder.layout == Layout::interleaved),
+        has_examples_(encoder.layout != Layout::tokens),
         lead_(encoder.bos ? 1 : 0),
         length_(length),
         examples_(examples) {}
 
+  bool has_examples() const { return has_examples_; }
   Index tokens() const { return row_of(length_); }
   Index labelled_tokens() const { return interleaved_ ? 2 * examples_ : examples_; }
   // The token at which a point is predicted.
@@ -36,6 +38,7 @@ class TokenLayout {
 
  private:
   bool interleaved_;
+  bool has_examples_;
   Index lead_;
   Index length_;
   Index examples_;

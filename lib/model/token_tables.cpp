@@ -87,8 +87,9 @@ bool token_tables_suit(const Spec& spec, Index rows) {
     return false;
   const AttentionSpec& a = spec.blocks[0].attention;
   const MlpSpec& mlp = spec.blocks[0].mlp;
-  return a.heads == 1 && a.scores != Scores::pq && !a.value_projection && !a.output_projection &&
-         a.wiring == Wiring::skip && mlp.hidden > 0 && mlp.wiring == Wiring::no_skip;
+  return a.heads == 1 && !a.modified.any() && a.scores != Scores::pq && !a.value_projection &&
+         !a.output_projection && a.wiring == Wiring::skip && mlp.hidden > 0 &&
+         mlp.wiring == Wiring::no_skip;
 }
 
 template <class T>

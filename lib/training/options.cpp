@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/error.h"
+#include "core/text.h"
 
 namespace iclab {
 namespace {
@@ -14,7 +15,7 @@ Preset preset_of(std::optional<Preset> preset, const std::optional<Model>& start
   if (preset && start)
     throw UsageError("--arch does not apply with --from, whose model has its own");
   if (!preset && !start)
-    throw UsageError("choose --arch (gpt2, linear, lsa, counting) or --from MODEL");
+    throw UsageError("choose --arch ({}) or --from MODEL", join(names_of(Preset{}), ", "));
   if (preset) return *preset;
   const Names names = names_of(Preset{});
   const auto found = std::ranges::find(names, start->options.get("arch").text());
@@ -25,6 +26,7 @@ Preset preset_of(std::optional<Preset> preset, const std::optional<Model>& start
 
 TrainOptions::TrainOptions(Preset preset) {
   if (preset == Preset::linear) lr = 3e-3;
+  if (preset == Preset::attention) lr = 1e-2;
   if (preset == Preset::lsa) {
     batch = 1024;
     lr = 1e-2;

@@ -93,7 +93,18 @@ TEST_CASE("gradients of the operations of attention, on prompts of different len
   check_gradient({{8, 4}},
                  [&](T& t, Inputs x) { return masked(t, learned_scores(t, shape, x[0])); });
   check_gradient({{5, 6}}, [&](T& t, Inputs x) { return sum_heads(t, x[0], 3); });
+  const std::vector<RowEdit<double>> edits{{0, 3, 2, 1, -1}, {1, 2, 0.5}, {}};
+  check_gradient({{3, 3}}, [&](T& t, Inputs x) { return edit_rows<double>(t, x[0], edits); });
+  const auto directions = normals(12);
   for (const Index width : {6, 3}) {  // for each head, or shared
+    // At the larger size, the features of many pairs overlap by less than float64 can hold.
+    for (const double size : {1.0, 2000.0}) {
+      check_gradient({{5, 6}, {5, width}}, [&](T& t, Inputs x) {
+        const V omega = scaled_columns(t, t.leaf(4, 3, directions.data()), 0, 3, size);
+        return scaled_columns(t, masked(t, feature_scores(t, shape, x[0], x[1], omega, 0.7)), 0, 3,
+                              1 / size);
+      });
+    }
     check_gradient({{5, 6}, {5, width}}, [&](T& t, Inputs x) {
       return masked(t, dot_scores(t, shape, x[0], x[1], 3, 0.7));
     });

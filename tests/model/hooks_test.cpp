@@ -66,6 +66,8 @@ TEST_CASE("resid_mid = resid_pre + attn_out in every architecture") {
         return recorder.seen.at(fmt::format("blocks.{}.hook_{}", layer, name));
       };
       auto sum = seen("resid_pre");
+      if (runner.network().spec().blocks[layer].attention.wiring == Wiring::no_skip)
+        std::ranges::fill(sum, 0);
       std::ranges::transform(sum, seen("attn_out"), sum.begin(), std::plus());
       CHECK(sum == seen("resid_mid"));
     }

@@ -15,8 +15,9 @@ TEST_CASE("a pruned model is smaller and predicts what the masked one does") {
     const Prompts block = draw_prompts(c.task, 50);
     const Model model = random_model(c.preset, block);
     const Index layer = std::ssize(model.spec.blocks) - 1;
-    if (model.spec.blocks[layer].attention.bias && model.spec.blocks[layer].attention.heads == 1)
-      continue;
+    const AttentionSpec& attention = model.spec.blocks[layer].attention;
+    const bool needs_a_head = attention.bias || attention.wiring == Wiring::no_skip;
+    if ((needs_a_head && attention.heads == 1) || attention.modified.augment) continue;
     const auto inspector = make_inspector(model);
     const std::vector<Edit> mask{{block_hook(inspector->network(), layer, "attn.hook_z"), 0}};
     const auto results = inspector->predict(block, Coverage::queries, {&mask, 1}, pool);

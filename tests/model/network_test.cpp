@@ -98,6 +98,9 @@ TEST_CASE("the gradient of every network matches finite differences") {
       differences.push_back((above - loss_of(network, weights, prompts.all()).loss) / 2e-6);
       weight = centre;
     }
+    for (const Parameter& parameter : network.parameters().all()) {
+      if (parameter.frozen) std::fill_n(&differences[parameter.offset], parameter.size(), 0);
+    }
     CHECK(distance(gradient, differences) < 1e-6);
   }
 }

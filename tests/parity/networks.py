@@ -32,15 +32,18 @@ def stacked(batch, queries):
     return torch.cat([batch["x"], y[..., None]], -1), y.shape[1] - queries
 
 
-def gpt2(w, batch, layers, heads, post_norm=False, tied=False, label_token="padded"):
+def causal(w, name, x, heads):
+    q, k, v = (split_heads(dense(w, f"{name}.{p}", x), heads) for p in "qkv")
+    return join_heads(nn.scaled_dot_product_attention(q, k, v, is_causal=True))
+
+
+def gpt2(w, batch, layers, heads, post_norm=False, tied=False, label_token="padded", attend=causal):
     def sublayer(x, name, f):
         return norm(w, name, x + f(x)) if post_norm else x + f(norm(w, name, x))
 
     def block(x, b):
         def attention(u):
-            q, k, v = (split_heads(dense(w, f"{b}.attn.{p}", u), heads) for p in "qkv")
-            mixed = nn.scaled_dot_product_attention(q, k, v, is_causal=True)
-            return dense(w, f"{b}.attn.o", join_heads(mixed))
+            return dense(w, f"{b}.attn.o", attend(w, f"{b}.attn", u, heads))
 
         def feed_forward(u):
             return mlp(w, f"{b}.mlp", u, lambda h: nn.gelu(h, approximate="tanh"))

@@ -1,0 +1,95 @@
+#include "model/negatives.h"
+
+namespace iclab {
+namespace {
+
+// The k-th lowest of the values, from 0, by quickselect. Its partition has no branch, as those of
+// std::nth_element are taken at random and cost several times as much. `spare` is overwritten too.
+template <class T>
+T select_lowest(std::span<T> values, std::span<T> spare, Index k) {
+  for (Index count = std::ssize(values);;) {
+    const T a = values[0];
+    const T b = values[count - 1];
+    const T pivot = std::clamp(values[count / 2], std::min(a, b), std::max(a, b));
+    Index below = 0;
+    Index above = 0;
+    for (Index j = 0; j < count; ++j) {
+      const T value = values[j];
+      values[below] = spare[above] = value;
+      below += value < pivot ? 1 : 0;
+      above += value > pivot ? 1 : 0;
+    }
+    if (k >= below && k < count - above) return pivot;
+    if (k >= below) {
+      k -= count - above;
+      std::swap(values, spare);
+      below = above;
+    }
+    count = below;
+  }
+}
+
+// -beta B, with `diagonal` at each token's own key.
+template <class T>
+Var<T> negative_weights(Pass<T>& pass, const MaskPlan& plan, const Modifications& spec,
+                        Var<T> scores, T diagonal) {
+  const Var<T> weights = pass.tape.result(scores->rows, scores->cols);
+  std::fill_n(weights->value, weights->size(), T{0});
+  const auto candidates = pass.template array<T>(scores->cols);
+  const auto spare = pass.template array<T>(scores->cols);
+  plan.for_score_rows([&](Index row, const TokenLayout& layout, Index token) {
+    const T* score = scores->value + row * scores->cols;
+    T* weight = weights->value + row * scores->cols;
+    Index end = plan.prefix[row];
+    if (spec.negatives_form == NegativesForm::dual && has_fixed_sides(plan.mask, layout))
+      end = token < layout.labelled_tokens() ? layout.labelled_tokens() : 0;
+
+    std::copy_n(score, end, candidates.begin());
+    const Index count = end - (token < end ? 1 : 0);
+    if (token < end) candidates[token] = candidates[count];
+    if (count > 0) {
+      const Index chosen = negative_count(*spec.negatives, count);
+      const T highest = select_lowest(candidates.first(count), spare, chosen - 1);
+      const auto each = static_cast<T>(-*spec.beta / static_cast<double>(chosen));
+      Index left = chosen + (token < end && score[token] < highest ? 1 : 0);
+      for (Index j = 0; j < end; ++j) {
+        weight[j] = score[j] < highest ? each : 0;
+        left -= score[j] < highest ? 1 : 0;
+      }
+      for (Index j = 0; j < end && left > 0; ++j) {
+        if (score[j] != highest || j == token) continue;
+        weight[j] = each;
+        --left;
+      }
+    }
+    if (token < key_count(plan.mask, layout)) weight[token] = diagonal;
+  });
+  return weights;
+}
+
+}  // namespace
+
+Index negative_count(double share, Index candidates) {
+  constexpr double kRounding = 1e-9;  // so that 0.29 of 100 is 29
+  return std::max<Index>(1,
+                         static_cast<Index>(share * static_cast<double>(candidates) + kRounding));
+}
+
+template <class T>
+Var<T> pattern_less_negatives(Pass<T>& pass, const MaskPlan& plan, const Modifications& spec,
+                              Var<T> scores, Var<T> pattern) {
+  return add(pass.tape, pattern, negative_weights<T>(pass, plan, spec, scores, 0));
+}
+
+template <class T>
+Var<T> values_less_negatives(Pass<T>& pass, const MaskPlan& plan, const Modifications& spec,
+                             Var<T> scores, Var<T> v, Index size) {
+  const Var<T> for_tokens =
+      mix_values(pass.tape, plan.shape, negative_weights<T>(pass, plan, spec, scores, 1), v, size);
+  return kept_rows(pass.tape, for_tokens, plan.key_rows);
+}
+
+ICLAB_FOR_BOTH_TYPES(pattern_less_negatives);
+ICLAB_FOR_BOTH_TYPES(values_less_negatives);
+
+}  // namespace iclab
