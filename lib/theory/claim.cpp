@@ -33,6 +33,16 @@ std::span<const ClaimEntry> claim_table() {
       {"multi-objective",
        "deep LSA descends on the two objectives of Ding et al.; reads models and prompts",
        make_multi_objective_claim},
+      {"dual-model",
+       "each softmax head's dual model, once trained, predicts its output; reads models and "
+       "prompts",
+       make_dual_model_claim},
+      {"random-features", "their attention nears softmax as 1 / sqrt(features); reads nothing",
+       make_random_features_claim},
+      {"dual-generalisation",
+       "the dual model's generalisation bound, with explicit constants; reads only the models and "
+       "prompts named, or with --held-out",
+       make_generalisation_claim},
   });
   return kTable;
 }
@@ -65,6 +75,21 @@ void Checking::report(std::string_view quantity, double value, Verdict verdict,
                       const Value& fields) {
   was_violated_ = was_violated_ || verdict == Verdict::violated;
   report(quantity, value, Value::object({{"verdict", name_of(verdict)}}).fill(fields));
+}
+
+void Checking::report(std::string_view quantity, Estimate estimate, const Value& fields) {
+  const Value se = std::isfinite(estimate.se) ? Value(estimate.se) : Value();
+  report(quantity, estimate.value, Value::object({{"se", se}}).fill(fields));
+}
+
+void Checking::report_expected(std::string_view quantity, Estimate estimate, double expected,
+                               const Value& fields) {
+  const bool holds = std::abs(estimate.value - expected) <= 4 * estimate.se;
+  was_violated_ = was_violated_ || !holds;
+  report(quantity, estimate,
+         Value::object({{"expected", expected},
+                        {"verdict", name_of(holds ? Verdict::holds : Verdict::violated)}})
+             .fill(fields));
 }
 
 void Checking::report_bound(std::string_view quantity, double value, double bound,

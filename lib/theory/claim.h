@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "analysis/mean.h"
 #include "analysis/pairing.h"
 #include "core/thread_pool.h"
 
@@ -11,6 +12,15 @@ namespace iclab {
 
 enum class Verdict { holds, violated, inconclusive };
 inline Names names_of(Verdict /*unused*/) { return {"holds", "violated", "inconclusive"}; }
+
+// A sampled value with its standard error.
+struct Estimate {
+  double value;
+  double se;
+};
+inline Estimate estimate_of(const RunningMean& mean) {
+  return {mean.mean(), mean.standard_error()};
+}
 
 // Where a claim gets its input and puts its `check` rows.
 class Checking {
@@ -36,6 +46,10 @@ class Checking {
   void report(std::string_view quantity, double value, Verdict verdict, const Value& fields);
   // Holds if value <= bound, which a NaN is not.
   void report_bound(std::string_view quantity, double value, double bound, const Value& fields);
+  void report(std::string_view quantity, Estimate estimate, const Value& fields);
+  // Holds within 4 standard errors.
+  void report_expected(std::string_view quantity, Estimate estimate, double expected,
+                       const Value& fields);
   bool was_violated() const { return was_violated_; }
 
   ThreadPool& pool;
@@ -72,5 +86,8 @@ std::unique_ptr<Claim> make_decoder_claim();
 std::unique_ptr<Claim> make_markov_optimum_claim();
 std::unique_ptr<Claim> make_markov_recovery_claim();
 std::unique_ptr<Claim> make_multi_objective_claim();
+std::unique_ptr<Claim> make_dual_model_claim();
+std::unique_ptr<Claim> make_random_features_claim();
+std::unique_ptr<Claim> make_generalisation_claim();
 
 }  // namespace iclab

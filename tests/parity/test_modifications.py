@@ -94,7 +94,9 @@ def decoder(w, batch, **settings):
     return networks.gpt2(w, batch, layers=2, heads=2, attend=partial(attend, **settings))
 
 
-NEGATIVES = {"share": 0.4, "beta": 0.3}
+SAMPLES, NEGATIVES = "--negatives 0.4 --beta 0.3", {"share": 0.4, "beta": 0.3}
+ALL, STRENGTHS = f"--alpha 0.2 --augment both {SAMPLES}", NEGATIVES | {"alpha": 0.2}
+DUAL_FORMS = {"alpha_form": "dual", "dual": True}
 MODIFICATIONS = {
     "--features 9": {},
     "--alpha -0.3": {"alpha": -0.3},
@@ -103,12 +105,10 @@ MODIFICATIONS = {
     "--augment values --augment-strength 0.5": {"strength": 0.5},
     "--augment keys": {},
     "--augment both --augment-form serial": {"strength": None},
-    "--negatives 0.4 --beta 0.3": NEGATIVES,
-    "--negatives 0.4 --beta 0.3 --negatives-form dual": NEGATIVES | {"dual": True},
-    "--features 9 --alpha 0.2 --augment both --negatives 0.4 --beta 0.3": NEGATIVES
-    | {"alpha": 0.2},
-    "--alpha 0.2 --alpha-form dual --augment both --negatives 0.4 --beta 0.3 --negatives-form dual": NEGATIVES
-    | {"alpha": 0.2, "alpha_form": "dual", "dual": True},
+    SAMPLES: NEGATIVES,
+    f"{SAMPLES} --negatives-form dual": NEGATIVES | {"dual": True},
+    f"{ALL} --features 9": STRENGTHS,
+    f"{ALL} --alpha-form dual --negatives-form dual": STRENGTHS | DUAL_FORMS,
 }
 ARCHITECTURES = {
     "attention --layers 2 --skip": ("linear-map --dim 4 --examples 9 --queries 2", bare),
