@@ -24,6 +24,8 @@ iclab_layer(kernels hwy::hwy)
 set_source_files_properties(kernels/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS $<$<BOOL:${ICLAB_SANITIZE}>:-O1>)
 iclab_layer(records nlohmann_json::nlohmann_json)
+iclab_layer(tokenizer ${UTF8PROC_LIBRARY})
+target_include_directories(iclab_tokenizer SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
 iclab_layer(autodiff)
 iclab_layer(estimators Eigen3::Eigen)
 iclab_layer(tasks)

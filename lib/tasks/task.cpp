@@ -25,6 +25,8 @@ std::span<const TaskEntry> task_table() {
       {"lookup", "the first half is a table of symbols, and the second asks for its entries",
        make_lookup},
       {"sorting", "the targets are the tokens in ascending order", make_sorting},
+      {"text", "sentences or pairs from a file, as the tokens of a pretrained model", make_text},
+      {"glue", "CoLA, MRPC, STS-B or RTE from a folder, likewise", make_glue},
       {"representation", "y = w.f(x) + noise, where f is a network that all prompts share",
        make_representation},
       {"dynamics", "the same as a dynamical system: each label is the next input", make_dynamics},

@@ -62,6 +62,8 @@ std::unique_ptr<Task> make_markov_tokens();
 std::unique_ptr<Task> make_histogram();
 std::unique_ptr<Task> make_lookup();
 std::unique_ptr<Task> make_sorting();
+std::unique_ptr<Task> make_text();
+std::unique_ptr<Task> make_glue();
 std::unique_ptr<Task> make_representation();
 std::unique_ptr<Task> make_dynamics();
 std::unique_ptr<Task> make_linear_map();

@@ -1,0 +1,86 @@
+#include "tokenizer/unicode.h"
+
+#include <utf8proc.h>
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "core/error.h"
+
+namespace iclab {
+namespace {
+
+utf8proc_category_t category_of(char32_t c) {
+  return utf8proc_category(static_cast<utf8proc_int32_t>(c));
+}
+
+// utf8proc numbers the categories of one class consecutively.
+bool is_within(char32_t c, utf8proc_category_t first, utf8proc_category_t last) {
+  return category_of(c) >= first && category_of(c) <= last;
+}
+
+const utf8proc_uint8_t* as_units(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
+}  // namespace
+
+std::u32string code_points(std::string_view text) {
+  std::u32string points;
+  while (!text.empty()) {
+    utf8proc_int32_t point = 0;
+    const auto size = utf8proc_iterate(as_units(text), std::ssize(text), &point);
+    if (size < 0) throw UsageError("the text is not UTF-8; save it as UTF-8");
+    points += static_cast<char32_t>(point);
+    text.remove_prefix(size);
+  }
+  return points;
+}
+
+std::string utf8_of(std::u32string_view points) {
+  std::string text;
+  for (const char32_t point : points) {
+    std::array<utf8proc_uint8_t, 4> units{};
+    const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(point), units.data());
+    text.append(units.begin(), units.begin() + size);
+  }
+  return text;
+}
+
+bool is_white_space(char32_t c) {
+  return (c >= '\t' && c <= '\r') || c == 0x85 ||
+         is_within(c, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
+}
+
+bool is_letter(char32_t c) { return is_within(c, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO); }
+bool is_numeral(char32_t c) { return is_within(c, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO); }
+bool is_invisible(char32_t c) { return is_within(c, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO); }
+
+bool is_punctuation(char32_t c) {
+  return is_within(c, UTF8PROC_CATEGORY_PC, c < 0x80 ? UTF8PROC_CATEGORY_SO : UTF8PROC_CATEGORY_PO);
+}
+
+std::u32string without_accents(std::u32string_view text) {
+  const std::string composed = utf8_of(text);
+  utf8proc_uint8_t* units = nullptr;
+  const auto size =
+      utf8proc_map(as_units(composed), std::ssize(composed), &units, UTF8PROC_DECOMPOSE);
+  if (size < 0) throw RunError("Unicode decomposition failed: {}", utf8proc_errmsg(size));
+  const std::unique_ptr<void, decltype(&std::free)> owner(units, std::free);
+  std::u32string points =
+      code_points({reinterpret_cast<const char*>(units), static_cast<std::size_t>(size)});
+  std::erase_if(points, [](char32_t c) { return category_of(c) == UTF8PROC_CATEGORY_MN; });
+  return points;
+}
+
+std::u32string in_lower_case(std::u32string_view text) {
+  std::u32string lower;
+  for (const char32_t c : text) {
+    lower += static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(c)));
+    if (c == U'\u0130') lower += U'\u0307';  // the one letter whose lower case is two characters
+  }
+  return lower;
+}
+
+}  // namespace iclab

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "core/tensor.h"
+
+namespace iclab {
+
+using TokenId = std::int32_t;
+using TokenIds = std::vector<TokenId>;
+
+// The contents of a Hugging Face tokenizer's files, by their names.
+using VocabularyFiles = std::map<std::string, std::string>;
+
+// Those in a folder, which may be none.
+VocabularyFiles vocabulary_files_in(const std::string& folder);
+// Those in a folder or in an imported model, which must be some.
+VocabularyFiles load_vocabulary_files(const std::string& path);
+
+// A model keeps them as tensors of bytes, named kFilePrefix + name.
+inline constexpr std::string_view kFilePrefix = "files.";
+TensorMap as_tensors(const VocabularyFiles& files);
+VocabularyFiles vocabulary_files_in(const TensorMap& tensors);
+
+// A token that is found in the text as a whole, before the rest is cut into words.
+struct AddedToken {
+  std::string text;
+  TokenId id = 0;
+  bool normalised = false;  // it is looked for after the text has been normalised
+};
+
+// What the files say, whichever of their layouts they have.
+struct Vocabulary {
+  enum class Scheme { word_piece, byte_pairs };
+
+  Scheme scheme = Scheme::word_piece;
+  std::unordered_map<std::string, TokenId> ids;
+  std::vector<AddedToken> added;
+
+  // WordPiece
+  bool cleans = true;
+  bool parts_ideographs = true;
+  bool strips_accents = true;
+  bool lowers = true;
+  std::string unknown = "[UNK]";
+  std::string opening = "[CLS]";
+  std::string separator = "[SEP]";
+  std::string continuation = "##";
+  Index longest_word = 100;
+
+  // Byte pairs
+  std::vector<std::pair<std::string, std::string>> merges;  // the first binds tightest
+  bool adds_leading_space = false;
+
+  TokenId id_of(const std::string& token) const;  // throws if there is none
+};
+
+// From tokenizer.json; or else from vocab.txt, or vocab.json and merges.txt.
+Vocabulary parse_vocabulary(const VocabularyFiles& files);
+
+}  // namespace iclab

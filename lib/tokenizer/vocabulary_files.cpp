@@ -1,0 +1,63 @@
+#include <array>
+#include <filesystem>
+
+#include "core/error.h"
+#include "records/reader.h"
+#include "tokenizer/vocabulary.h"
+
+namespace iclab {
+namespace {
+
+constexpr std::array kVocabularyFileNames{
+    "tokenizer.json", "tokenizer_config.json",   "vocab.txt",        "vocab.json",
+    "merges.txt",     "special_tokens_map.json", "added_tokens.json"};
+
+}  // namespace
+
+VocabularyFiles vocabulary_files_in(const std::string& folder) {
+  VocabularyFiles files;
+  for (const char* name : kVocabularyFileNames) {
+    const auto path = std::filesystem::path(folder) / name;
+    std::error_code ignored;
+    if (std::filesystem::exists(path, ignored)) files[name] = InputFile(path).read_all();
+  }
+  return files;
+}
+
+VocabularyFiles load_vocabulary_files(const std::string& path) {
+  std::error_code ignored;
+  VocabularyFiles files;
+  if (std::filesystem::is_directory(path, ignored)) {
+    files = vocabulary_files_in(path);
+  } else if (InputFile(path).peek(9).ends_with('{') || path.ends_with(".ndjson")) {
+    files = vocabulary_files_in(RecordReader({path}).next().value().tensors);
+  }
+  if (!files.empty()) return files;
+  throw UsageError(
+      "{}: has no vocabulary; name a model that was imported with one, or the folder that holds "
+      "tokenizer.json, vocab.txt, or vocab.json and merges.txt",
+      path);
+}
+
+TensorMap as_tensors(const VocabularyFiles& files) {
+  TensorMap tensors;
+  for (const auto& [name, text] : files) {
+    tensors[std::string(kFilePrefix) + name] =
+        Tensor::copy_of(DType::u8, {std::ssize(text)}, text.data());
+  }
+  return tensors;
+}
+
+// Only the known names, since they become paths on export.
+VocabularyFiles vocabulary_files_in(const TensorMap& tensors) {
+  VocabularyFiles files;
+  for (const char* name : kVocabularyFileNames) {
+    const auto found = tensors.find(std::string(kFilePrefix) + name);
+    if (found == tensors.end()) continue;
+    const Tensor bytes = found->second.converted(DType::i32);  // text records have no types
+    files[name].assign(bytes.values<std::int32_t>().begin(), bytes.values<std::int32_t>().end());
+  }
+  return files;
+}
+
+}  // namespace iclab
