@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -47,6 +48,14 @@ double find_memory_limit() {
 }
 
 }  // namespace
+
+void* with_huge_pages(void* data, std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  void* first = data;
+  if (bytes >= 8 * kHugePage && std::align(kHugePage, kHugePage, first, bytes) != nullptr)
+    madvise(first, bytes - bytes % kHugePage, MADV_HUGEPAGE);  // only advice, so it may fail
+  return data;
+}
 
 std::shared_ptr<std::byte> allocate_bytes(Index bytes) {
   if (auto fresh = FreshPages::allocate(bytes)) return fresh;

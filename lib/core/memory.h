@@ -16,6 +16,9 @@ inline constexpr Index kAlignment = 64;
 // Uninitialised, aligned bytes.
 std::shared_ptr<std::byte> allocate_bytes(Index bytes);
 
+// Asks for huge pages where there are many bytes, which spares a large model most TLB misses.
+void* with_huge_pages(void* data, std::size_t bytes);
+
 template <class T>
 struct AlignedAllocator {
   using value_type = T;
@@ -23,7 +26,9 @@ struct AlignedAllocator {
   template <class U>
   AlignedAllocator(const AlignedAllocator<U>& /*other*/) {}
   T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new (count * sizeof(T), std::align_val_t{kAlignment}));
+    const std::size_t bytes = count * sizeof(T);
+    return static_cast<T*>(
+        with_huge_pages(::operator new (bytes, std::align_val_t{kAlignment}), bytes));
   }
   void deallocate(T* data, std::size_t /*count*/) {
     ::operator delete (data, std::align_val_t{kAlignment});

@@ -28,6 +28,15 @@ float from_float16(std::uint16_t bits) {
   return (bits >> 15) != 0 ? -size : size;
 }
 
+// Towards zero, and meaningless past the largest.
+std::uint16_t to_float16(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t size = std::abs(value) < 0x1p-14F
+                                 ? static_cast<std::uint32_t>(std::abs(value) * 0x1p24F)
+                                 : ((bits >> 13) - ((127 - 15) << 10)) & 0x7FFF;
+  return static_cast<std::uint16_t>(bits >> 31 << 15 | size);
+}
+
 template <class To, class From>
 To convert(From value) {
   if constexpr (std::is_integral_v<To> && !std::is_same_v<To, From>) {
@@ -118,6 +127,15 @@ Tensor Tensor::copy_of(DType dtype, Shape shape, const void* data) {
   return tensor;
 }
 
+Tensor Tensor::view_of(DType dtype, Shape shape, const void* data) {
+  Tensor view;
+  view.dtype_ = dtype;
+  view.size_ = static_cast<Index>(element_count(shape));
+  view.shape_ = std::move(shape);
+  view.data_ = {std::shared_ptr<void>(), static_cast<std::byte*>(const_cast<void*>(data))};
+  return view;
+}
+
 Tensor Tensor::zeros(DType dtype, Shape shape) {
   Tensor tensor(dtype, std::move(shape));
   std::memset(tensor.data_.get(), 0, tensor.byte_count());
@@ -153,6 +171,16 @@ Tensor Tensor::converted(DType dtype) const {
   if (dtype == DType::i64) return converted_to<std::int64_t>(*this);
   if (dtype == DType::i32) return converted_to<std::int32_t>(*this);
   throw std::logic_error("no conversion to this type");
+}
+
+std::optional<Tensor> Tensor::narrowed(DType dtype) const {
+  Tensor narrow(dtype, shape_);
+  std::ranges::transform(
+      values<float>(), reinterpret_cast<std::uint16_t*>(narrow.data_.get()), [&](float value) {
+        const auto upper = static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(value) >> 16);
+        return dtype == DType::bf16 ? upper : to_float16(value);
+      });
+  return narrow.converted(dtype_) == *this ? std::optional(narrow) : std::nullopt;
 }
 
 Tensor Tensor::reshaped(Shape shape) const {

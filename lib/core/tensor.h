@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -41,6 +42,8 @@ class Tensor {
     return copy_of(kDTypeOf<T>, shape, values.data());
   }
   static Tensor copy_of(DType dtype, Shape shape, const void* data);
+  // No copy: the bytes must outlive the tensor, which sees any change to them.
+  static Tensor view_of(DType dtype, Shape shape, const void* data);
   static Tensor zeros(DType dtype, Shape shape);
   // Joins tensors of one trailing shape along axis 0; mixed types become float64.
   static Tensor concatenate(std::span<const Tensor> parts);
@@ -61,6 +64,8 @@ class Tensor {
 
   // This tensor as f64, f32, i64 or i32. A value that is not exactly such an integer is an error.
   Tensor converted(DType dtype) const;
+  // This f32 tensor as F16 or BF16, if no value changes.
+  std::optional<Tensor> narrowed(DType dtype) const;
   Tensor reshaped(Shape shape) const;
   Tensor slice(Index begin, Index count) const;  // along axis 0
   bool all_finite() const;

@@ -8,6 +8,7 @@ namespace iclab {
 // gelu(x) = x (1 + tanh(u)) / 2 with u = kGeluScale (x + kGeluCubic x^3)
 inline constexpr double kGeluScale = 0.7978845608028654;  // sqrt(2 / pi)
 inline constexpr double kGeluCubic = 0.044715;
+inline constexpr double kNormalPeak = kGeluScale / 2;  // 1 / sqrt(2 pi)
 
 // Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011).
 inline constexpr int kPhiloxRounds = 10;

@@ -104,6 +104,48 @@ void gelu(Index n, const T* x, T* y, T* slope) {
   }
 }
 
+// The normal tail is P(X > a) = e^(-a^2 / 2) t f(1 - 2t) with t = 4 / (4 + a) and a smooth f. These
+// are the coefficients of f's Chebyshev interpolants on [-1, 1], each good to its type's rounding.
+inline constexpr std::array<double, 11> kTailSingle{
+    0.1888212826,   -0.1519740991,   0.09678434979,    -0.04663170149,
+    0.01509915121,  -0.001877972994, -0.0008699577242, 0.0003908342738,
+    3.337756714e-5, -3.928039008e-5, -4.183317395e-7};
+inline constexpr std::array<double, 25> kTailDouble{
+    0.188821282603937873,      -0.151974160492973079,    0.0967843501855536342,
+    -0.046630464489908831,     0.0150991437227340177,    -0.00188504724185489122,
+    -0.000869923091847103213,  0.000407704616951610088,  0.0000333360781750697857,
+    -0.0000577737549979943147, -4.77066271293750686e-7,  8.78628064000027596e-6,
+    1.79181599312446999e-7,    -1.48040970040941169e-6,  -1.57499356251200591e-7,
+    2.56208126370991177e-7,    6.81794014680081868e-8,   -3.99566913482406064e-8,
+    -2.1783235896103384e-8,    4.47046797248137112e-9,   5.40110626401157849e-9,
+    -1.50525039204094279e-10,  -9.49510290783537494e-10, -2.93552785932824396e-11,
+    8.78922809570445989e-11};
+
+template <class T>
+void exact_gelu(Index n, const T* x, T* y, T* slope) {
+  constexpr Index kPiece = 1024;  // as above
+  const auto one = splat<T>(1);
+  for (Index first = 0; first < n; first += kPiece) {
+    const Index count = std::min(kPiece, n - first);
+    for_vectors<T>(count, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+      const auto value = v.load(x + first + i);
+      v.store(exponential<T>(hn::Mul(hn::Mul(value, value), splat<T>(-0.5))), y + first + i);
+    });
+    for_vectors<T>(count, [&](Index i, auto v) ICLAB_INLINE_LAMBDA {
+      const auto value = v.load(x + first + i);
+      const auto bell = v.load(y + first + i);
+      const auto t = hn::Div(splat<T>(4), hn::Add(splat<T>(4), hn::Abs(value)));
+      const auto u = hn::NegMulAdd(splat<T>(2), t, one);
+      const auto f = sizeof(T) == 4 ? polynomial<T>(u, kTailSingle) : polynomial<T>(u, kTailDouble);
+      const auto tail = hn::Mul(hn::Mul(bell, t), f);
+      const auto below = hn::IfThenElse(hn::Lt(value, splat<T>(0)), tail, hn::Sub(one, tail));
+      v.store(hn::Mul(value, below), y + first + i);
+      if (slope == nullptr) return;
+      v.store(hn::MulAdd(hn::Mul(value, bell), splat<T>(T(kNormalPeak)), below), slope + first + i);
+    });
+  }
+}
+
 template <class T>
 void adam(Index n, const AdamStep<T>& step, const T* gradient, T* m, T* v, T* weight) {
   const AdamStep<T> s = step;  // a copy cannot alias the arrays

@@ -152,7 +152,7 @@ HWY_INLINE void multiply_batch(const Product<T>& p, Index i, Index j, Index k, T
 }
 
 template <class T>
-void gemm(const Product<T>& product) {
+void small_gemm(const Product<T>& product) {
   alignas(64) T packed[kPanelDepth * kPanelWidth<T>];
   const Product<T> p = product;  // a copy cannot alias c
   for (Index k = 0; k == 0 || k < p.k; k += kPanelDepth) {

@@ -98,6 +98,7 @@ struct Kernels {
   void (*relu_backward)(Index n, const T* x, T* grad);  // in place
   // The tanh form. `slope`, unless null, receives dy/dx.
   void (*gelu)(Index n, const T* x, T* y, T* slope);
+  void (*exact_gelu)(Index n, const T* x, T* y, T* slope);  // x P(X < x) for a normal X
   void (*multiply)(Index n, const T* factors, T* x);
 
   void (*layer_norm)(const LayerNormArgs<T>& args, const T* bias, T eps, T* y);

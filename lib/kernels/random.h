@@ -24,6 +24,7 @@ enum class Purpose : std::uint32_t {
   embedding_noise = 9,
   network = 10,
   features = 11,
+  dropout = 32,
 };
 
 // `variant` separates the streams of one purpose, such as those of training and test prompts.

@@ -100,6 +100,16 @@ void gelu(Index n, const T* x, T* y, T* slope) {
 }
 
 template <class T>
+void exact_gelu(Index n, const T* x, T* y, T* slope) {
+  for (Index i = 0; i < n; ++i) {
+    const double v = x[i];
+    const double below = std::erfc(-v / std::sqrt(2.0)) / 2;
+    y[i] = static_cast<T>(v * below);
+    if (slope != nullptr) slope[i] = static_cast<T>(below + v * kNormalPeak * std::exp(-v * v / 2));
+  }
+}
+
+template <class T>
 void multiply(Index n, const T* factors, T* x) {
   for (Index i = 0; i < n; ++i) x[i] *= factors[i];
 }

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/text.h"
 #include "kernels/constants.h"
 #include "kernels/scalar.h"
@@ -36,6 +37,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #include "kernels/gemm-inl.h"
 #include "kernels/lane_gemm-inl.h"
+#include "kernels/large_gemm-inl.h"
 #include "kernels/layer_norm-inl.h"
 #include "kernels/random-inl.h"
 #include "kernels/softmax-inl.h"

@@ -11,6 +11,7 @@ return {
     .relu = relu<T>,
     .relu_backward = relu_backward<T>,
     .gelu = gelu<T>,
+    .exact_gelu = exact_gelu<T>,
     .multiply = multiply<T>,
     .layer_norm = layer_norm<T>,
     .layer_norm_backward = layer_norm_backward<T>,

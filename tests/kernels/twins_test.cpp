@@ -74,6 +74,32 @@ TEST_CASE_TEMPLATE("gemm equals its twin", T, float, double) {
   }
 }
 
+// Seven rows at a time are a small product, which the test above holds against the twin.
+TEST_CASE_TEMPLATE("a large product has the bits of its rows' small ones", T, float, double) {
+  constexpr Index m = 101, n = 1043, k = 270;
+  const auto a = normals_of<T>(m * k);
+  const auto b = normals_of<T>(k * n);
+  const auto start = normals_of<T>(m * n);
+  for (const KernelSet& set :
+       std::span(supported_kernels()).first(supported_kernels().size() - 1)) {
+    for (const Index form : {0, 5, 7, 10}) {  // as in compare_gemm
+      const auto in_pieces = [&](Index rows) {
+        auto c = start;
+        for (Index i = 0; i < m; i += rows) {
+          Product<T> p{std::min(rows, m - i), n, k, {&a[i * k], k}, {b.data(), n}, {&c[i * n], n}};
+          if (form % 2 == 1) p.a = {&a[i], 1, m};
+          if (form / 2 % 2 == 1) p.b = {b.data(), 1, k};
+          if (form / 4 == 1) p.addend = p.c;
+          if (form / 4 == 2) p.addend = {b.data(), 0};
+          set.of<T>().gemm(p);
+        }
+        return c;
+      };
+      CHECK_MESSAGE((in_pieces(m) == in_pieces(7)), set.name, " form ", form);
+    }
+  }
+}
+
 TEST_CASE_TEMPLATE("lane_gemm equals its twin", T, float, double) {
   for (Index form = 0; form < Index{7} * 7 * 4 * 3; ++form) {
     const Index m = form % 7 + 1;
@@ -136,6 +162,9 @@ TEST_CASE_TEMPLATE("elementwise kernels equal their twins", T, float, double) {
     for (Index i = 0; i < n; ++i) x[i] *= std::array<T, 4>{1, 3, 30, 1e4}[i % 4];
     into_z([&](const auto& k, T* out) { k.gelu(n, x.data(), out, nullptr); });
     into_z([&](const auto& k, T* out) { k.gelu(n, x.data(), std::vector<T>(n).data(), out); }, 4);
+    into_z([&](const auto& k, T* out) { k.exact_gelu(n, x.data(), out, nullptr); });
+    into_z(
+        [&](const auto& k, T* out) { k.exact_gelu(n, x.data(), std::vector<T>(n).data(), out); });
   }
 }
 
