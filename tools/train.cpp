@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
   using namespace iclab;
   std::optional<Preset> preset;
   std::string from;
+  bool new_head = false;
   OutputOptions outputs;
   Command command{
       .usage = "(--arch PRESET | --from MODEL) [OPTIONS] [FILE..]",
@@ -22,11 +23,14 @@ int main(int argc, char** argv) {
   command.options.add("arch", preset, "the architecture");
   command.options.add("from", from, "start from these weights, with a new optimiser")
       .shown_as("MODEL");
+  command.options.add(
+      "new-head", new_head,
+      "with --from: draw a read-out for these prompts, as for a model that has none");
   outputs.declare(command.options);
 
   return run_command("train", std::move(command), argc, argv, [&](const Invocation& call) {
     TrainPlan plan(preset, from.empty() ? std::nullopt : std::optional(load_model(from)),
-                   call.settings);
+                   call.settings, new_head);
     plan.output = outputs;
     plan.tags = parse_tags(call.tags);
     if (plan.start) require_distinct_files({from}, {outputs.log, outputs.checkpoint});

@@ -37,7 +37,7 @@ Edit masked(const Network& network, HeadId id) {
 Prompts inputs_only(const Prompts& block) {
   Record record = block.record();
   std::erase_if(record.tensors, [](const auto& entry) {
-    const Names read{"x", "y", "tokens", "targets", "label"};
+    const Names read{"x", "y", "tokens", "token_types", "targets", "label"};
     return std::ranges::count(read, entry.first) == 0;
   });
   return Prompts(std::move(record));
@@ -190,16 +190,18 @@ Prompts Interventions::take_donors(Index count) {
   return Prompts::concatenate(taken);
 }
 
+void Interventions::begin_group(const Prompts& block, ThreadPool& pool) {
+  if (!options_.borrows_from_input()) return;
+  if (!previous_ && block.count() == 1)
+    throw UsageError("{} ablation needs at least two prompts of one shape",
+                     name_of(options_.ablation));
+  require_same_tokens(block, previous_.value_or(block));
+  if (!previous_ && options_.ablation == Ablation::mean) set_means(block, pool);
+  if (!previous_) previous_ = inputs_only(block.slice(block.count() - 1, 1));
+}
+
 std::vector<Predictions> Interventions::predict(const Prompts& block, Coverage coverage,
                                                 ThreadPool& pool) {
-  if (options_.borrows_from_input()) {
-    if (!previous_ && block.count() == 1)
-      throw UsageError("{} ablation needs at least two prompts of one shape",
-                       name_of(options_.ablation));
-    require_same_tokens(block, previous_.value_or(block));
-    if (!previous_ && options_.ablation == Ablation::mean) set_means(block, pool);
-    if (!previous_) previous_ = inputs_only(block.slice(block.count() - 1, 1));
-  }
   std::vector<HookPoint> borrowed = ablated_.points;
   borrowed.insert(borrowed.end(), patched_.points.begin(), patched_.points.end());
   std::vector<Predictions> results;

@@ -44,6 +44,8 @@ class Interventions {
 
   // The fields that tell the variants' rows apart.
   const std::vector<Value>& labels() const { return labels_; }
+  // Announces the next prompts, which `predict` may then get in slices.
+  void begin_group(const Prompts& block, ThreadPool& pool);
   // Without intervention, and then for each variant. Blocks must come in order.
   std::vector<Predictions> predict(const Prompts& block, Coverage coverage, ThreadPool& pool);
 

@@ -111,6 +111,25 @@ void Labels::score(const Predictions& predictions, const Visit& visit) const {
   }
 }
 
+void Labels::add_outcomes(const Predictions& predictions, Index first_prompt,
+                          std::vector<Outcome>& outcomes) const {
+  for (Index i = 0; i < prompts_.size(); ++i) {
+    const Prompt<double>& p = prompts_[i];
+    if (p.label_dim > 1) throw UsageError("--metric needs one label a point, not {}", p.label_dim);
+    for (Index t = p.examples; t < p.length; ++t) {
+      if (p.weight_at(t) == 0) continue;
+      const std::span predicted(predictions.at(i, t), predictions.outputs);
+      if (predictions.are_logits) {
+        const Index best = best_class(predicted);
+        outcomes.push_back({first_prompt + i, best < 0 ? NAN : static_cast<double>(best), p.y[t]});
+      } else {
+        outcomes.push_back(
+            {first_prompt + i, in_own_units(predicted[0], i), in_own_units(p.y[t], i)});
+      }
+    }
+  }
+}
+
 std::vector<Value> Labels::prediction_fields(const Predictions& predictions, Index prompt) const {
   const Prompt<double>& p = prompts_[prompt];
   std::vector<Value> rows;

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "analysis/set_metrics.h"
 #include "estimators/predictor.h"
 #include "records/prompt_views.h"
 
@@ -40,7 +41,12 @@ class Labels {
   // The fields of a `prediction` row for each scored position (and coordinate) of one prompt.
   std::vector<Value> prediction_fields(const Predictions& predictions, Index prompt) const;
 
+  // Appends the class or number that is predicted at each scored query, with its label.
+  void add_outcomes(const Predictions& predictions, Index first_prompt,
+                    std::vector<Outcome>& outcomes) const;
+
   Index count() const { return prompts_.size(); }
+  Index examples() const { return prompts_[0].examples; }
 
  private:
   std::vector<Metric> metrics_for(const Predictions& predictions) const;

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "model/provenance.h"
+#include "tasks/corpus.h"
 #include "tasks/source.h"
 
 namespace iclab {
@@ -74,8 +75,10 @@ class Pairing {
       } else {
         throw UsageError(
             "{}: expected a model or prompts ('x' and 'y', or 'tokens' and 'targets'), found a "
-            "record of the kind {}",
-            record->origin, excerpt(record->kind()));
+            "record of the kind {}{}",
+            record->origin, excerpt(record->kind()),
+            record->kind() == "tensors" ? "; other projects' weights need edit-model --import"
+                                        : "");
       }
     }
     if (options_.held_out || models_streamed_) return;
@@ -175,7 +178,8 @@ class Pairing {
       source_ = at_place(model.origin, [&] { return PromptSource::held_out(model.task, changes); });
       source_task_ = model.task;
     }
-    const Index count = options_.count.value_or(kDefaultCount);
+    const Index count =
+        options_.count.value_or(prompts_left_in(source_->description()).value_or(kDefaultCount));
     ByTask measurements({&model, 1}, start_, warned_);
     source_->for_blocks(count, [&](const Prompts& block) {
       measurements.add(block);

@@ -7,6 +7,8 @@
 #include "analysis/held_prompts.h"
 #include "analysis/scorecard.h"
 #include "core/error.h"
+#include "core/memory.h"
+#include "core/text.h"
 #include "model/runner.h"
 
 namespace iclab {
@@ -48,10 +50,23 @@ Coverage coverage_of(const Model& model, std::optional<Coverage> wanted) {
   return wanted.value_or(model.spec.readout.loss_on);
 }
 
+std::vector<SetMetric> set_metrics_named(const Value& names) {
+  std::vector<SetMetric> metrics;
+  const Names valid = names_of(SetMetric{});
+  for (const std::string& name : names.is_null() ? Names{} : split(names.text(), ',')) {
+    if (std::ranges::count(valid, name) == 0) fail_unknown("metric", name, valid);
+    metrics.push_back(from_name<SetMetric>(name));
+  }
+  return metrics;
+}
+
 class RiskMeasurement : public Measurement {
  public:
   RiskMeasurement(Scoring& scoring, std::span<const Model> models, const Prompts& first)
       : scoring_(scoring), options_(scoring.options), task_(task_field(first)) {
+    if (!options_.metrics.empty()) asked_ = set_metrics_named(join(options_.metrics, ","));
+    suggested_ = at_place(first.record().origin,
+                          [&] { return set_metrics_named(first.record().fields.get("metrics")); });
     if (models.empty() && options_.interventions.any())
       throw UsageError("the input has no model to intervene in");
     if (models.empty() && options_.baselines.baselines.empty()) {
@@ -84,10 +99,12 @@ class RiskMeasurement : public Measurement {
     if (const auto rest = groups_.finish()) score(*rest);
     for (const Method& method : methods_) {
       method.card.write_risks(query_examples_);
+      method.card.write_set_metrics();
       if (!method.interventions) continue;
       for (std::size_t i = 0; i < method.intervened.size(); ++i) {
         method.intervened[i].write_risks(
             query_examples_, [&](const Cell& cell) { return importance(method, i, cell); });
+        method.intervened[i].write_set_metrics(&method.card);
       }
     }
   }
@@ -96,13 +113,14 @@ class RiskMeasurement : public Measurement {
   Scorecard card_for(std::string name, Coverage coverage, Value fields,
                      const Predictor* baseline = nullptr, bool repeats_queries = false) {
     return {{std::move(name), coverage, Value::object({{"task", task_}}).fill(fields), baseline,
-             repeats_queries, options_.median},
+             repeats_queries, options_.median, asked_, suggested_},
             scoring_.output};
   }
 
   void add_model(const Model& model, Coverage coverage) {
     Method& method = methods_.emplace_back(
         Method{card_for("model", coverage, model.row_fields()), coverage, nullptr});
+    widest_ = std::max(widest_, model.spec.readout.outputs);
     if (!options_.interventions.any()) {
       method.predictor = models_.emplace_back(make_model_predictor(model)).get();
       return;
@@ -114,6 +132,7 @@ class RiskMeasurement : public Measurement {
       method.intervened.push_back(
           card_for("model", coverage, Value(label).fill(model.row_fields())));
     }
+    widest_ = std::max(widest_, model.spec.readout.outputs * (1 + std::ssize(method.intervened)));
   }
 
   // A head's share of what masking each head of its layer costs, with gains counted as 0.
@@ -164,7 +183,22 @@ class RiskMeasurement : public Measurement {
     for (const Prompts& group : groups_.add(block)) score(group);
   }
 
+  // In slices, since a language model's logits for a whole block would take gigabytes.
   void score(const Prompts& block) {
+    constexpr Index kNumbersPerSlice = Index{1} << 25;
+    const Index each = widest_ * block.positions();
+    const Index size = std::max<Index>(1, kNumbersPerSlice / each);
+    require_memory(2 * sizeof(double) * static_cast<double>(each), "one prompt's predictions",
+                   "use shorter prompts, or mask fewer heads at once");
+    for (Method& method : methods_) {
+      if (method.interventions) method.interventions->begin_group(block, scoring_.pool);
+    }
+    if (size >= block.count()) return score_slice(block);
+    for (Index first = 0; first < block.count(); first += size)
+      score_slice(block.slice(first, std::min(size, block.count() - first)));
+  }
+
+  void score_slice(const Prompts& block) {
     const Labels labels(block, options_.at == Coverage::all);
     const Index examples = block.positions() - block.queries();
     query_examples_.insert(examples);
@@ -195,6 +229,8 @@ class RiskMeasurement : public Measurement {
   Scoring& scoring_;
   const RiskOptions& options_;
   Value task_;
+  std::vector<SetMetric> asked_, suggested_;
+  Index widest_ = 1;  // the most numbers that a method predicts at one position
   std::vector<std::unique_ptr<Predictor>> models_;
   std::optional<BaselineSet> baselines_;
   std::vector<Method> methods_;
@@ -213,6 +249,8 @@ void RiskOptions::declare(Options& options) {
   options.add("at", at,
               "score only the queries, or each position apart; unset, where the model was trained");
   interventions.declare(options);
+  options.add("metric", metrics, "also give matthews, f1, pearson or spearman, over all queries")
+      .shown_as("NAME");
   options.add("median", median, "add the median over prompts, which keeps a number for each");
   options.add("per-prompt", per_prompt, "write every prediction instead of risks");
   options.add("confusion", confusion,
@@ -225,6 +263,8 @@ void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter
   options.interventions.check();
   if (options.confusion && (options.per_prompt || options.median))
     throw UsageError("--per-prompt and --median do not apply with --confusion");
+  if (!options.metrics.empty() && (options.per_prompt || options.confusion))
+    throw UsageError("--metric does not apply with --per-prompt or --confusion");
   Scoring scoring{options, output, pool, read_donors(options.interventions, options.pairing.count)};
   const StartMeasurement start = [&](std::span<const Model> models, const Prompts& first) {
     return std::make_unique<RiskMeasurement>(scoring, models, first);

@@ -15,7 +15,40 @@ std::vector<double> Scorecard::add(const Labels& labels, const Predictions& pred
     if (heading_.with_median) tally.values.push_back(value);
     scores.push_back(value);
   });
+  keep_outcomes(labels, predictions);
   return scores;
+}
+
+void Scorecard::keep_outcomes(const Labels& labels, const Predictions& predictions) {
+  for (const SetMetric metric : heading_.asked) {
+    set_metrics_.insert(metric);
+    if (compares_classes(metric) == predictions.are_logits) continue;
+    throw UsageError("--metric {} does not apply to {}, which predicts {}", name_of(metric),
+                     heading_.method, predictions.are_logits ? "classes" : "numbers");
+  }
+  for (const SetMetric metric : heading_.suggested) {
+    if (compares_classes(metric) == predictions.are_logits) set_metrics_.insert(metric);
+  }
+  if (!set_metrics_.empty() && !heading_.repeats_queries)
+    labels.add_outcomes(predictions, prompts_, outcomes_[labels.examples()]);
+  prompts_ += labels.count();
+}
+
+void Scorecard::write_set_metrics(const Scorecard* paired) const {
+  for (const auto& [examples, outcomes] : outcomes_) {
+    std::set<Index> prompts;
+    for (const Outcome& outcome : outcomes) prompts.insert(outcome.prompt);
+    for (const SetMetric metric : set_metrics_) {
+      Value row = Value::object({{"kind", "risk"},
+                                 {"method", heading_.method},
+                                 {"metric", name_of(metric)},
+                                 {"examples", examples}});
+      write_set_metric(
+          row, metric, outcomes,
+          paired != nullptr ? paired->outcomes_.at(examples) : std::span<const Outcome>());
+      write(std::move(row.set("prompts", std::ssize(prompts))), examples);
+    }
+  }
 }
 
 void Scorecard::write_risks(const std::set<Index>& query_examples,

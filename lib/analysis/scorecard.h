@@ -20,6 +20,8 @@ class Scorecard {
     const Predictor* baseline;  // whose settings are reported; may be null
     bool repeats_queries;       // the same baseline has another coverage, which reports them
     bool with_median;
+    std::vector<SetMetric> asked{};      // by --metric
+    std::vector<SetMetric> suggested{};  // by the prompts, for any method that they suit
   };
   Scorecard(Heading heading, RecordWriter& output)
       : heading_(std::move(heading)), output_(&output) {}
@@ -33,6 +35,8 @@ class Scorecard {
   // `query_examples` are the numbers of examples that queries have followed.
   void write_risks(const std::set<Index>& query_examples,
                    const std::function<Value(const Cell&)>& more_fields = {}) const;
+  // The metrics of all the queries together, and their differences from those of `paired`.
+  void write_set_metrics(const Scorecard* paired = nullptr) const;
   void write_predictions(const Labels& labels, const Predictions& predictions, Index first_prompt,
                          Index query_examples);
 
@@ -44,12 +48,16 @@ class Scorecard {
     RunningMean risk, delta;
     std::vector<double> values;  // only for the median
   };
+  void keep_outcomes(const Labels& labels, const Predictions& predictions);
   void write(Value row, Index examples) const;
   void write_confusion() const;
 
   Heading heading_;
   RecordWriter* output_;
   std::map<Cell, Tally> tallies_;
+  std::set<SetMetric> set_metrics_;
+  std::map<Index, std::vector<Outcome>> outcomes_;  // by the number of examples
+  Index prompts_ = 0;
   bool has_predicted_ = false;
   std::map<Index, std::map<Index, Index>> confusion_;  // [label][prediction], -1 for a NaN
 };

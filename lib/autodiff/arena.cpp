@@ -7,8 +7,9 @@ void Arena::open_block(Index bytes) {
   if (next_block_ == blocks_.size()) blocks_.push_back({nullptr, 0});
   Block& block = blocks_[next_block_++];
   // A block that is too small is replaced, so that growing shapes leave nothing behind.
+  // Later ones are larger, so that a large model's matrices do not each leave a gap.
   if (block.size < bytes) {
-    const Index size = std::max(bytes, kSmallestBlock);
+    const Index size = std::max(bytes, kSmallestBlock << std::min<std::size_t>(next_block_ / 4, 6));
     block = {allocate_bytes(size), size};
   }
   next_ = block.data.get();

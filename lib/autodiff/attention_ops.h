@@ -24,6 +24,15 @@ struct AttentionShape {
 
   Index query_rows() const { return prompts.back().first_query + prompts.back().queries; }
 
+  // Calls work(prompt) for each, on the tape's threads.
+  template <class T, class Work>
+  void for_prompts(const Tape<T>& tape, const Work& work) const {
+    const Index scores = heads * prompts[0].queries * score_width;
+    tape.in_parts(std::ssize(prompts), 8 * scores, [&](Index first, Index count) {
+      for (const Segment& prompt : prompts.subspan(first, count)) work(prompt);
+    });
+  }
+
   // One prompt's part of a matrix, as a batch over heads.
   template <class T>
   Strided<T> head_rows(T* data, Index cols, Index first_row, Index size) const {

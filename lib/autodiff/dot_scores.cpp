@@ -12,7 +12,7 @@ Var<T> dot_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> q, Var<T> k
     return shape.head_rows(data, k->cols, p.first_key, size);
   };
   const Var<T> scores = tape.result(shape.heads * q->rows, shape.score_width, {q, k});
-  for (const Segment& p : shape.prompts) {
+  shape.for_prompts(tape, [&](const Segment& p) {
     kernels<T>().gemm({p.queries,
                        p.keys,
                        size,
@@ -22,22 +22,24 @@ Var<T> dot_scores(Tape<T>& tape, const AttentionShape& shape, Var<T> q, Var<T> k
                        {},
                        scale,
                        shape.heads});
-  }
+  });
 
   tape.on_backward(scores, [=, &tape] {
-    for (const Segment& p : shape.prompts) {
+    if (q->needs_grad) tape.grad(q);
+    if (k->needs_grad) tape.grad(k);
+    shape.for_prompts(tape, [&](const Segment& p) {
       const auto dscores = shape.score_rows(scores->grad, p);
       if (q->needs_grad) {
-        const auto dq = queries(tape.grad(q), p);
+        const auto dq = queries(q->grad, p);
         kernels<T>().gemm(
             {p.queries, size, p.keys, dscores, keys(k->value, p), dq, dq, scale, shape.heads});
       }
       if (k->needs_grad) {
-        const auto dk = keys(tape.grad(k), p);
+        const auto dk = keys(k->grad, p);
         kernels<T>().gemm({p.keys, size, p.queries, dscores.transposed(), queries(q->value, p), dk,
                            dk, scale, shape.heads});
       }
-    }
+    });
   });
   return scores;
 }

@@ -8,8 +8,13 @@ Var<T> layer_norm(Tape<T>& tape, Var<T> x, Var<T> gain, Var<T> bias, T eps) {
   T* statistics = tape.arena().template array<T>(2 * x->rows).data();
   const LayerNormArgs<T> args{x->rows,     x->cols,    x->value,
                               gain->value, statistics, statistics + x->rows};
-  kernels<T>().layer_norm(args, bias->value, eps, y->value);
+  tape.in_parts(x->rows, x->cols, [&](Index first, Index rows) {
+    kernels<T>().layer_norm({rows, x->cols, x->value + first * x->cols, gain->value,
+                             args.mean + first, args.inverse_sd + first},
+                            bias->value, eps, y->value + first * x->cols);
+  });
 
+  // On one thread, since the gain's gradient is a sum over the rows.
   // An input that needs no gradient gets one in the arena, which nothing reads.
   tape.on_backward(y, [=, &tape] {
     kernels<T>().layer_norm_backward(args, y->grad, tape.grad(x), tape.grad(gain), tape.grad(bias));

@@ -7,13 +7,13 @@ Var<T> linear(Tape<T>& tape, Var<T> x, Var<T> weight, std::type_identity_t<Var<T
   const Index in = weight->cols;
   const Index out = weight->rows;
   const Var<T> y = tape.result(x->rows, out, {x, weight, bias});
-  kernels<T>().gemm({x->rows,
-                     out,
-                     in,
-                     x->values(),
-                     weight->values().transposed(),
-                     y->values(),
-                     {bias ? bias->value : nullptr, 0}});
+  tape.multiply({x->rows,
+                 out,
+                 in,
+                 x->values(),
+                 weight->values().transposed(),
+                 y->values(),
+                 {bias ? bias->value : nullptr, 0}});
 
   tape.on_backward(y, [=, &tape] {
     if (x->needs_grad) tape.send_product({x->rows, in, out, y->grads(), weight->values(), {}}, x);

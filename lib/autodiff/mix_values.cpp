@@ -12,7 +12,7 @@ Var<T> mix_values(Tape<T>& tape, const AttentionShape& shape, Var<T> pattern, Va
   const auto mixed = [=](T* data, const Segment& p) {
     return shape.head_rows(data, z->cols, p.first_query, size);
   };
-  for (const Segment& p : shape.prompts) {
+  shape.for_prompts(tape, [&](const Segment& p) {
     kernels<T>().gemm({p.queries,
                        size,
                        p.keys,
@@ -22,24 +22,26 @@ Var<T> mix_values(Tape<T>& tape, const AttentionShape& shape, Var<T> pattern, Va
                        {},
                        1,
                        shape.heads});
-  }
+  });
 
   tape.on_backward(z, [=, &tape] {
     const bool had_grad = pattern->grad != nullptr;
-    for (const Segment& p : shape.prompts) {
+    if (pattern->needs_grad) tape.grad(pattern);
+    if (v->needs_grad) tape.grad(v);
+    shape.for_prompts(tape, [&](const Segment& p) {
       const auto dz = mixed(z->grad, p);
       if (pattern->needs_grad) {
-        const auto dpattern = shape.score_rows(tape.grad(pattern), p);
+        const auto dpattern = shape.score_rows(pattern->grad, p);
         kernels<T>().gemm({p.queries, p.keys, size, dz, values(v->value, p).transposed(), dpattern,
                            had_grad ? dpattern : Strided<T>{}, 1, shape.heads});
       }
       if (v->needs_grad) {
-        const auto dv = values(tape.grad(v), p);
+        const auto dv = values(v->grad, p);
         kernels<T>().gemm({p.keys, size, p.queries,
                            shape.score_rows(pattern->value, p).transposed(), dz, dv, dv, 1,
                            shape.heads});
       }
-    }
+    });
   });
   return z;
 }

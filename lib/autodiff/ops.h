@@ -34,9 +34,24 @@ Var<T> kept_rows(Tape<T>& tape, Var<T> x, std::span<const Index> rows) {
 template <class T>
 Var<T> relu(Tape<T>& tape, Var<T> x);
 
-// The tanh form, as in GPT-2.
+// GPT-2 has the first, and BERT the second.
+enum class GeluForm { by_tanh, exact };
 template <class T>
-Var<T> gelu(Tape<T>& tape, Var<T> x);
+Var<T> gelu(Tape<T>& tape, Var<T> x, GeluForm form = GeluForm::by_tanh);
+
+template <class T>
+Var<T> hyperbolic_tangent(Tape<T>& tape, Var<T> x);
+
+// Rows whose first `cols` entries draw from one stream. Their other entries are padding.
+struct DropoutPart {
+  Index first_row;
+  Index rows;
+  Index cols;
+  RandomStreams stream;
+};
+// Each entry becomes 0 with probability `rate`, or else is divided by 1 - rate. The parts cover x.
+template <class T>
+Var<T> dropout(Tape<T>& tape, Var<T> x, std::span<const DropoutPart> parts, double rate);
 
 template <class T>
 Var<T> layer_norm(Tape<T>& tape, Var<T> x, Var<T> gain, Var<T> bias, T eps);

@@ -44,8 +44,10 @@ T* Tape<T>::grad_to_fill(Var<T> x) {
 
 template <class T>
 T* Tape<T>::grad(Var<T> x) {
-  if (x->grad == nullptr) std::fill_n(grad_to_fill(x), x->size(), T{0});
-  return x->grad;
+  if (x->grad != nullptr) return x->grad;
+  T* const fresh = grad_to_fill(x);
+  in_parts(x->size(), 1, [=](Index i, Index count) { std::fill_n(fresh + i, count, T{0}); });
+  return fresh;
 }
 
 template <class T>
@@ -54,15 +56,47 @@ void Tape<T>::hand_over_grad(Var<T> result, Var<T> x) {
   if (x->grad == nullptr) {
     x->grad = std::exchange(result->grad, nullptr);
   } else {
-    kernels<T>().add(x->size(), x->grad, result->grad, x->grad);
+    add_into(x->size(), x->grad, result->grad, x->grad);
   }
+}
+
+// Parts that share columns each pack the same b, so columns are split first, while they stay wide.
+template <class T>
+void Tape<T>::multiply(const Product<T>& product) const {
+  constexpr Index kColumnStep = 64;
+  constexpr Index kNarrowest = 384;
+  constexpr Index kSmallestProduct = Index{1} << 22;
+  const auto [m, n] = std::pair(product.m, product.n);
+  if (pool_ == nullptr || m * n * product.k < kSmallestProduct) return kernels<T>().gemm(product);
+  Index across = m >= 2 * n ? 1 : std::clamp<Index>(n / kNarrowest, 1, pool_->size());
+  while (pool_->size() % across != 0) --across;
+  const Index rows = ceil_div(m, pool_->size() / across);
+  const Index cols = round_up(ceil_div(n, across), kColumnStep);
+  across = ceil_div(n, cols);
+  pool_->run(ceil_div(m, rows) * across, [&](Index job, Index /*thread*/) {
+    const Index i = job / across * rows;
+    const Index j = job % across * cols;
+    Product<T> part = product;
+    part.m = std::min(rows, m - i);
+    part.n = std::min(cols, n - j);
+    part.a.data += i * part.a.row;
+    part.b.data += j * part.b.col;
+    part.c.data += i * part.c.row + j;
+    if (part.addend.data != nullptr) part.addend.data += i * part.addend.row + j;
+    kernels<T>().gemm(part);
+  });
+}
+
+template <class T>
+void Tape<T>::add_into(Index size, const T* a, const T* b, T* sum) const {
+  in_parts(size, 1, [=](Index i, Index count) { kernels<T>().add(count, a + i, b + i, sum + i); });
 }
 
 template <class T>
 void Tape<T>::send_product(Product<T> product, Var<T> x) {
   product.addend = x->grads();
   product.c = {grad_to_fill(x), x->cols};
-  kernels<T>().gemm(product);
+  multiply(product);
 }
 
 template <class T>

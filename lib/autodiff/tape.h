@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "autodiff/arena.h"
+#include "core/thread_pool.h"
 #include "kernels/kernels.h"
 
 namespace iclab {
@@ -34,6 +35,23 @@ class Tape {
  public:
   void reset();
   Arena& arena() { return arena_; }
+
+  // From now on these threads share each large operation. They split its output and never a sum,
+  // so the result is the same for any number of them.
+  void share_with(ThreadPool& pool) { pool_ = &pool; }
+  // Calls work(first, count) for parts that cover `items`, each of about `size` numbers.
+  template <class Work>
+  void in_parts(Index items, Index size, const Work& work) const {
+    constexpr Index kSmallestPart = Index{1} << 16;  // takes longer than waking a thread
+    const Index parts = pool_ ? std::min({pool_->size(), items, items * size / kSmallestPart}) : 1;
+    if (parts <= 1) return work(0, items);
+    pool_->run(parts, [&](Index part, Index /*thread*/) {
+      work(items * part / parts, items * (part + 1) / parts - items * part / parts);
+    });
+  }
+  // A product that is not a batch, and a sum, shared likewise.
+  void multiply(const Product<T>& product) const;
+  void add_into(Index size, const T* a, const T* b, T* sum) const;
 
   // Uninitialised.
   Var<T> result(Index rows, Index cols, std::initializer_list<Var<T>> inputs = {});
@@ -68,6 +86,7 @@ class Tape {
   T* allocate_grad(Index size);
 
   Arena arena_;
+  ThreadPool* pool_ = nullptr;
   std::vector<Step> steps_;
   std::vector<std::span<T>> spent_grads_;  // reused while they are still in the cache
 };

@@ -48,7 +48,9 @@ void check_modifications(const AttentionSpec& spec) {
 
 Attention::Attention(const Scope& scope, const AttentionSpec& spec, const EncoderSpec& encoder,
                      Index width)
-    : spec_(spec), encoder_(encoder) {
+    : spec_(spec),
+      encoder_(encoder),
+      pattern_dropout_(scope, Dropout::Site::pattern, spec.pattern_dropout) {
   using Rows = HookPoint::Rows;
   check(spec, encoder, width);
   check_modifications(spec);
@@ -171,7 +173,8 @@ Var<T> Attention::forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted
   if (modified.negatives_form == NegativesForm::score)
     pattern = pattern_less_negatives(pass, plan, modified, raw, pattern);
   if (modified.alpha) pattern = regularised(pass, plan, modified, pattern);
-  pattern = pass.hook(hooks_.pattern, pattern, segments);
+  pattern =
+      pattern_dropout_.on_pattern(pass, pass.hook(hooks_.pattern, pattern, segments), plan.shape);
 
   Var<T> v = pass.hook(
       hooks_.v, augmented_values_.forward(pass, sources, value_.forward(pass, sources)), segments);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/augmentation.h"
+#include "model/dropout.h"
 #include "model/mask.h"
 
 namespace iclab {
@@ -34,6 +35,7 @@ class Attention {
   EncoderSpec encoder_;
   Projection query_, key_, value_, output_;
   Augmentation augmented_keys_, augmented_values_;
+  Dropout pattern_dropout_;
   Index score_table_ = 0;
   Index feature_directions_ = 0;
   struct {

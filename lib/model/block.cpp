@@ -14,8 +14,9 @@ Mlp::Mlp(const Scope& scope, const MlpSpec& spec, Index width)
 template <class T>
 Var<T> Mlp::finish(Pass<T>& pass, Var<T> x) const {
   x = pass.hook(pre_hook_, x);
+  const auto form = activation_ == Activation::exact_gelu ? GeluForm::exact : GeluForm::by_tanh;
   x = pass.hook(post_hook_,
-                activation_ == Activation::gelu ? gelu(pass.tape, x) : relu(pass.tape, x));
+                activation_ == Activation::relu ? relu(pass.tape, x) : gelu(pass.tape, x, form));
   return down_.forward(pass, x);
 }
 
@@ -31,12 +32,15 @@ Block::Block(const Scope& scope, const BlockSpec& spec, const EncoderSpec& encod
   hooks_.resid_pre = scope.add_hook("hook_resid_pre", width);
   if (spec.attention.heads > 0) {
     attention_wires_ = Wires(scope.inside("attn_norm"), spec.attention.wiring, width, width);
+    attention_wires_.dropout =
+        Dropout(scope, Dropout::Site::first_sublayer, spec.attention.dropout);
     attention_.emplace(scope.inside("attn"), spec.attention, encoder, width);
     hooks_.attn_out = scope.add_hook("hook_attn_out", width);
     hooks_.resid_mid = scope.add_hook("hook_resid_mid", width);
   }
   if (spec.mlp.hidden > 0) {
     mlp_wires_ = Wires(scope.inside("mlp_norm"), spec.mlp.wiring, width, output_width_);
+    mlp_wires_.dropout = Dropout(scope, Dropout::Site::second_sublayer, spec.mlp.dropout);
     mlp_.emplace(scope.inside("mlp"), spec.mlp, width);
     hooks_.mlp_out = scope.add_hook("hook_mlp_out", output_width_);
   }
@@ -46,7 +50,7 @@ Block::Block(const Scope& scope, const BlockSpec& spec, const EncoderSpec& encod
 template <class T>
 Var<T> Block::forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted) const {
   const auto joined = [&](const Wires& wires, const HookPoint& out_hook, Var<T> out) {
-    out = pass.hook(out_hook, out);
+    out = wires.dropout.forward(pass, pass.hook(out_hook, out), wanted);
     return wires.skips ? add(pass.tape, x, out) : out;
   };
   const Var<T> all_rows = pass.hook(hooks_.resid_pre, x);

@@ -31,6 +31,7 @@ struct Wires {
   Wires(const Scope& norm_scope, Wiring wiring, Index in, Index out);
 
   Norm before, after;
+  Dropout dropout;
   bool skips = true;
 };
 

@@ -8,10 +8,12 @@
 namespace iclab {
 
 Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
-    : spec_(spec), embed_hook_(scope.add_hook("hook_embed", spec.width)) {
+    : spec_(spec),
+      dropout_(scope, Dropout::Site::first_sublayer, spec.dropout),
+      embed_hook_(scope.add_hook("hook_embed", spec.width)) {
   const bool has_tokens = spec.layout == Layout::tokens;
   if (has_tokens != (spec.dim == 0) || has_tokens != (spec.vocab > 0) ||
-      ((spec.bos || spec.frozen || spec.noise > 0) && !has_tokens) ||
+      ((spec.bos || spec.frozen || spec.noise > 0 || spec.token_types > 0) && !has_tokens) ||
       (has_tokens && spec.label_dim != 1) ||
       (spec.label_token != LabelToken::padded && spec.layout != Layout::interleaved) ||
       (!has_tokens && !spec.read_in && spec.width != spec.token_width()) ||
@@ -34,6 +36,11 @@ Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
         scope.add_parameter({"positions.weight", {spec.context, spec.width}, Role::positions});
     positions_hook_ = scope.add_hook("hook_pos_embed", spec.width);
   }
+  if (spec.token_types > 0) {
+    token_types_ = scope.add_parameter(
+        {"embed.types.weight", {spec.token_types, spec.width}, Role::positions});
+  }
+  if (spec.norm) norm_ = Norm(scope.inside("embed.norm"), spec.width);
 }
 
 template <class T>
@@ -113,14 +120,28 @@ Var<T> Encoder::positions(Pass<T>& pass, Index rows) const {
 }
 
 template <class T>
+Var<T> Encoder::token_types(Pass<T>& pass) const {
+  const auto types = pass.template array<Index>(pass.row_count());
+  std::ranges::fill(types, 0);
+  for (std::size_t i = 0; i < pass.prompts.size(); ++i) {
+    const Prompt<T>& prompt = pass.prompts[i];
+    if (prompt.token_types == nullptr) continue;
+    std::copy_n(prompt.token_types, prompt.length,
+                &types[pass.rows[i].first_query + TokenLayout(spec_, prompt).row_of(0)]);
+  }
+  return gather_rows<T>(pass.tape, pass.parameter(token_types_), types);
+}
+
+template <class T>
 Var<T> Encoder::forward(Pass<T>& pass) const {
   lay_out(pass);
   const Index rows = pass.row_count();
-  const Var<T> x =
-      pass.hook(embed_hook_,
-                spec_.layout == Layout::tokens ? embedded_tokens(pass) : vector_tokens(pass, rows));
-  if (spec_.positions == Positions::none) return x;
-  return add(pass.tape, x, pass.hook(positions_hook_, positions(pass, rows)));
+  Var<T> x = pass.hook(embed_hook_, spec_.layout == Layout::tokens ? embedded_tokens(pass)
+                                                                   : vector_tokens(pass, rows));
+  if (spec_.token_types > 0) x = add(pass.tape, x, token_types(pass));
+  if (spec_.positions != Positions::none)
+    x = add(pass.tape, x, pass.hook(positions_hook_, positions(pass, rows)));
+  return dropout_.forward(pass, norm_.forward(pass, x));
 }
 
 template void Encoder::lay_out(Pass<float>&) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/layers.h"
+#include "model/dropout.h"
 
 namespace iclab {
 
@@ -29,11 +29,16 @@ class Encoder {
   Var<T> embedded_tokens(Pass<T>& pass) const;
   template <class T>
   Var<T> positions(Pass<T>& pass, Index rows) const;
+  template <class T>
+  Var<T> token_types(Pass<T>& pass) const;
 
   EncoderSpec spec_;
   Projection read_in_;
   Index embedding_ = 0;
   Index positions_ = 0;
+  Index token_types_ = 0;
+  Norm norm_;
+  Dropout dropout_;
   HookPoint embed_hook_;
   HookPoint positions_hook_;
 };

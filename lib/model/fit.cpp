@@ -40,15 +40,23 @@ void check_values(const Spec& spec, const Prompt<T>& prompt) {
   const Index places = by_row ? layout.tokens() : layout.position_of(layout.tokens() - 1) + 1;
   if (spec.encoder.context > 0 && places > spec.encoder.context) {
     throw UsageError(
-        "a prompt of {} tokens is longer than the model's context of {}; use shorter prompts, or a "
+        "a prompt of {} tokens is longer than the model's context of {}; use shorter prompts "
+        "(--length for texts), or a "
         "model made with a larger --context (--examples for gen-model)",
         places, spec.encoder.context);
   }
   for (Index t = 0; prompt.tokens != nullptr && t < prompt.length; ++t) {
     if (prompt.tokens[t] < spec.encoder.vocab) continue;
     throw UsageError(
-        "the token {} is outside the model's vocabulary of {}; train with a larger --vocab",
+        "the token {} is outside the model's vocabulary of {}; train with a larger --vocab, or "
+        "give texts the model's own --vocabulary",
         prompt.tokens[t], spec.encoder.vocab);
+  }
+  const Index types = prompt.token_types != nullptr ? spec.encoder.token_types : 0;
+  for (Index t = 0; types > 0 && t < prompt.length; ++t) {
+    if (prompt.token_types[t] >= 0 && prompt.token_types[t] < types) continue;
+    throw UsageError("'token_types' holds {}, outside the model's 0..{}", prompt.token_types[t],
+                     types - 1);
   }
   for (Index t = 0; spec.readout.loss == Loss::cross_entropy && t < prompt.length; ++t) {
     const T y = prompt.y[t];
@@ -56,7 +64,8 @@ void check_values(const Spec& spec, const Prompt<T>& prompt) {
                           static_cast<T>(static_cast<Index>(y)) == y;
     if (is_class || prompt.weight_at(t) == 0) continue;
     throw UsageError(
-        "the label {} is not one of the model's classes 0..{}; see --classes and --loss of train",
+        "the label {} is not one of the model's classes 0..{}; see --classes, --loss and "
+        "--new-head of train",
         y, spec.readout.outputs - 1);
   }
 }
@@ -89,7 +98,9 @@ Index prompts_per_pass(const Spec& spec, Index length, Index examples) {
   constexpr Index kRowsPerTables = 512;  // more, since each pass makes its own tables
   if (lsa_lanes_suit(spec, length)) return kLaneCount;
   const bool has_tables = spec.encoder.noise == 0 && token_tables_suit(spec, kRowsPerTables);
-  return std::max<Index>(1, (has_tables ? kRowsPerTables : kRowsPerPass) /
+  // A wide model's weights come from memory anyway, and more rows make better use of them.
+  const Index rows = spec.encoder.width >= 512 ? kRowsPerLargePass / 2 : kRowsPerPass;
+  return std::max<Index>(1, (has_tables ? kRowsPerTables : rows) /
                                 TokenLayout(spec.encoder, length, examples).tokens());
 }
 

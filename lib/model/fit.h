@@ -14,6 +14,9 @@ template <class T>
 void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& prompts,
                  Index threads, Use use);
 
+// In training, where all threads share one pass.
+inline constexpr Index kRowsPerLargePass = 1024;
+
 // How many prompts of this shape go through the network together: enough rows for the matrix
 // products to run well, and few enough for a layer to stay in the cache.
 Index prompts_per_pass(const Spec& spec, Index length, Index examples);

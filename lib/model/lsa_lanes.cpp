@@ -102,8 +102,8 @@ bool lsa_lanes_suit(const Spec& spec, Index points) {
   const EncoderSpec& encoder = spec.encoder;
   return encoder.layout == Layout::stacked && !encoder.read_in &&
          encoder.positions == Positions::none && spec.readout.kind == Readout::last_columns &&
-         !spec.readout.norm && encoder.width <= 4 * points &&
-         std::ranges::all_of(spec.blocks, is_plain_pq_layer);
+         !spec.readout.norm && !spec.readout.pooler && !encoder.norm && !spec.has_dropout() &&
+         encoder.width <= 4 * points && std::ranges::all_of(spec.blocks, is_plain_pq_layer);
 }
 
 template <class T>

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "model/network.h"
 #include "records/reader.h"
+#include "tokenizer/vocabulary.h"
 
 namespace iclab {
 namespace {
@@ -19,6 +20,8 @@ void take_tensors(Model& model, const TensorMap& tensors) {
   for (const auto& [name, tensor] : tensors) {
     if (name.starts_with("optimizer.")) {
       model.optimizer_state[name] = tensor;
+    } else if (name.starts_with(kFilePrefix)) {
+      model.files[name] = tensor;
     } else if (!model.weights.contains(name)) {
       fail_unknown("tensor", name, tensor_names(model.weights));
     }
@@ -42,7 +45,9 @@ Model parse_model(const Record& record) {
   return at_place(record.origin, [&] {
     const Value& fields = record.fields;
     if (record.kind() != "model")
-      throw UsageError("is of the kind {}, not a model", excerpt(record.kind()));
+      throw UsageError(
+          "is of the kind {}, not a model{}", excerpt(record.kind()),
+          record.kind() == "tensors" ? "; other projects' weights need edit-model --import" : "");
     if (const Index format = fields.at("format").as_integer(); format != kModelFormat) {
       throw UsageError(
           "the model has format {}, and this version of iclab reads format {}; upgrade it", format,
@@ -59,6 +64,7 @@ Model parse_model(const Record& record) {
     if (fields.has("task")) model.task = object_field(fields, "task");
     if (fields.has("trained_on")) model.trained_on = object_field(fields, "trained_on");
     if (fields.has("checkpoint")) model.checkpoint = object_field(fields, "checkpoint");
+    if (fields.has("imported")) model.imported = object_field(fields, "imported");
     if (fields.has("history")) model.history = fields.get("history").as_array();
     model.spec = at_place("architecture", [&] { return parse_spec(fields.at("architecture")); });
     take_tensors(model, record.tensors);
@@ -79,6 +85,8 @@ Record to_record(const Model& model) {
   if (!model.task.is_null()) record.fields.set("task", model.task);
   if (!model.trained_on.is_null()) record.fields.set("trained_on", model.trained_on);
   if (!model.checkpoint.is_null()) record.fields.set("checkpoint", model.checkpoint);
+  if (!model.imported.is_null()) record.fields.set("imported", model.imported);
+  record.tensors.insert(model.files.begin(), model.files.end());
   record.fields.set("history", model.history).set("architecture", to_value(model.spec));
   record.tensors.insert(model.optimizer_state.begin(), model.optimizer_state.end());
   record.fields.set("checksum", checksum(record));

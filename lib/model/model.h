@@ -28,6 +28,10 @@ struct Model {
   Spec spec;
   TensorMap weights;
 
+  // Only after an import: how to write it back, and its vocabulary, named "files.*".
+  Value imported;
+  TensorMap files;
+
   // Only in a checkpoint.
   Value checkpoint;
   TensorMap optimizer_state;  // named "optimizer.*"

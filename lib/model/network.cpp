@@ -16,6 +16,16 @@ Index covered_points(const Pass<T>& pass, Coverage coverage) {
   return points;
 }
 
+// For each covered point, the number of its prompt.
+template <class T>
+std::span<const Index> prompts_of_points(const Pass<T>& pass, Coverage coverage) {
+  const auto numbers = pass.template array<Index>(covered_points(pass, coverage));
+  auto next = numbers.begin();
+  for (Index i = 0; i < std::ssize(pass.prompts); ++i)
+    next = std::fill_n(next, pass.prompts[i].length - first_covered(pass.prompts[i], coverage), i);
+  return numbers;
+}
+
 }  // namespace
 
 Scope Network::scope(Index block) { return {registry_, "", "", block, spec_.norm_eps}; }
@@ -35,13 +45,7 @@ Network::Network(Spec spec) : spec_(std::move(spec)), encoder_(scope(-1), spec_.
     });
   }
   const ReadoutSpec& readout = spec_.readout;
-  if (readout.norm) final_norm_ = Norm(scope(0).inside("final_norm"), width);
-  if (readout.kind == Readout::linear) {
-    readout_ = Projection(scope(0).inside("readout"), width, readout.outputs, Role::read_out,
-                          readout.bias);
-  } else if (readout.outputs > width) {
-    throw UsageError("{} outputs cannot be read from a width of {}", readout.outputs, width);
-  }
+  add_readout(width);
   if (spec_.encoder.label_dim != (readout.loss == Loss::mse ? readout.outputs : 1)) {
     throw UsageError("the loss {} cannot compare {} outputs with labels of {} numbers",
                      name_of(readout.loss), readout.outputs, spec_.encoder.label_dim);
@@ -54,8 +58,31 @@ Network::Network(Spec spec) : spec_(std::move(spec)), encoder_(scope(-1), spec_.
   }
 }
 
+void Network::add_readout(Index width) {
+  const ReadoutSpec& readout = spec_.readout;
+  if (readout.norm) final_norm_ = Norm(scope(0).inside("final_norm"), width);
+  if (readout.pooler)
+    pooler_ = Projection(scope(0).inside("pooler"), width, width, Role::weight, true);
+  dropout_ = Dropout(scope(-1), Dropout::Site::second_sublayer, readout.dropout);
+  if (readout.kind == Readout::linear) {
+    readout_ = Projection(scope(0).inside("readout"), width, readout.outputs, Role::read_out,
+                          readout.bias);
+  } else if (readout.kind == Readout::tied) {
+    if (readout.outputs != spec_.encoder.vocab || spec_.encoder.bos || width != spec_.encoder.width)
+      throw UsageError("the read-out is tied to the embedding, which now has another shape");
+    readout_ = Projection(encoder_.embedding());
+  } else if (readout.outputs > width) {
+    throw UsageError("{} outputs cannot be read from a width of {}", readout.outputs, width);
+  }
+}
+
 template <class T>
 std::span<const Index> Network::rows_read(const Pass<T>& pass, Coverage coverage) const {
+  if (spec_.readout.pooler) {
+    const auto firsts = pass.template array<Index>(std::ssize(pass.rows));
+    std::ranges::transform(pass.rows, firsts.begin(), &Segment::first_query);
+    return firsts;
+  }
   const auto rows = pass.template array<Index>(covered_points(pass, coverage));
   auto next = rows.begin();
   for (std::size_t i = 0; i < pass.prompts.size(); ++i) {
@@ -69,8 +96,16 @@ std::span<const Index> Network::rows_read(const Pass<T>& pass, Coverage coverage
 }
 
 template <class T>
-Var<T> Network::read_out(Pass<T>& pass, Var<T> x) const {
-  x = readout_.forward(pass, final_norm_.forward(pass, x));
+Var<T> Network::read_out(Pass<T>& pass, Var<T> x, std::span<const Index> rows,
+                         Coverage coverage) const {
+  if (spec_.readout.kind == Readout::none) {
+    throw UsageError(
+        "the model has no task head, so it predicts nothing; train --from MODEL gives it one");
+  }
+  x = final_norm_.forward(pass, x);
+  if (spec_.readout.pooler) x = hyperbolic_tangent(pass.tape, pooler_.forward(pass, x));
+  x = readout_.forward(pass, dropout_.forward(pass, x, rows));
+  if (spec_.readout.pooler) x = gather_rows(pass.tape, x, prompts_of_points(pass, coverage));
   const Index outputs = spec_.readout.outputs;
   if (x->cols == outputs && !spec_.readout.negate) return x;
   return scaled_columns<T>(pass.tape, x, x->cols - outputs, outputs, spec_.readout.negate ? -1 : 1);
@@ -91,7 +126,8 @@ Var<T> Network::predict_from(Pass<T>& pass, Var<T> x, Index first_block, Coverag
     for (const Block& block : blocks) x = block.forward_into(pass, x, stream);
   }
   return read_out(pass,
-                  narrows ? blocks_.back().forward(pass, x, rows) : kept_rows(pass.tape, x, rows));
+                  narrows ? blocks_.back().forward(pass, x, rows) : kept_rows(pass.tape, x, rows),
+                  rows, coverage);
 }
 
 template <class T>

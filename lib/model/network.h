@@ -31,17 +31,19 @@ class Network {
 
  private:
   Scope scope(Index block);
+  void add_readout(Index width);
   template <class T>
   std::span<const Index> rows_read(const Pass<T>& pass, Coverage coverage) const;
   template <class T>
-  Var<T> read_out(Pass<T>& pass, Var<T> x) const;
+  Var<T> read_out(Pass<T>& pass, Var<T> x, std::span<const Index> rows, Coverage coverage) const;
 
   Spec spec_;
   Registry registry_;
   Encoder encoder_;
   std::vector<Block> blocks_;
   Norm final_norm_;
-  Projection readout_;
+  Projection pooler_, readout_;
+  Dropout dropout_;
 };
 
 template <class T>

@@ -124,7 +124,7 @@ TensorMap ParameterTable::to_tensors(const AlignedVector<T>& buffer,
   TensorMap tensors;
   for (const auto& parameter : parameters_) {
     tensors[prefix + parameter.name] =
-        Tensor::copy_of(kDTypeOf<T>, parameter.shape, &buffer[parameter.offset]);
+        Tensor::view_of(kDTypeOf<T>, parameter.shape, &buffer[parameter.offset]);
   }
   return tensors;
 }

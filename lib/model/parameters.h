@@ -74,6 +74,7 @@ class ParameterTable {
   // The tensors named `prefix` + name, whose shapes are checked.
   template <class T>
   AlignedVector<T> to_buffer(const TensorMap& tensors, const std::string& prefix = "") const;
+  // Views, since a copy of a large model's three buffers would take a gigabyte.
   template <class T>
   TensorMap to_tensors(const AlignedVector<T>& buffer, const std::string& prefix = "") const;
 

@@ -22,9 +22,9 @@ struct RandomKey {
   Index step;
   Index first_prompt;  // of the pass, within its batch
 
-  RandomStreams streams(Purpose site, Index prompt) const {
+  RandomStreams streams(Purpose purpose, Index prompt, std::uint32_t site = 0) const {
     constexpr int kBatchBits = 20;
-    return random_streams(seed, site, (step << kBatchBits) + first_prompt + prompt);
+    return random_streams(seed, purpose, (step << kBatchBits) + first_prompt + prompt, 1, site);
   }
 };
 

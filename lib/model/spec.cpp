@@ -20,6 +20,9 @@ void EncoderSpec::declare(Options& options) {
   options.add("noise", noise, {0, 1e6}, "");
   options.add("positions", positions, "");
   options.add("context", context, kSizeOrZero, "");
+  options.add("token-types", token_types, kSizeOrZero, "");
+  options.add("norm", norm, "");
+  options.add("dropout", dropout, kDropoutRate, "");
 }
 
 Index EncoderSpec::token_width() const {
@@ -43,6 +46,8 @@ void AttentionSpec::declare(Options& options) {
   options.add("entries", entries, "");
   options.add("wiring", wiring, "");
   modified.declare(options);
+  options.add("pattern-dropout", pattern_dropout, kDropoutRate, "");
+  options.add("dropout", dropout, kDropoutRate, "");
 }
 
 void MlpSpec::declare(Options& options) {
@@ -50,6 +55,7 @@ void MlpSpec::declare(Options& options) {
   options.add("outputs", outputs, kSize, "");
   options.add("activation", activation, "");
   options.add("wiring", wiring, "");
+  options.add("dropout", dropout, kDropoutRate, "");
 }
 
 void ReadoutSpec::declare(Options& options) {
@@ -60,6 +66,8 @@ void ReadoutSpec::declare(Options& options) {
   options.add("negate", negate, "");
   options.add("loss", loss, "");
   options.add("loss-on", loss_on, "");
+  options.add("pooler", pooler, "");
+  options.add("dropout", dropout, kDropoutRate, "");
 }
 
 void Spec::declare(Options& options) {
@@ -73,6 +81,21 @@ bool Spec::can_predict_examples() const {
   return std::ranges::all_of(blocks, [](const BlockSpec& block) {
     return block.attention.heads == 0 || block.attention.mask == Mask::causal;
   });
+}
+
+bool Spec::has_dropout() const {
+  return encoder.dropout > 0 || readout.dropout > 0 ||
+         std::ranges::any_of(blocks, [](const BlockSpec& block) {
+           return block.attention.pattern_dropout + block.attention.dropout + block.mlp.dropout > 0;
+         });
+}
+
+// As in BERT and GPT-2, a read-out has dropout only after a pooler.
+void Spec::set_dropout(double rate) {
+  encoder.dropout = rate;
+  for (BlockSpec& block : blocks)
+    block.attention.pattern_dropout = block.attention.dropout = block.mlp.dropout = rate;
+  readout.dropout = readout.pooler ? rate : 0;
 }
 
 Value to_value(const Spec& spec) {

@@ -48,12 +48,13 @@ inline Names names_of(Mask /*unused*/) { return {"full", "causal", "prefix", "la
 enum class PqEntries { dense, sparse, block, last_row };
 inline Names names_of(PqEntries /*unused*/) { return {"dense", "sparse", "block", "last-row"}; }
 
-enum class Activation { gelu, relu };
-inline Names names_of(Activation /*unused*/) { return {"gelu", "relu"}; }
+enum class Activation { gelu, relu, exact_gelu };
+inline Names names_of(Activation /*unused*/) { return {"gelu", "relu", "exact-gelu"}; }
 
-// A linear map of the last layer, or its last coordinates as they are.
-enum class Readout { linear, last_columns };
-inline Names names_of(Readout /*unused*/) { return {"linear", "last-columns"}; }
+// A linear map of the last layer, or its last coordinates as they are. tied: the map is the
+// embedding; none: a pretrained body that waits for its task head.
+enum class Readout { linear, last_columns, tied, none };
+inline Names names_of(Readout /*unused*/) { return {"linear", "last-columns", "tied", "none"}; }
 
 enum class Loss { mse, cross_entropy };
 inline Names names_of(Loss /*unused*/) { return {"mse", "cross-entropy"}; }
@@ -75,7 +76,10 @@ struct EncoderSpec {
   bool frozen = false;  // the embeddings are random, and not trained
   double noise = 0;     // in training, the relative size of fresh noise on each embedded token
   Positions positions = Positions::none;
-  Index context = 0;  // the most tokens in a prompt, where something is learned per position
+  Index context = 0;      // the most tokens in a prompt, where something is learned per position
+  Index token_types = 0;  // how many have an embedding; with 0, those of the prompts are ignored
+  bool norm = false;      // of the sum of the embeddings
+  double dropout = 0;     // likewise. Here and below it acts only in training
 
   void declare(Options& options);
   Index token_width() const;  // of a raw vector token
@@ -96,6 +100,8 @@ struct AttentionSpec {
   PqEntries entries = PqEntries::dense;
   Wiring wiring = Wiring::skip;
   Modifications modified{};
+  double pattern_dropout = 0;
+  double dropout = 0;  // of the output
 
   void declare(Options& options);
 };
@@ -105,6 +111,7 @@ struct MlpSpec {
   Index outputs = 1;
   Activation activation = Activation::gelu;
   Wiring wiring = Wiring::skip;
+  double dropout = 0;  // of the output
 
   void declare(Options& options);
 };
@@ -123,6 +130,8 @@ struct ReadoutSpec {
   bool negate = false;
   Loss loss = Loss::mse;
   Coverage loss_on = Coverage::queries;
+  bool pooler = false;  // every point is read from tanh(a map of its prompt's first token)
+  double dropout = 0;   // before the last map
 
   void declare(Options& options);
 };
@@ -137,11 +146,14 @@ struct Spec {
   void declare(Options& options);  // the last two
   // Whether the prediction at an example cannot see that example's label.
   bool can_predict_examples() const;
+  bool has_dropout() const;
+  void set_dropout(double rate);  // everywhere
 };
 
 Value to_value(const Spec& spec);
 Spec parse_spec(const Value& stored);
 
+inline constexpr Range kDropoutRate{0, 0.999999};
 inline constexpr Range kLayers{0, 1 << 14};
 
 }  // namespace iclab

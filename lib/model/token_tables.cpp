@@ -85,6 +85,7 @@ bool token_tables_suit(const Spec& spec, Index rows) {
   if (encoder.layout != Layout::tokens || encoder.positions != Positions::none ||
       encoder.vocab > rows || spec.blocks.empty())
     return false;
+  if (spec.encoder.token_types > 0 || spec.encoder.norm || spec.has_dropout()) return false;
   const AttentionSpec& a = spec.blocks[0].attention;
   const MlpSpec& mlp = spec.blocks[0].mlp;
   return a.heads == 1 && !a.modified.any() && a.scores != Scores::pq && !a.value_projection &&

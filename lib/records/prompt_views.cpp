@@ -73,6 +73,8 @@ void PromptViews<T>::view_tokens(const Prompts& block) {
   const Index width = block.positions();
   const Tensor tokens = storage_.emplace_back(integers(block, "tokens"));
   const Tensor lengths = block.find("lengths") != nullptr ? integers(block, "lengths") : Tensor();
+  const bool has_types = block.find("token_types") != nullptr;
+  const Tensor types = storage_.emplace_back(has_types ? integers(block, "token_types") : Tensor());
   const T* targets = hold_finite(block, "targets");
   const T* labels = hold_finite(block, "label");
   const T* y_clean = hold_finite(block, "y_clean");
@@ -83,6 +85,7 @@ void PromptViews<T>::view_tokens(const Prompts& block) {
   for (Index i = 0; i < block.count(); ++i, y += width, weight += width) {
     Prompt<T>& view = views_[i];
     view.tokens = tokens.values<std::int32_t>().data() + i * width;
+    if (has_types) view.token_types = types.values<std::int32_t>().data() + i * width;
     view.length = lengths.size() > 0 ? lengths.values<std::int32_t>()[i] : width;
     if (view.length < 1 || view.length > width) {
       throw UsageError("'lengths' holds {}, outside 1..{}", view.length, width);

@@ -21,6 +21,7 @@ struct Prompt {
   Index examples = 0;  // labelled points before the queries; 0 for tokens
   Index dim = 0;
   Index label_dim = 1;
+  const std::int32_t* token_types = nullptr;  // [length]; null means all 0
 
   T weight_at(Index position) const { return weight != nullptr ? weight[position] : T{1}; }
 };

@@ -25,7 +25,9 @@ std::string checksum(const Record& record) {
   fields.take("checksum");
   Hash hash;
   hash.add(to_json(fields, KeyOrder::sorted));
-  for (const auto& [name, tensor] : record.tensors) {
+  for (const auto& [name, stored] : record.tensors) {
+    // The bytes of a model's vocabulary come back from text in the type of its weights.
+    const Tensor tensor = name.starts_with("files.") ? stored.converted(DType::i32) : stored;
     hash.add(
         fmt::format("\n{} {} {}\n", name, name_of(tensor.dtype()), shape_text(tensor.shape())));
     hash.add(tensor.bytes());

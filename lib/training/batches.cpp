@@ -38,6 +38,7 @@ void PromptHash<T>::add(std::span<const Prompt<T>> prompts) {
   add_arrays(weights_, prompts,
              [](View p) { return std::span(p.weight, p.weight != nullptr ? p.length : 0); });
   for (View prompt : prompts) {
+    if (prompt.token_types != nullptr) shapes_.add(prompt.token_types, prompt.length);
     const std::array shape{prompt.length, prompt.examples};
     if (std::exchange(shape_, shape) != shape) shapes_.add(&count_, 1).add(shape.data(), 2);
     ++count_;

@@ -36,7 +36,9 @@ class Run {
         saved_(load_checkpoint(outputs_, start_)),
         network_(network_of(start_, options_)),
         stepper_(network_, options_, saved_ ? saved_->weights : start_.weights, pool),
-        batches_(prompts, network_.spec(), options_, pool.size()) {}
+        batches_(prompts, network_.spec(), options_, stepper_.passes_at_once()) {
+    start_.weights = stepper_.weights();  // which frees the copy
+  }
 
   void run() {
     begin();
@@ -99,8 +101,7 @@ class Run {
     if (step_ == options_.steps) return;
     if (outputs_.emits_at(step_)) saving_on_failure([&] { emit(); });
     const auto every = outputs_.checkpoint_every;
-    if (every ? step_ % *every == 0 : Clock::now() - saved_at_ > kCheckpointInterval)
-      save_checkpoint();
+    if (every ? step_ % *every == 0 : Clock::now() > next_save_) save_checkpoint();
   }
 
   std::span<const Prompt<T>> next_batch() {
@@ -130,10 +131,10 @@ class Run {
                     : "");
   }
 
+  // It shares the live weights, so it must be written before the next step.
   Model snapshot() const {
     Model model = start_;
     model.step = step_;
-    model.weights = stepper_.weights();
     for (const auto& entry : model.weights) {
       if (!entry.second.all_finite()) fail_diverged(step_);
     }
@@ -166,6 +167,7 @@ class Run {
 
   void save_checkpoint() {
     if (outputs_.checkpoint.empty() || saved_step_ == step_) return;
+    const auto began = Clock::now();
     Model model = snapshot();
     model.checkpoint = Value::object({{"epoch", batches_.epoch()},
                                       {"position", batches_.position()},
@@ -175,7 +177,9 @@ class Run {
     model.optimizer_state = stepper_.optimizer().state();
     save_record(outputs_.checkpoint, to_record(model));
     saved_step_ = step_;
-    saved_at_ = Clock::now();
+    // A large model is saved less often, so that saving takes at most a hundredth of the time.
+    const auto now = Clock::now();
+    next_save_ = now + std::max<Clock::duration>(kCheckpointInterval, 100 * (now - began));
   }
 
   const TrainOptions& options_;
@@ -193,7 +197,7 @@ class Run {
   Index step_ = 0;
   bool has_learned_ = false;
   std::optional<Index> saved_step_;
-  Clock::time_point saved_at_ = Clock::now();
+  Clock::time_point next_save_ = Clock::now() + kCheckpointInterval;
 };
 
 }  // namespace
@@ -203,6 +207,7 @@ void train(TrainPlan plan, RecordReader& input, RecordWriter& output, ThreadPool
   require_destinations(plan.output, output);
   PromptQueue prompts(input);
   Model start = starting_model(plan, prompts);
+  plan.start.reset();
   require_encodable(start, output.format());
   if (start.precision == Precision::f32) {
     Run<float>(plan, std::move(start), prompts, output, pool, progress).run();

@@ -43,6 +43,15 @@ TrainOptions::TrainOptions(Preset preset) {
   }
 }
 
+void TrainOptions::prepare_fine_tuning() {
+  batch = 32;
+  optimizer = Method::adamw;
+  lr = 2e-5;
+  betas = {0.9, 0.999};
+  warmup = 0;
+  schedule = Schedule::linear;
+}
+
 void TrainOptions::declare(Options& options) {
   constexpr Range kBelowOne{0, 0.999999999};
   options.add("steps", steps, {0, 1e12}, "updates; each takes --batch new prompts");
@@ -57,11 +66,14 @@ void TrainOptions::declare(Options& options) {
   options.add("weight-decay", weight_decay, kNonNegative,
               "on every trained weight; decoupled in adamw");
   options.add("warmup", warmup, kCount, "steps over which the rate rises");
+  options.add("warmup-share", warmup_share, {0, 1}, "the same as a share of all steps");
   options.add("schedule", schedule, "the rate after the warm-up");
   options.add("clip", clip, kNonNegative, "the largest gradient norm; 0 for none");
+  options.add("dropout", dropout, kDropoutRate,
+              "on the embeddings, patterns and sublayers; unset, none, or as in --from");
   options.add("init-scale", init_scale, kNonNegative, "multiplies the random initial weights");
   options.add("loss-on", loss_on, "the points in the loss; unset, all that the model can predict");
-  options.add("seed", seed, kCount, "of the initial weights and the order of epochs");
+  options.add("seed", seed, kCount, "of the initial weights, the order of epochs, and of dropout");
   options.add("dtype", precision, "of weights and arithmetic; --from keeps its model's");
   options.add("freeze", freeze, "leave the parameters with such names as they are")
       .shown_as("GLOB");
@@ -71,6 +83,7 @@ double TrainOptions::learning_rate(Index step) const {
   if (step <= warmup) return lr * static_cast<double>(step) / static_cast<double>(warmup);
   if (schedule == Schedule::constant) return lr;
   const double done = static_cast<double>(step - 1 - warmup) / static_cast<double>(steps - warmup);
+  if (schedule == Schedule::linear) return lr * (1 - done);
   return lr * (1 + std::cos(std::numbers::pi * done)) / 2;
 }
 
@@ -82,8 +95,9 @@ void OutputOptions::declare(Options& options) {
   options.add("checkpoint", checkpoint,
               "keep the run's state in this file, and go on from it if it exists; emitted models "
               "are kept in FILE.emitted");
-  options.add("checkpoint-every", checkpoint_every, kPositiveCount,
-              "steps between checkpoints; unset, every 10 seconds");
+  options.add(
+      "checkpoint-every", checkpoint_every, kPositiveCount,
+      "steps between checkpoints; unset, every 10 seconds, or less often for a large model");
   options.add("emit-every", emit_every, kPositiveCount,
               "also write the model at every multiple of this step");
   options.add("emit-at", emit_at, kCount, "and at these steps; 0 is the untrained model");
@@ -102,14 +116,22 @@ Value OutputOptions::emit_options() const {
 }
 
 TrainPlan::TrainPlan(std::optional<Preset> preset, std::optional<Model> start_model,
-                     const Value& settings)
+                     const Value& settings, bool new_head)
     : start(std::move(start_model)),
       arch(preset_of(preset, start)),
       train(arch.layer.preset),
-      steps_given(settings.has("steps")) {
+      steps_given(settings.has("steps")),
+      needs_head(new_head || (start && start->spec.readout.kind == Readout::none)) {
+  if (new_head && !start) throw UsageError("--new-head applies only with --from");
   Options options = Options::of(train);
   if (start) {
+    if (start->imported.is_object() && start->spec.encoder.layout == Layout::tokens)
+      train.prepare_fine_tuning();
     train.precision = start->precision;
+    if (needs_head) {
+      options.add("classes", arch.classes, kSize, "");
+      options.add("loss", arch.loss, "");
+    }
   } else {
     arch.declare(options);
   }
@@ -126,6 +148,8 @@ TrainPlan::TrainPlan(std::optional<Preset> preset, std::optional<Model> start_mo
          "with --softmax");
   refuse("activation", arch.layer.mlp_width == 0 && arch.per_layer.empty(),
          "without an MLP; see --mlp-width");
+  refuse("warmup", train.warmup_share.has_value(), "with --warmup-share");
+  refuse("classes", needs_head && arch.loss == Loss::mse, "with --loss mse");
   refuse("init-scale", start.has_value(), "with --from");
 }
 

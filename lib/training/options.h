@@ -12,13 +12,15 @@ namespace iclab {
 enum class Method { sgd, adam, adamw };
 inline Names names_of(Method /*unused*/) { return {"sgd", "adam", "adamw"}; }
 
-enum class Schedule { constant, cosine };
-inline Names names_of(Schedule /*unused*/) { return {"constant", "cosine"}; }
+enum class Schedule { constant, cosine, linear };
+inline Names names_of(Schedule /*unused*/) { return {"constant", "cosine", "linear"}; }
 
 // The options that decide the trained weights. Their defaults depend on the preset.
 struct TrainOptions {
   explicit TrainOptions(Preset preset);
   void declare(Options& options);
+  // The defaults for a pretrained language model, which the presets' rates would wreck.
+  void prepare_fine_tuning();
 
   // At step 1, 2, ..: a linear rise over `warmup` steps, and then the schedule.
   double learning_rate(Index step) const;
@@ -33,8 +35,10 @@ struct TrainOptions {
   double momentum = 0;
   double weight_decay = 0;
   Index warmup = 200;
+  std::optional<double> warmup_share;
   Schedule schedule = Schedule::cosine;
   double clip = 1;
+  std::optional<double> dropout;
   double init_scale = 1;
   std::optional<Coverage> loss_on;
   Index seed = 0;
@@ -60,12 +64,14 @@ struct OutputOptions {
 // Everything that `train` was asked to do.
 struct TrainPlan {
   // `settings` holds the options of ArchOptions and TrainOptions. Give a preset or a model.
-  TrainPlan(std::optional<Preset> preset, std::optional<Model> start, const Value& settings);
+  TrainPlan(std::optional<Preset> preset, std::optional<Model> start, const Value& settings,
+            bool new_head = false);
 
   std::optional<Model> start;
   ArchOptions arch;
   TrainOptions train;
   bool steps_given;
+  bool needs_head;  // then arch.classes and arch.loss may say which
   OutputOptions output;
   Value tags = Value::object();
 };

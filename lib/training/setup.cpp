@@ -1,9 +1,12 @@
 #include "training/setup.h"
 
+#include <cmath>
 #include <filesystem>
 
 #include "core/error.h"
 #include "model/initialise.h"
+#include "model/task_head.h"
+#include "tasks/source.h"
 #include "training/stepper.h"
 
 namespace iclab {
@@ -34,8 +37,20 @@ Model continued_model(const TrainPlan& plan) {
   for (auto& entry : model.weights)
     entry.second = entry.second.converted(dtype_of(plan.train.precision));
   // Those of the earlier run that this one may leave unset.
-  for (const char* option : {"epochs", "freeze"}) model.options.take(option);
+  for (const char* option : {"epochs", "freeze", "warmup-share"}) model.options.take(option);
   return model;
+}
+
+// Our own tasks say when their labels are classes. Users' are if they all look like it.
+Index classes_of_head(const ArchOptions& arch, PromptQueue& prompts, Index prompts_to_look_at) {
+  if (arch.classes || arch.loss == Loss::mse) return arch.classes.value_or(0);
+  const Prompts& first = prompts.front();
+  const bool may_be_classes = first.record().fields.has("classes") || arch.loss ||
+                              (first.has_tokens() && !is_our_task(first.task()));
+  const Index classes = may_be_classes ? prompts.sizes(prompts_to_look_at).classes : 0;
+  if (classes == 0 && arch.loss)
+    throw UsageError("the labels are not class numbers, so --loss cross-entropy does not apply");
+  return classes > 0 ? std::max<Index>(2, classes) : 0;
 }
 
 }  // namespace
@@ -43,6 +58,8 @@ Model continued_model(const TrainPlan& plan) {
 Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
   TrainOptions& train = plan.train;
   const Index prompts_to_look_at = resolve_steps(plan, prompts);
+  if (train.warmup_share)
+    train.warmup = std::llround(*train.warmup_share * static_cast<double>(train.steps));
   for (const Index step : plan.output.emit_at) {
     if (step > train.steps)
       throw UsageError("--emit-at {} is after the last step, {}", step, train.steps);
@@ -50,6 +67,12 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
   Model model;
   if (plan.start) {
     model = continued_model(plan);
+    if (plan.needs_head) {
+      model.precision = train.precision;
+      give_task_head(model, classes_of_head(plan.arch, prompts, prompts_to_look_at), train.seed);
+      model.options.set("new-head", model.spec.readout.outputs);
+      model.task = prompts.front().task();
+    }
   } else {
     model.spec = expand_preset(plan.arch, prompts.sizes(prompts_to_look_at));
     model.name = name_of(plan.arch.layer.preset);
@@ -57,6 +80,7 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
     model.task = prompts.front().task();
   }
   train.loss_on = model.spec.readout.loss_on = train.loss_on.value_or(model.spec.readout.loss_on);
+  if (train.dropout) model.spec.set_dropout(*train.dropout);
   model.precision = train.precision;
   model.options.merge(values_of(train));
   model.tags.merge(plan.tags);

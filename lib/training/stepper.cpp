@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "model/fit.h"
+#include "model/token_layout.h"
 
 namespace iclab {
 namespace {
@@ -13,11 +14,12 @@ namespace {
 constexpr Index kStretchSize = 8192;  // weights; a stretch of every buffer stays in the L2 cache
 
 // A power of two, so that the shards divide evenly among 2, 4, 8 or 16 threads. Each costs a pass
-// over a whole gradient, so a large model has fewer.
+// over a whole gradient, so a larger model has fewer, and a large one only one.
 Index most_shards(const Network& network) {
   constexpr Index kGradientNumbers = Index{12} << 20;
   const Index affordable =
       kGradientNumbers / std::max<Index>(1, network.parameters().buffer_size());
+  if (affordable == 0) return 1;
   return static_cast<Index>(
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<Index>(affordable, 2, 16))));
 }
@@ -32,7 +34,7 @@ std::span<const Prompt<T>> part_of(std::span<const Prompt<T>> prompts, Index par
 
 void require_training_memory(const Network& network, Precision precision) {
   constexpr Index kOtherCopies =
-      7;  // the start, the weights, two moments, and a checkpoint of those three
+      7;  // the start, the weights, two moments, and a checkpoint that is read
   const Index bytes = network.parameters().buffer_size() * size_of(dtype_of(precision));
   require_memory(
       static_cast<double>(bytes) * static_cast<double>(kOtherCopies + most_shards(network)),
@@ -53,14 +55,32 @@ Stepper<T>::Stepper(const Network& network, const TrainOptions& options, const T
       shards_(most_shards(network)),
       workers_(pool.size()) {
   if (stretches_.empty()) throw UsageError("--freeze leaves nothing to train");
+  if (is_shared()) workers_[0].tape.share_with(pool);
 }
 
 template <class T>
-void Stepper<T>::run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Index per_pass,
+Index Stepper<T>::passes_at_once() const {
+  const Index rows = std::max<Index>(1, prompts_per_pass(network_.spec(), 1, 0));
+  return is_shared() ? ceil_div(kRowsPerLargePass, rows) : pool_.size();
+}
+
+template <class T>
+Index Stepper<T>::passes_for(std::span<const Prompt<T>> prompts, Index per_pass) const {
+  if (!is_shared()) return ceil_div(std::ssize(prompts), per_pass);
+  Index rows = 0;
+  for (const Prompt<T>& prompt : prompts)
+    rows += TokenLayout(network_.spec().encoder, prompt).tokens();
+  return std::min(std::ssize(prompts), ceil_div(rows, kRowsPerLargePass));
+}
+
+template <class T>
+void Stepper<T>::run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Index passes,
                            T weight_scale, RandomKey key, Tape<T>& tape) {
-  shard.gradient.assign(weights_.size(), 0);
+  shard.gradient.resize(weights_.size());
+  tape.in_parts(std::ssize(weights_), 1, [&](Index first, Index count) {
+    std::fill_n(&shard.gradient[first], count, T{0});
+  });
   shard.loss = 0;
-  const Index passes = ceil_div(std::ssize(prompts), per_pass);
   for (Index i = 0; i < passes; ++i) {
     tape.reset();
     Pass<T> pass{tape, network_.parameters(), weights_.data(), part_of(prompts, i, passes),
@@ -114,7 +134,7 @@ StepResult Stepper<T>::step(Index number, std::span<const Prompt<T>> batch) {
 
   pool_.run(shards, [&](Index s, Index thread) {
     const auto prompts = part_of(batch, s, shards);
-    run_shard(shards_[s], prompts, per_pass, weight_scale,
+    run_shard(shards_[s], prompts, passes_for(prompts, per_pass), weight_scale,
               {seed_, number, prompts.data() - batch.data()}, workers_[thread].tape);
   });
   StepResult result{.gradient_norm = sum_gradients(shards), .scored_weight = total_weight};

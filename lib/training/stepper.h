@@ -17,6 +17,7 @@ struct StepResult {
 
 // One training step. The batch is cut into shards by its shapes alone; each shard sums its own
 // gradient, and the shards are added in order. So the result does not depend on the threads.
+// A large model has one shard, and its threads share each operation instead.
 template <class T>
 class Stepper {
  public:
@@ -26,6 +27,9 @@ class Stepper {
   // Leaves the weights as they were if the loss or the gradient is not finite.
   StepResult step(Index number, std::span<const Prompt<T>> batch);
 
+  // How many passes of `prompts_per_pass` take as much memory as a step holds at once.
+  Index passes_at_once() const;
+  // Views, which change with the next step.
   TensorMap weights() const { return network_.parameters().to_tensors(weights_); }
   Optimizer<T>& optimizer() { return optimizer_; }
 
@@ -38,8 +42,10 @@ class Stepper {
     Tape<T> tape;
   };
 
-  void run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Index per_pass, T weight_scale,
+  void run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Index passes, T weight_scale,
                  RandomKey key, Tape<T>& tape);
+  bool is_shared() const { return shards_.size() == 1; }
+  Index passes_for(std::span<const Prompt<T>> prompts, Index per_pass) const;
   double sum_gradients(Index shards);
   template <class Job>
   void for_stretches(const Job& job);

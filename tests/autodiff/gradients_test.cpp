@@ -61,6 +61,8 @@ TEST_CASE("gradients of the operations on rows") {
   check_gradient({{4, 3}}, [&](T& t, Inputs x) { return gather_rows<double>(t, x[0], rows); });
   check_gradient({{3, 7}}, [](T& t, Inputs x) { return relu(t, x[0]); });
   check_gradient({{3, 7}}, [](T& t, Inputs x) { return gelu(t, x[0]); });
+  check_gradient({{3, 7}}, [](T& t, Inputs x) { return gelu(t, x[0], GeluForm::exact); });
+  check_gradient({{3, 7}}, [](T& t, Inputs x) { return hyperbolic_tangent(t, x[0]); });
   check_gradient({{3, 7}, {1, 7}, {1, 7}},
                  [](T& t, Inputs x) { return layer_norm(t, x[0], x[1], x[2], 1e-5); });
 }

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "core/value.h"
+#include "tokenizer/vocabulary.h"
+
+namespace iclab {
+
+// A folder in Hugging Face's layout, as it is.
+struct Checkpoint {
+  Value config = Value::object();
+  TensorMap tensors{};
+  VocabularyFiles files{};
+
+  // A side of a tensor; 0 if there is no such tensor or side.
+  Index side_of(std::string_view key, Index axis) const;
+  // Settings of the config, checked. Without a fallback, one must be there.
+  Index size(std::string_view key, std::optional<Index> fallback = {}) const;
+  double share(std::string_view key, double fallback) const;
+  bool flag(std::string_view key, bool fallback) const;
+  // Whether `architectures` ends in this, as in "ForTokenClassification".
+  bool is_for(std::string_view ending) const;
+};
+
+// From a folder, or from one safetensors file with whatever config lies beside it.
+Checkpoint read_checkpoint(const std::string& path);
+
+// Refuses a folder that is not empty, so that no checkpoint is ever overwritten.
+void require_free_folder(const std::string& folder);
+void write_checkpoint(const Checkpoint& checkpoint, const std::string& folder);
+
+}  // namespace iclab
