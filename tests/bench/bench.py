@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+import bert
 import peers
 
 SECONDS = 3
@@ -207,11 +208,11 @@ def diagram_line() -> str:
 
 
 def main() -> None:
-    choices = [*WORKLOADS, "scoring", "probing", "diagram"]
+    choices = [*WORKLOADS, "scoring", "probing", "diagram", "bert"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(choices)}; default all")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, help="default 3, and 1 for bert")
     args = parser.parse_args()
     if unknown := set(args.workloads) - set(choices):
         parser.error(f"unknown workload {unknown.pop()}; valid: {', '.join(choices)}")
@@ -221,20 +222,23 @@ def main() -> None:
         subprocess.check_output(["train", "--version"], text=True).strip()
         + f", {len(os.sched_getaffinity(0))} cores, peak {peak_flops / 1e9:.0f} GFLOP/s"
     )
+    rounds = args.rounds or 3
     chosen = args.workloads or choices
     if training := [name for name in chosen if name in WORKLOADS]:
         columns = "".join(f"{name:>14}" for name in ["iclab", *peers.PEERS])
         print(f"ms per step{columns}  ratio target   peak    MB  peer MB", flush=True)
         for name in training:
-            print(report_line(name, args.rounds, peak_flops), flush=True)
+            print(report_line(name, rounds, peak_flops), flush=True)
     if "scoring" in chosen:
         print(f"ms per pass{'with hooks':>14}{'best PyTorch':>14}  ratio target", flush=True)
         for name in SCORING_WORKLOADS:
-            print(scoring_line(name, args.rounds), flush=True)
+            print(scoring_line(name, rounds), flush=True)
     if "probing" in chosen:
-        print(probing_line(args.rounds), flush=True)
+        print(probing_line(rounds), flush=True)
     if "diagram" in chosen:
-        print(diagram_line())
+        print(diagram_line(), flush=True)
+    if "bert" in chosen:
+        print(bert.report_line(os.environ.get("GLUE"), args.rounds or 1))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,5 @@
+# The options of plot-results for each figure, and the rows that it is drawn from.
+PLOT.scores := --x variant --panel set --y-label 'score on the dev set'
+
+scores.svg: tuned.ndjson
+scores.svg checks.ndjson: $(RECIPES)$(STUDY)/scores.jq
