@@ -13,7 +13,8 @@ namespace iclab {
 // b is [n] or [columns, n]. Returns log det a, or null if a is not positive definite.
 std::optional<double> solve_positive_definite(std::span<double> a, Index n, std::span<double> b);
 
-// The shortest w that minimises |x w - y|, for x [y.size(), cols].
+// The shortest w that minimises |x w - y|, for x [y.size(), cols]. Where x holds float32 values,
+// columns that are independent only through their rounding count as dependent.
 std::vector<double> minimum_norm_solution(const double* x, Index cols, std::span<const double> y);
 
 struct Spectrum {
