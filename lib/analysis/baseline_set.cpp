@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "estimators/baselines.h"
+#include "estimators/class_scores.h"
 #include "tasks/source.h"
 
 namespace iclab {
@@ -17,9 +18,33 @@ constexpr Index kTuningShare = 5;
 PromptSource tuning_source(const Value& task, const PairingOptions& pairing) {
   const Index seed =
       task.get("seed") == kMaxCount ? kMaxCount - 1 : kMaxCount;  // not the scored prompts'
-  return PromptSource::stored(
-      task, pairing.task_changes(task).set("seed", seed).set("split", "train").set("first", 0));
+  Value changes =
+      pairing.task_changes(task).set("seed", seed).set("split", "train").set("first", 0);
+  if (task.has("curriculum")) changes.set("curriculum", 0);
+  return PromptSource::stored(task, changes);
 }
+
+// A baseline on labels that are classes. It is tuned for the squared error of the indicators.
+class OneAgainstRest : public TunablePredictor {
+ public:
+  explicit OneAgainstRest(std::unique_ptr<TunablePredictor> inner) : inner_(std::move(inner)) {}
+
+  bool needs_tuning() const override { return inner_->needs_tuning(); }
+  Value settings_for(Index examples) const override { return inner_->settings_for(examples); }
+
+  void set_tuning_prompts(const std::vector<Prompts>& blocks) override {
+    std::vector<Prompts> indicators;
+    std::ranges::transform(blocks, std::back_inserter(indicators), with_class_indicators);
+    inner_->set_tuning_prompts(indicators);
+  }
+
+  Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override {
+    return class_logits(block, inner_->predict(with_class_indicators(block), coverage, pool));
+  }
+
+ private:
+  std::unique_ptr<TunablePredictor> inner_;
+};
 
 std::unique_ptr<TunablePredictor> make_baseline(const std::string& name, const Value& settings) {
   for (const auto& entry : SequentialBaseline::table()) {
@@ -42,7 +67,9 @@ std::unique_ptr<Predictor> bayes_for(const Prompts& first, const PairingOptions&
 }  // namespace
 
 void BaselineOptions::declare(Options& options, const std::string& purpose) {
-  options.add("baseline", baselines, purpose + "; a setting left out is tuned")
+  options
+      .add("baseline", baselines,
+           purpose + "; a setting left out is tuned, unless it has a default")
       .shown_as("NAME[:KEY=VALUE,..]");
   options.add("tune-count", tune_count, kSize, "the most prompts to tune on");
 }
@@ -69,6 +96,7 @@ BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& p
       if (first.has_tokens())
         throw UsageError("needs vector prompts; on tokens there is only bayes");
       auto baseline = make_baseline(name, settings);
+      if (has_class_labels(first)) baseline = std::make_unique<OneAgainstRest>(std::move(baseline));
       if (baseline->needs_tuning()) untuned_.push_back(baseline.get());
       entries_.push_back({name, std::move(baseline)});
     });

@@ -7,7 +7,7 @@
 namespace iclab {
 
 std::span<const BaselineEntry> baseline_table() {
-  static constexpr std::array<BaselineEntry, 8> kTable{{
+  static constexpr auto kTable = std::to_array<BaselineEntry>({
       {"zero", "predicts 0", make_zero},
       {"mean", "predicts the mean label of the examples", make_mean},
       {"ols", "least squares of minimum norm", make_ols},
@@ -16,7 +16,15 @@ std::span<const BaselineEntry> baseline_table() {
       {"soft", "r shrunk towards 0 by lambda: the lasso if C = I", make_soft},
       {"gd", "gradient descent from 0: w += rate (r - C w)", make_gd},
       {"pre-gd", "gradient descent on the inputs r o x", make_pre_gd},
-  }};
+      {"averaging", "w = r", make_averaging},
+      {"knn", "the mean label of the nearest examples (3)", make_knn},
+      {"tree", "a greedy regression tree (depth 4); with signs=true it splits only at 0",
+       make_tree},
+      {"boosted-trees", "gradient boosting of such trees (100 steps, rate 0.3, depth 6, penalty 1)",
+       make_boosted_trees},
+      {"relu-net", "a two-layer network fitted by Adam (100 units, 100 steps, rate 0.005)",
+       make_relu_net},
+  });
   return kTable;
 }
 

@@ -27,6 +27,11 @@ std::unique_ptr<Estimator> make_lasso();
 std::unique_ptr<Estimator> make_soft();
 std::unique_ptr<Estimator> make_gd();
 std::unique_ptr<Estimator> make_pre_gd();
+std::unique_ptr<Estimator> make_averaging();
+std::unique_ptr<Estimator> make_knn();
+std::unique_ptr<Estimator> make_tree();
+std::unique_ptr<Estimator> make_boosted_trees();
+std::unique_ptr<Estimator> make_relu_net();
 
 // (C + lambda I)^-1 r, which at lambda = 0 is least squares of minimum norm.
 std::vector<double> ridge_weights(const Examples& examples, double lambda);
