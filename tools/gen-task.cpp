@@ -16,30 +16,34 @@ struct GenTaskOptions {
 
   void declare(Options& options) {
     options.add("count", count, kPositiveCount, "prompts to write; unset, until the reader leaves");
-    options.add("like", like, "test prompts of this model's task; other options change it")
+    options
+        .add("like", like,
+             "test prompts of this model's task, or of the task named at this model's sizes; "
+             "other options change them")
         .shown_as("MODEL");
   }
 };
 
 PromptSource source_of(const GenTaskOptions& options, const Invocation& call) {
   const auto& words = call.words;
-  if (!options.like.empty()) {
-    if (!words.empty())
-      throw UsageError("--like takes the task from its model; leave out {}", excerpt(words[0]));
-    const Value task = load_model(options.like).task;
-    if (!is_our_task(task))
-      throw UsageError("{}: was not trained on one task of gen-task", options.like);
-    return PromptSource::held_out(task, call.settings);
-  }
-  if (words.empty())
+  if (words.empty() && options.like.empty())
     throw UsageError("name a task ({}) or give --like MODEL", join(names_in(task_table())));
+  if (words.empty()) {
+    const Value task = load_model(options.like).task;
+    if (is_our_task(task)) return PromptSource::held_out(task, call.settings);
+    throw UsageError("{}: was not trained on one task of gen-task; name a task as well",
+                     options.like);
+  }
   const std::size_t most_words = words[0] == "table" ? 2 : 1;
   find_named(task_table(), "task", words[0]);
   if (words.size() > most_words)
     throw UsageError("unexpected argument {}; each option takes one word",
                      excerpt(words[most_words]));
-  return {words[0], words.size() == 2 ? Value::object({{"data", words[1]}}).merge(call.settings)
-                                      : call.settings};
+  const Value settings =
+      words.size() == 2 ? Value::object({{"data", words[1]}}).merge(call.settings) : call.settings;
+  if (options.like.empty()) return {words[0], settings};
+  const Model model = load_model(options.like);
+  return PromptSource::for_model(words[0], settings, model.task, model.spec.encoder.dim);
 }
 
 int generate(const GenTaskOptions& options, const Invocation& call) {

@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include <algorithm>
+#include <set>
 
 #include "cli/flags.h"
 #include "core/error.h"
@@ -44,11 +45,24 @@ std::string flag_entry(const Option& option, const std::string& defaults,
                   option.form == Option::Form::repeated ? "; may be repeated" : "", defaults));
 }
 
-std::string flag_entries(const Options& options, const std::string& indent = "  ") {
+std::string flag_entries(const Options& options) {
   std::string text;
-  for (const auto& option : options.list())
-    text += flag_entry(option, default_text(option), indent);
+  for (const auto& option : options.list()) text += flag_entry(option, default_text(option));
   return text;
+}
+
+// Those that an earlier variant has explained are only named, with their defaults.
+std::string variant_flag_entries(const Options& options, std::set<std::string>& explained) {
+  std::string text;
+  std::vector<std::string> repeated;
+  for (const auto& option : options.list()) {
+    if (explained.insert(option.name + " " + option.help).second) {
+      text += flag_entry(option, default_text(option), "    ");
+    } else {
+      repeated.push_back(fmt::format("--{} [{}]", option.name, default_text(option)));
+    }
+  }
+  return repeated.empty() ? text : text + entry("    as above:", join(repeated));
 }
 
 // "64" if all variants have that default, and otherwise "gpt2, linear: 64; counting: 32".
@@ -73,15 +87,17 @@ std::string merged_defaults(const std::vector<Variant>& variants, const std::str
 std::string section_text(const VariantSection& section) {
   using Style = VariantSection::Style;
   std::string text = "\n" + section.title + ":\n";
+  std::set<std::string> explained;
   for (const auto& variant : section.variants) {
     std::vector<std::string> keys;
     for (const auto& option : variant.options.list())
-      keys.push_back(option.name + "=" + option.placeholder);
+      keys.push_back(option.name + "=" +
+                     (option.form == Option::Form::flag ? "true" : option.placeholder));
     const bool shows_keys = section.style == Style::settings && !keys.empty();
     if (!variant.summary.empty())
       text +=
           entry("  " + variant.name + (shows_keys ? ":" + join(keys, ",") : ""), variant.summary);
-    if (section.style == Style::flags) text += flag_entries(variant.options, "    ");
+    if (section.style == Style::flags) text += variant_flag_entries(variant.options, explained);
   }
   if (section.style != Style::merged_flags) return text;
   Command only_this;

@@ -1,10 +1,23 @@
+#include <algorithm>
+#include <array>
+
 #include "estimators/baselines.h"
-#include "tasks/regression.h"
+#include "tasks/function_class.h"
 
 namespace iclab {
 namespace {
 
-// Under w ~ N(0, I) the posterior mean is ridge with a penalty of noise^2 on the summed loss.
+// Several rows at once, so that their sums overlap; rows are too short for a matrix product to pay.
+template <int kRows>
+void dot_rows(const float* rows, const float* w, Index dim, float* results) {
+  std::array<float, kRows> sums{};
+  for (Index j = 0; j < dim; ++j) {
+    for (int r = 0; r < kRows; ++r) sums[r] += rows[r * dim + j] * w[j];
+  }
+  std::ranges::copy(sums, results);
+}
+
+// Ridge with a penalty of noise^2 on the summed loss.
 class GaussianPosterior : public LinearEstimator {
  public:
   explicit GaussianPosterior(double noise) : variance_(noise * noise) {}
@@ -16,23 +29,31 @@ class GaussianPosterior : public LinearEstimator {
   double variance_;
 };
 
-class LinearRegression : public Task {
-  void declare(Options& options) override { regression_.declare(options); }
-  void prepare(Index /*world_seed*/, const Value& /*facts*/) override {}
-  double bytes_per_prompt() const override { return regression_.bytes_per_prompt(); }
+class LinearRegression : public FunctionClass {
+ public:
+  LinearRegression() : FunctionClass(5, 20) {}
 
-  Record draw(const Draw& draw) const override {
-    return regression_.draw(draw, draw.normals(Purpose::teacher, {regression_.dim}));
+ private:
+  void evaluate(const float* w, const float* x, Index points, float* y) const override {
+    linear_labels(w, x, dim(), points, y);
   }
 
-  std::unique_ptr<Predictor> bayes() const override {
-    return as_predictor(std::make_unique<GaussianPosterior>(regression_.noise));
+  std::unique_ptr<Estimator> posterior(double noise) const override {
+    return make_gaussian_posterior(noise);
   }
-
-  Regression regression_;
 };
 
 }  // namespace
+
+void linear_labels(const float* w, const float* x, Index dim, Index points, float* y) {
+  Index t = 0;
+  for (; t + 4 <= points; t += 4) dot_rows<4>(x + t * dim, w, dim, y + t);
+  for (; t < points; ++t) dot_rows<1>(x + t * dim, w, dim, y + t);
+}
+
+std::unique_ptr<Estimator> make_gaussian_posterior(double noise) {
+  return std::make_unique<GaussianPosterior>(noise);
+}
 
 std::unique_ptr<Task> make_linear_regression() { return std::make_unique<LinearRegression>(); }
 

@@ -1,12 +1,29 @@
 #include "tasks/source.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
 
 namespace iclab {
+namespace {
+
+// The root mean square of a task's labels, to two digits; null where they are not known numbers.
+Value label_size_of(const Value& description) {
+  if (!is_our_task(description)) return {};
+  if (description.has("hash")) return description.get("label-sd");  // without reading its file
+  const Prompts block = PromptSource::held_out(description).block(0, kEndless);
+  if (block.has_tokens() || block.record().fields.has("classes")) return {};
+  const Tensor labels = block.at("y").converted(DType::f64);
+  const double* y = labels.values<double>().data();
+  const double squares = kernels<double>().dot(labels.size(), y, y);
+  const double size = std::sqrt(squares / static_cast<double>(labels.size()));
+  return size > 0 ? Value(fmt::format("{:.2g}", size)) : Value();
+}
+
+}  // namespace
 
 void Sampling::declare(Options& options) {
   options.add("seed", seed, kCount,
@@ -27,9 +44,14 @@ PromptSource::PromptSource(std::string_view name, const Value& stored, const Val
   const Value facts = options.apply_known(stored, "task.");
   options.apply(settings, name);
   task_->prepare(sampling_.world_seed, facts);
-  description_ = Value::object({{"name", name}}).merge(options.values()).merge(task_->facts());
+  description_ = Value::object({{"name", name}}).merge(options.values());
+  const Value found = task_->facts();
+  for (const auto& [key, value] : found.as_object()) {
+    if (!value.is_null()) description_.set(key, value);
+  }
   for (const auto& [key, value] : facts.as_object()) {
-    if (description_.has(key)) continue;
+    if (key == "name" || std::ranges::count(found.as_object(), key, &Value::Member::first) > 0)
+      continue;
     throw UsageError("the stored task has the option {}, which this version's {} lacks",
                      excerpt(key), name);
   }
@@ -52,9 +74,32 @@ PromptSource PromptSource::held_out(const Value& description, const Value& chang
                 Value::object({{"seed", 0}, {"split", "test"}, {"first", 0}}).merge(changes));
 }
 
+PromptSource PromptSource::for_model(std::string_view name, const Value& changes,
+                                     const Value& trained, Index dim) {
+  if (is_our_task(trained) && trained.get("name") == name && !changes.has("data"))
+    return held_out(trained, changes);
+  const auto task = find_named(task_table(), "task", name).make();
+  const Options options = Options::of(*task);
+  Value settings = Value::object({{"split", "test"}});
+  const auto offer = [&](const char* option, const Value& value) {
+    if (!value.is_null() && options.find(option) != nullptr) settings.set(option, value);
+  };
+  if (dim > 0) offer("dim", dim);
+  for (const char* option : {"examples", "queries", "alphabet", "length"})
+    offer(option, trained.get(option));
+  if (trained.has("world-seed")) settings.set("world-seed", trained.get("world-seed"));
+  if (options.find("label-sd") != nullptr && !changes.has("label-sd"))
+    offer("label-sd", label_size_of(trained));
+  return {name, settings.merge(changes)};
+}
+
+Index PromptSource::size_from(Index first) const {
+  return std::min(block_size_, task_->alike_from(sampling_.split, sampling_.first + first));
+}
+
 Prompts PromptSource::block(Index first, Index total) const {
   Record drawn = task_->draw({sampling_.seed, sampling_.split, sampling_.first + first,
-                              std::min(block_size_, total - first)});
+                              std::min(size_from(first), total - first)});
   drawn.fields = Value::object({{"kind", "prompts"}, {"task", description_}}).merge(drawn.fields);
   drawn.origin = description_.get("name").text();
   Prompts prompts(std::move(drawn));

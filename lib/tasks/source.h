@@ -27,6 +27,10 @@ class PromptSource {
   static PromptSource stored(const Value& description, const Value& changes = {});
   // The same on its test split at seed 0, where all models of a task meet the same prompts.
   static PromptSource held_out(const Value& description, const Value& changes = {});
+  // Test prompts of the task `name` for a model of `dim` inputs that was trained on `trained`,
+  // which may be another task or null.
+  static PromptSource for_model(std::string_view name, const Value& changes, const Value& trained,
+                                Index dim);
 
   // The `task` field of records: the name, and every option.
   const Value& description() const { return description_; }
@@ -38,11 +42,12 @@ class PromptSource {
 
   template <class Visit>
   void for_blocks(Index total, const Visit& visit) const {
-    for (Index first = 0; first < total; first += block_size_) visit(block(first, total));
+    for (Index first = 0; first < total; first += size_from(first)) visit(block(first, total));
   }
 
  private:
   PromptSource(std::string_view name, const Value& stored, const Value& settings);
+  Index size_from(Index first) const;  // of the block that starts there
 
   std::shared_ptr<Task> task_;  // its Bayes rule may share it
   Sampling sampling_;

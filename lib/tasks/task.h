@@ -22,9 +22,11 @@ struct Draw {
   Split split = Split::train;
   Index first = 0;
   Index count = 1;
+  bool of_world = false;  // what all prompts share, on streams that no prompt of any seed has
 
   RandomStreams streams(Purpose purpose) const {
-    return random_streams(seed, purpose, first, count, static_cast<std::uint32_t>(split));
+    return random_streams(seed, purpose, first, count,
+                          of_world ? 2 : static_cast<std::uint32_t>(split));
   }
   // Standard normals, [count, shape..].
   Tensor normals(Purpose purpose, Shape shape) const;
@@ -38,9 +40,12 @@ class Task : public std::enable_shared_from_this<Task> {
   // Checks the options, and sets up what all prompts share. `facts` are those that an earlier run
   // stored, or null.
   virtual void prepare(Index world_seed, const Value& facts) = 0;
-  // What was found out in `prepare`, to be stored beside the options.
+  // What was found out in `prepare`, to be stored beside the options. One that does not apply to
+  // these options is null.
   virtual Value facts() const { return {}; }
   virtual double bytes_per_prompt() const = 0;
+  // How many prompts from this one on may be drawn in one block.
+  virtual Index alike_from(Split /*split*/, Index /*prompt*/) const { return kMaxCount; }
   // A prompts record, without `kind`, `task` and its place in the run.
   virtual Record draw(const Draw& draw) const = 0;
   // The posterior rule; null if the task has none.
@@ -57,6 +62,10 @@ std::span<const TaskEntry> task_table();
 // One file each.
 std::unique_ptr<Task> make_linear_regression();
 std::unique_ptr<Task> make_sparse_regression();
+std::unique_ptr<Task> make_linear_classification();
+std::unique_ptr<Task> make_quadratic_regression();
+std::unique_ptr<Task> make_relu_regression();
+std::unique_ptr<Task> make_decision_tree();
 std::unique_ptr<Task> make_markov_chains();
 std::unique_ptr<Task> make_markov_tokens();
 std::unique_ptr<Task> make_histogram();
