@@ -6,7 +6,8 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "records/input_file.h"
-#include "records/json.h"
+#include "records/text_encoding.h"
+#include "records/written_json.h"
 
 namespace iclab {
 namespace {
@@ -37,15 +38,18 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
                    join(valid));
 }
 
+// A key may be written as its flag is, in any case, and with _ for -. A null leaves it unset.
 Value read_config(const std::string& path, const Options& known) {
-  const std::string text = InputFile(path).read_all();
+  std::string bytes = InputFile(path).read_all();
   return at_place(path, [&] {
-    if (text.find('\0') != std::string::npos) throw UsageError("holds NUL bytes; save it as UTF-8");
-    Value config = parse_json(text);
-    if (!config.is_object())
-      throw UsageError("a config file is one JSON object keyed by option names");
-    for (const auto& member : config.as_object()) {
-      if (known.find(member.first) == nullptr) fail_unknown_option(known, member.first, "");
+    const Value written = parse_written_object(std::move(bytes));
+    Value config = Value::object();
+    for (const auto& [key, value] : written.as_object()) {
+      std::string name = folded_name(key);
+      std::ranges::replace(name, ' ', '-');
+      if (known.find(name) == nullptr) fail_unknown_option(known, key, "");
+      if (config.has(name)) throw UsageError("sets {} twice", excerpt(name));
+      if (!value.is_null()) config.set(name, value);
     }
     return config;
   });

@@ -4,9 +4,11 @@
 
 #include "core/error.h"
 #include "records/csv.h"
+#include "records/input_file.h"
 #include "records/json.h"
 #include "records/ndjson.h"
 #include "records/prompts.h"
+#include "records/text_encoding.h"
 
 namespace iclab {
 namespace {
@@ -38,7 +40,9 @@ void CsvWriter::add_row(const Value& row) {
   for (const auto& member : flat.as_object()) {
     if (std::ranges::count(columns_, member.first) == 0) columns_.push_back(member.first);
   }
-  rows_.add(to_json(flat));
+  const std::string text = to_json(flat);
+  is_ascii_ = is_ascii_ && is_ascii(text);
+  rows_.add(text);
 }
 
 void CsvWriter::add_prompts(const Record& record) {
@@ -76,12 +80,16 @@ void CsvWriter::add_elements(const Record& record) {
 
 void CsvWriter::finish(OutputFile& output) {
   if (columns_.empty()) return;
-  output.write(csv_line(columns_));
+  // Without the mark, Excel takes UTF-8 for the system's old code page.
+  if (!is_ascii_) output.write(kByteOrderMark);
+  std::vector<std::string> names;
+  std::ranges::transform(columns_, std::back_inserter(names), spreadsheet_cell);
+  output.write(csv_line(names));
   rows_.replay([&](std::string_view text) {
     const Value row = parse_json(text);
     std::vector<std::string> cells;
     cells.reserve(columns_.size());
-    for (const auto& column : columns_) cells.push_back(row.get(column).text());
+    for (const auto& column : columns_) cells.push_back(spreadsheet_cell(row.get(column)));
     output.write(csv_line(cells));
   });
 }

@@ -24,6 +24,7 @@ class CsvWriter {
   std::vector<std::string> columns_;
   Spool rows_;
   Index prompts_ = 0;
+  bool is_ascii_ = true;
 };
 
 }  // namespace iclab

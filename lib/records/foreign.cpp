@@ -7,6 +7,7 @@
 #include "records/csv.h"
 #include "records/npy.h"
 #include "records/reader.h"
+#include "records/text_encoding.h"
 
 namespace iclab {
 namespace {
@@ -25,13 +26,13 @@ bool visit_records(const Paths& paths, bool needs_whole_runs, const Visit& visit
 
 bool visit_csv(const std::string& path, const Visit& visit) {
   InputFile input(path);
-  const std::string text = input.read_all();
+  const std::string text = at_place(input.name(), [&] { return file_as_utf8(input.read_all()); });
   CsvReader reader(text, input.name());
   for (std::vector<std::string> cells; reader.next(cells);) {
     Value flat = Value::object();
     for (std::size_t c = 0; c < cells.size(); ++c) {
       if (!cells[c].empty() && !reader.header()[c].empty())
-        flat.set(reader.header()[c], typed_word(cells[c]));
+        flat.set(reader.header()[c], cell_value(cells[c], reader.separator()));
     }
     if (flat.get("kind") == "prompts" || flat.get("kind") == "model") {
       throw UsageError("{}: CSV holds only rows; for a table of data see gen-task table",
@@ -67,7 +68,8 @@ void read_any_records(Paths paths, ReadingRules rules, const Visit& visit) {
   if (paths.empty()) paths.emplace_back("-");
   std::ranges::for_each(paths, require_readable);
   const auto kind_of = [&](const std::string& path) {
-    if (rules.all_csv || path.ends_with(".csv") || path.ends_with(".tsv")) return FileKind::csv;
+    const std::string name = folded_name(path);
+    if (rules.all_csv || name.ends_with(".csv") || name.ends_with(".tsv")) return FileKind::csv;
     return path.ends_with(".npy") ? FileKind::npy : FileKind::records;
   };
   bool goes_on = true;

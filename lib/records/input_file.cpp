@@ -116,6 +116,10 @@ std::optional<std::string> InputFile::read_line(Index longest) {
 
 std::string InputFile::read_all() {
   std::string text;
+  if (struct stat status{}; is_regular_ && fstat(descriptor_, &status) == 0) {
+    require_memory(3 * static_cast<double>(status.st_size), name_, "use a smaller file");
+    text.reserve(status.st_size);
+  }
   while (!peek(1).empty()) {
     require_memory(3 * static_cast<double>(text.size()), name_, "use a smaller file");
     text += buffered();

@@ -22,6 +22,23 @@ std::vector<const Value::Member*> members_of(const Value& object, KeyOrder order
   return members;
 }
 
+// The likely cause of an error at this byte, as "; ..", where it is a habit from another language.
+std::string likely_cause(std::string_view text, std::size_t at) {
+  const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
+  if (at > 0 && text[at - 1] == '\\') return "; write a backslash in a string twice";
+  if (text[at] == '\'') return "; JSON has double quotes, not single ones";
+  if (text[at] == '=') return "; a colon follows a key";
+  if (text[at] == '.') return "; a number needs a digit before its point, as in 0.5";
+  if (text[at] == '"' || text[at] == '[' || text[at] == '{') return "; is a comma missing?";
+  if (text.substr(at).starts_with("\u201C") || text.substr(at).starts_with("\u201D"))
+    return "; an editor has curled the quotes";
+  while (at > 0 && is_letter(text[at - 1])) --at;
+  for (const char* word : {"True", "False", "None", "TRUE", "FALSE"}) {
+    if (text.substr(at).starts_with(word)) return "; JSON has true, false and null, in lower case";
+  }
+  return is_letter(text[at]) ? "; keys and words need double quotes" : "";
+}
+
 // Builds a Value from the parser's events.
 class Builder : public nlohmann::json_sax<Json> {
  public:
@@ -64,8 +81,14 @@ class Builder : public nlohmann::json_sax<Json> {
       throw UsageError("a bare {} at byte {} is not JSON; fix the generator, or quote the word",
                        rest.starts_with("NaN") ? "NaN" : "Infinity", position);
     }
-    throw UsageError("not valid JSON at byte {}, near {}", position,
-                     excerpt(text_.substr(position - std::min<std::size_t>(position, 12), 24)));
+    const std::string_view before = text_.substr(0, text_.size() - rest.size());
+    const std::string place =
+        text_.find('\n') == std::string_view::npos
+            ? fmt::format("byte {}", position)
+            : fmt::format("line {} of the object", std::ranges::count(before, '\n') + 1);
+    throw UsageError("not valid JSON at {}, near {}{}", place,
+                     excerpt(text_.substr(position - std::min<std::size_t>(position, 12), 24)),
+                     rest.empty() ? "" : likely_cause(text_, before.size()));
   }
 
  private:

@@ -56,6 +56,24 @@ Tensor tensor_of(const Value& value, const Shape& shape) {
                                                              : Tensor::of(shape, elements.numbers);
 }
 
+// scikit-learn's users write X.
+void lower_capitals(Value& prompt) {
+  if (!prompt.get("X").is_array() || prompt.has("x")) return;
+  prompt.set("x", prompt.take("X"));
+  if (prompt.has("Y") && !prompt.has("y")) prompt.set("y", prompt.take("Y"));
+}
+
+// For a value that is no tensor: those that a prompt needs must not pass as other fields.
+void require_no_array(std::string_view name, const Value& value) {
+  if (name != "x" && name != "y" && name != "tokens" && name != "targets") return;
+  const Value* first = &value;
+  while (first->is_array() && !first->as_array().empty()) first = first->as_array().data();
+  if (first == &value || first->is_array()) return;
+  throw UsageError("'{}' is not made of numbers: it starts with {}{}", name,
+                   excerpt(to_json(*first)),
+                   parse_number(first->text()) ? "; write numbers without quotes" : "");
+}
+
 Value element_value(Index integer) { return integer; }
 
 Value element_value(double number) {
@@ -111,6 +129,7 @@ Value nested_arrays(const Tensor& tensor) {
 Record parse_ndjson(std::string_view line) {
   Value object = parse_json(line);
   if (!object.is_object()) throw UsageError("a record is one JSON object on one line");
+  if (!object.has("kind")) lower_capitals(object);
   const bool is_prompt = object.has("kind")
                              ? object.get("kind") == "prompts"
                              : object.get("x").is_array() || object.get("tokens").is_array();
@@ -123,6 +142,7 @@ Record parse_ndjson(std::string_view line) {
     const bool is_scalar_latent = is_prompt && value.is_number() && !is_prompts_field(name);
     auto shape = value.is_array() || is_scalar_latent ? implied_shape(value) : std::nullopt;
     if (!shape) {
+      if (is_prompt) require_no_array(name, value);
       record.fields.as_object().push_back(std::move(member));
       continue;
     }

@@ -11,20 +11,18 @@
 namespace iclab {
 namespace {
 
-// Null for a blank line.
-std::optional<Record> read_text(InputFile& input) {
-  if (npy_follows(input))
-    throw UsageError("this is a .npy file; convert it with cat-records x.npy y.npy");
-  const std::string line = input.read_line(kMaxHeaderBytes).value_or("");
-  std::string_view text = line;
-  if (text.ends_with('\0')) {
-    throw UsageError(
-        "found a NUL byte, so this is a damaged or cut binary header, or UTF-16 text (save it as "
-        "UTF-8)");
+// In UTF-16 or UTF-32, up to a newline, which is dropped.
+std::string read_wide_line(InputFile& input, const WideEncoding& wide) {
+  std::string newline(wide.unit, '\0');
+  (wide.is_big_endian ? newline.back() : newline.front()) = '\n';
+  std::string line;
+  for (std::string unit = newline; !input.peek(wide.unit).empty(); line += unit) {
+    unit.resize(input.read(std::as_writable_bytes(std::span(unit))));
+    if (unit == newline) break;
+    if (std::ssize(line) > wide.unit * kMaxHeaderBytes)
+      throw UsageError("the line is longer than the limit of {}", bytes_text(kMaxHeaderBytes));
   }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (trim(text).empty()) return std::nullopt;
-  return parse_ndjson(text);
+  return line;
 }
 
 void settle_kind(Record& record) {
@@ -35,25 +33,61 @@ void settle_kind(Record& record) {
 
 }  // namespace
 
-std::optional<Record> FileReader::next() {
-  while (!input_.peek(1).empty()) {
-    const bool binary = binary_record_follows(input_);
-    // Once there has been binary data, line numbers mean nothing.
-    lines_ = binary || lines_ < 0 ? -1 : lines_ + 1;
-    std::string origin = lines_ < 0 ? fmt::format("{}: record {}", input_.name(), records_ + 1)
-                                    : fmt::format("{}: line {}", input_.name(), lines_);
-    auto record = at_place(origin, [&] {
-      auto read = binary ? read_binary(input_) : read_text(input_);
-      if (read) verify_checksum(*read);
-      return read;
-    });
-    if (!record) continue;
-    ++records_;
-    settle_kind(*record);
-    record->origin = std::move(origin);
-    return record;
+std::string FileReader::place() const {
+  return lines_ < 0 ? fmt::format("{}: record {}", input_.name(), records_ + 1)
+                    : fmt::format("{}: line {}", input_.name(), record_line_);
+}
+
+// False at the end of the file.
+bool FileReader::read_line() {
+  if (input_.peek(1).empty()) return false;
+  if (lines_ >= 0) ++lines_;
+  if (!objects_.is_inside_object()) record_line_ = lines_;
+  if (npy_follows(input_))
+    throw UsageError("this is a .npy file; convert it with cat-records x.npy y.npy");
+  if (input_.offset() == 0) wide_ = marked_encoding(input_.peek(4));
+  line_ = wide_.name != nullptr ? read_wide_line(input_, wide_)
+                                : input_.read_line(kMaxHeaderBytes).value_or("");
+  if (wide_.name == nullptr && line_.ends_with('\0')) {
+    throw UsageError(
+        "found a NUL byte, so this is a damaged or cut binary header, or UTF-16 text without a "
+        "byte-order mark (save it as UTF-8)");
   }
-  return std::nullopt;
+  line_ = to_utf8(std::move(line_), wide_.name);
+  line_used_ = 0;
+  return true;
+}
+
+std::optional<Record> FileReader::read_record() {
+  record_line_ = lines_;
+  for (bool has_line = line_used_ < line_.size();; has_line = true) {
+    std::string_view rest = std::string_view(line_).substr(line_used_);
+    auto text = has_line ? objects_.take(rest) : std::nullopt;
+    line_used_ = line_.size() - rest.size();
+    if (text) return parse_ndjson(*text);
+    if (!objects_.is_inside_object() && wide_.name == nullptr && binary_record_follows(input_)) {
+      lines_ = -1;
+      return read_binary(input_);
+    }
+    if (read_line()) continue;
+    text = objects_.finish();
+    return text ? std::optional(parse_ndjson(*text)) : std::nullopt;
+  }
+}
+
+std::optional<Record> FileReader::next() {
+  std::optional<Record> record;
+  try {
+    record = read_record();
+    if (!record) return record;
+    verify_checksum(*record);
+  } catch (const UsageError& error) {  // the place is known only after reading
+    throw UsageError("{}: {}", place(), error.what());
+  }
+  settle_kind(*record);
+  record->origin = place();
+  ++records_;
+  return record;
 }
 
 RecordReader::RecordReader(std::vector<std::string> paths, bool needs_whole_runs)

@@ -7,6 +7,8 @@
 
 #include "records/input_file.h"
 #include "records/prompts.h"
+#include "records/text_encoding.h"
+#include "records/written_json.h"
 
 namespace iclab {
 
@@ -18,9 +20,18 @@ class FileReader {
   InputFile& input() { return input_; }
 
  private:
+  std::string place() const;
+  bool read_line();
+  std::optional<Record> read_record();
+
   InputFile input_;
   Index records_ = 0;
-  Index lines_ = 0;
+  Index lines_ = 0;        // -1 once there has been binary data, as they then mean nothing
+  Index record_line_ = 0;  // where the present record starts
+  WideEncoding wide_;
+  std::string line_;
+  std::size_t line_used_ = 0;
+  JsonObjects objects_;
 };
 
 // The records of the files named, in order; standard input if there are none. It notices an empty

@@ -61,7 +61,7 @@ TEST_CASE("damaged headers and sizes past the limits are refused") {
   check_stream_refused("limit of 16 MiB", std::string("\xFF\xFF\xFF\xFF\0\0\0\0{", 9));
   check_stream_refused("limit of 16 MiB", std::string(kMaxHeaderBytes + 1, ' '));
   check_stream_refused("damaged header", with_header("{\"t\":"));
-  check_stream_refused("UTF-16", std::string("\xFF\xFE{\0}\0", 6));
+  check_stream_refused("UTF-16", std::string("{\0}\0", 4));
   check_stream_refused("limit of 64", std::string(100000, '['));
   check_stream_refused("appears twice", R"({"a":1,"a":2})");
   check_stream_refused("delete its 'checksum'", R"({"kind":"risk","checksum":"xxh3:0"})");
