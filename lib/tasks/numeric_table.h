@@ -1,37 +1,84 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "core/index.h"
+#include "records/csv.h"
+#include "tasks/table_column.h"
 
 namespace iclab {
 
-// The columns of a CSV file that a task uses, as numbers. The target is the last.
-struct NumericTable {
-  std::vector<std::string> columns;
-  std::vector<double> values;  // [rows, columns]
+enum class Separator { comma, semicolon, tab, bar };
+inline std::vector<std::string> names_of(Separator /*unused*/) {
+  return {"comma", "semicolon", "tab", "bar"};
+}
 
-  Index width() const { return std::ssize(columns); }
-  Index rows() const { return std::ssize(values) / width(); }
-  std::span<const double> row(Index r) const {
-    return std::span(values).subspan(r * width(), width());
-  }
+enum class OnMissing { impute, drop, refuse };
+inline std::vector<std::string> names_of(OnMissing /*unused*/) {
+  return {"impute", "drop", "refuse"};
+}
+
+// Which columns of a file are used, and how they are read.
+struct TableOptions {
+  void declare_columns(Options& options);
+  void declare_reading(Options& options);
+
+  std::string target;
+  std::vector<std::string> ignored{};
+  std::vector<std::string> categorical{};
+  std::vector<std::string> numeric{};
+  std::optional<Index> most_categories{};
+  std::vector<std::string> missing{};
+  std::optional<OnMissing> on_missing{};
+  std::optional<Separator> separator{};
+  std::optional<DecimalMark> decimal{};
+  std::optional<Index> header_line{};
 };
 
-// Columns without a name, such as the index that pandas writes, are left out with a warning.
-NumericTable parse_numeric_table(std::string_view text, const std::string& file_name,
-                                 const std::string& target,
-                                 const std::vector<std::string>& ignored);
+using RowNumber = std::uint32_t;  // half an Index, as there are several for each row
 
 struct RowSplit {
-  std::vector<Index> train;
-  std::vector<Index> test;
+  std::vector<RowNumber> train;
+  std::vector<RowNumber> test;
 };
 
-// A fifth of the rows for testing. Identical rows stay on one side.
-RowSplit split_rows(const NumericTable& table, Index world_seed);
+// The columns of a CSV file that a task uses, as numbers. It keeps the text and where each row
+// starts, and reads a row when it is asked for: numbers can take several times the room of text.
+class NumericTable {
+ public:
+  // `text` is UTF-8. Every cell is checked here.
+  NumericTable(std::string text, const std::string& file_name, const TableOptions& options);
+  NumericTable(const NumericTable&) = delete;
+  NumericTable& operator=(const NumericTable&) = delete;
+
+  Index rows() const { return std::ssize(offsets_); }
+  Index text_bytes() const { return std::ssize(text_); }
+  // The inputs, and then the target.
+  const std::vector<TableColumn>& columns() const { return columns_; }
+  // What was left out, filled in or taken as categories, for warnings.
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  // A value for each column, NaN where it is missing. `cells` is room to work in.
+  void read_row(Index row, std::vector<std::string>& cells, std::span<double> values) const;
+  // A fifth of the rows for testing. Identical rows stay on one side. It can be asked only once.
+  RowSplit split(Index world_seed);
+
+ private:
+  std::vector<ColumnSurvey> survey(const TableOptions& options);
+  void settle_columns(const TableOptions& options, const std::vector<ColumnSurvey>& surveys);
+  void settle_decimal_marks(const std::vector<MarkEvidence>& evidence);
+  void check_rows(OnMissing on_missing);
+  void read_at(Index offset, std::vector<std::string>& cells, std::span<double> values) const;
+
+  std::string text_;
+  std::string name_;
+  CellRules rules_;
+  CsvReader reader_;
+  std::vector<TableColumn> columns_;
+  std::vector<Index> offsets_;
+  std::vector<std::size_t> hashes_;  // of each row's values, until the split
+  Index unlabelled_ = 0;
+  std::vector<std::string> notes_;
+};
 
 }  // namespace iclab

@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 awk 'BEGIN { print "id,a,price,b"
              for (i = 0; i < 300; i++) { a = i % 17; b = i * 7 % 23; print "r" i "," a "," 500 + 100 * a - 20 * b "," b } }' >data.csv
 task=(gen-task table data.csv --target price --ignore id --examples 8)
-refuses 2 "data.csv: line 2: column 'id' holds 'r0'" gen-task table data.csv --target price
+refuses 2 "data.csv: line 2: column 'id' holds 'r0'" gen-task table data.csv --target price --numeric id
 refuses 2 'valid: id, a, price, b' gen-task table data.csv --target prize
 
 "${task[@]}" | train --arch gpt2 --layers 1 --width 16 --steps 600 --lr 0.01 -o model
@@ -18,6 +18,45 @@ for scramble in false true; do
   "${task[@]}" --scramble=$scramble --count 20 | eval-risk --baseline zero --per-prompt |
     holds 'all(.prediction == .task["target-mean"] and (.y | round % 20 == 0))'
 done
+
+# The same prompts, however the file was saved.
+prompts_of() { gen-task table "$@" --examples 8 --count 5 --format ndjson 2>warnings | jq -c '[.x, .y]'; }
+awk -F , -v OFS=, 'NR == 1 { print "Größe,colour,price,note"; next }
+  { print $2 ".25", NR % 3 ? (NR % 2 ? "grün" : "red") : "blue", NR % 50 ? $3 ".5" : "NA", "no. " NR }' data.csv >plain.csv
+prompts_of plain.csv --target price >expected
+holds '.[0][0][0] | length == 4' <expected
+[[ $(<warnings) == *"3 categories: 'blue, grün, red'"*"'note' is free text"*'6 rows without a target'* ]]
+sed 's/,/;/g; s/\.\([25]\)/,\1/g; s/$/\r/' plain.csv | iconv -f UTF-8 -t LATIN1 >latin.csv
+{ printf 'Prices\t\t\t\n\n' && tr , '\t' <plain.csv; } | iconv -f UTF-8 -t UTF-16 >wide.txt
+{ printf '\xEF\xBB\xBF' && sed 's/[^,]*/"&"/g; 7s/$/\n,,,/' plain.csv; } >quoted.csv
+for file in latin.csv wide.txt quoted.csv; do prompts_of $file --target PRICE | cmp - expected; done
+
+# Classes: a tree separates them, and `zero` names the commoner, which 12 of 17 values of a give.
+awk -F , -v OFS=, '{ print $2, $4, NR == 1 ? "size" : $2 < 5 ? "small" : "big" }' data.csv >classes.csv
+gen-task table classes.csv --target size 2>/dev/null |
+  train --arch gpt2 --layers 1 --width 16 --batch 8 --steps 300 --lr 0.01 --loss cross-entropy -o classifier
+eval-risk classifier --held-out --count 500 --at queries --baseline zero --baseline tree 2>warnings |
+  holds '(risk("zero"; "accuracy").value | near(12 / 17; 0.2)) and risk("tree"; "accuracy").value > 0.9 and risk("model"; "accuracy").value > 0.9'
+[[ ! -s warnings ]]
+
+# A step of descent made for 4 inputs, on 2 padded ones, is that step on the table itself.
+gen-model gd --dim 4 --steps 1 --rate 1 -o descent
+gen-task table data.csv --target price --ignore id --like descent --count 200 | eval-risk descent - >padded
+"${task[@]}" --examples 16 --split test --count 200 | eval-risk --baseline averaging | cat - padded |
+  holds 'risk("model"; "mse").value / risk("averaging"; "mse").value | near(1; 1e-5)'
+refuses 2 'more than the 1 of --dim or the model; leave some out with --ignore: a, b' "${task[@]}" --dim 1
+
+# A table whose numbers would take more room than its text is parsed as it is drawn.
+awk 'BEGIN { print "a,b,c,d,e,f,g,h,i,y"
+             for (i = 0; i < 300000; i++) { for (k = 1; k < 10; k++) printf "%d,", i % (k + 1); print 2 * (i % 10) - i % 7 } }' >large.csv
+gen-task table large.csv --target y --examples 40 --count 20 | eval-risk --baseline ols | holds '.[0].value < 1e-6'
+
+# Rows through a spreadsheet, and a config file as people write one.
+echo '{"kind":"result","note":"=1+1","code":"007","city":"Zürich","value":-0.5}' | tee row | cat-records --format csv >row.csv
+cmp row.csv <(printf "\xEF\xBB\xBFkind,note,code,city,value\nresult,'=1+1,'007,Zürich,-0.5\n")
+sed 's/,/;/g; s/0\.5/0,5/' row.csv | iconv -f UTF-8 -t UTF-16 | cat-records --from-csv | cmp - row
+printf '// mine\r\n{\r\n "World_Seed": 3,\r\n "--examples": 2, "noise": null,\r\n}\r\n' | iconv -t UTF-16 >config
+cmp <(gen-task linear-regression --config config --count 1) <(gen-task linear-regression --world-seed 3 --examples 2 --count 1)
 
 mkdir elsewhere
 (cd elsewhere && eval-risk ../model --held-out --baseline zero --baseline ols) | cmp - rows

@@ -1,8 +1,8 @@
+#include <array>
 #include <set>
 
 #include "core/error.h"
 #include "support/helpers.h"
-#include "tasks/numeric_table.h"
 #include "tasks/source.h"
 
 namespace iclab::test {
@@ -77,26 +77,61 @@ TEST_CASE("scrambling keeps the rows and takes every signed permutation") {
   CHECK(forms.size() == 16);
 }
 
-TEST_CASE("tables are read however they were saved") {
-  for (const char* text : {"a,y\n1.5,2\n3,4\n", "\xEF\xBB\xBF\"a\";\"y\"\r\n\"1.5\";2\r\n;\r\n3;4",
-                           "\n y\t a \n2\t +1.5\n\n4\t3e0\n", "a,y\r1.5,2\r3,4\r"}) {
-    CHECK(parse_numeric_table(text, "t.csv", "y", {}).values == std::vector{1.5, 2.0, 3.0, 4.0});
+TEST_CASE("padding adds zeros, and --label-sd changes the labels but not their units") {
+  const ScratchFile file(sample_csv());
+  const std::string task = "table:target=y,examples=3,data=" + file.path();
+  const Prompts plain = draw_prompts(task, 1);
+  const Prompts padded = draw_prompts(task + ",dim=4,label-sd=2", 1);
+  for (Index k = 0; k < 16; ++k) {
+    CHECK(padded.at("x").values<float>()[k] ==
+          (k % 4 < 2 ? plain.at("x").values<float>()[k / 4 * 2 + k % 4] : 0));
   }
+  CHECK(padded.at("y").values<float>()[0] == 2 * plain.at("y").values<float>()[0]);
+  CHECK(2 * padded.task().at("target-sd").as_number() == plain.task().at("target-sd").as_number());
+  check_refusal("make 2 inputs, more than the 1", [&] { draw_prompts(task + ",dim=1", 1); });
 }
 
-TEST_CASE("a table that cannot be used names the line and the cause") {
-  const auto refused = [](const std::string& words, const std::string& text,
-                          const std::string& target = "y") {
-    check_refusal(words, [&] { parse_numeric_table(text, "t.csv", target, {}); });
-  };
-  refused("line 3: column 'a' holds 'red'", "a,y\n1,2\nred,3\n");
-  refused("line 2: column 'y' holds nothing", "a,y\n1,\n");
-  refused("holds 'nan'", "a,y\nnan,2\n");
-  refused("line 2: has 3 cells", "a,y\n1,2,3\n");
-  refused("never closed", "a,y\n\"1,2\n");
-  refused("names 'a' twice", "a,a,y\n1,2,3\n");
-  refused("valid: a, y", "a,y\n1,2\n", "z");
-  refused("no rows", "a,y\n");
+TEST_CASE("categories are indicators, a gap is the training mean, and a class keeps its number") {
+  std::string text = "colour,size,kind\n";
+  for (int i = 0; i < 60; ++i) {
+    text += fmt::format("{},{},{}\n", std::array{"red", "green", "blue"}[i % 3],
+                        i % 4 == 0 ? "NA" : std::to_string(100 + i), i % 3 == 0 ? "warm" : "cold");
+  }
+  const ScratchFile file(text);
+  const std::string task = "table:target=kind,examples=47,data=" + file.path();
+  const Prompts block = draw_prompts(task, 1);  // every training row
+  const PromptViews<double> prompts(block);
+  REQUIRE(block.dim() == 4);
+  CHECK(block.record().fields.get("classes") == 2);
+  CHECK(block.task().get("class-names").text() == "cold,warm");
+  double warm = 0;
+  double size_sum = 0;
+  double size_squares = 0;
+  Index gaps = 0;
+  for (Index t = 0; t < 48; ++t) {
+    const std::span x(prompts[0].x + 4 * t, 4);  // blue, green, red, size
+    CHECK(std::count_if(x.begin(), x.end() - 1, [](double value) { return value > 0; }) == 1);
+    CHECK(prompts[0].y[t] == (x[2] > 0 ? 1 : 0));
+    warm += prompts[0].y[t] / 48;
+    size_sum += x[3];
+    size_squares += x[3] * x[3];
+    gaps += x[3] == 0 ? 1 : 0;
+  }
+  CHECK(block.task().get("class-shares").as_array()[1].as_number() == doctest::Approx(warm));
+  CHECK(std::abs(size_sum) < 1e-5);
+  CHECK(size_squares == doctest::Approx(48));
+  CHECK(gaps > 0);
+
+  const Prompts scrambled = draw_prompts(task + ",scramble=true", 20);
+  const Prompts plain = draw_prompts(task, 20);
+  std::set<float> first_labels;
+  for (Index k = 0; k < Index{20} * 48; k += 7) {
+    const auto labels = scrambled.at("class_labels").values<float>().subspan(k / 48 * 2, 2);
+    first_labels.insert(labels[0]);
+    CHECK(scrambled.at("y").values<float>()[k] ==
+          labels[static_cast<Index>(plain.at("y").values<float>()[k])]);
+  }
+  CHECK(first_labels.size() == 2);
 }
 
 }  // namespace
