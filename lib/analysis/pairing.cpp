@@ -24,8 +24,10 @@ class ByTask {
   void add(const Prompts& block) {
     const Value task = task_field(block);
     auto found = std::ranges::find(measurements_, task, &Entry::first);
-    if (found == measurements_.end())
+    if (found == measurements_.end()) {
+      for (const Model& model : models_) warn_of_other_vocabulary(model, block);
       found = measurements_.emplace(found, task, start_(models_, block));
+    }
     found->second->add(block);
     for (const Model& model : models_) {
       if (warned_ || !was_trained_on(model, block)) continue;

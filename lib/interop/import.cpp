@@ -7,6 +7,7 @@
 #include "interop/family.h"
 #include "model/network.h"
 #include "records/output_file.h"
+#include "tokenizer/tokenizer.h"
 
 namespace iclab {
 namespace {
@@ -100,6 +101,17 @@ void require_known(const std::string& key, const Family& family) {
       excerpt(key), family.name, one_line(key.substr(0, key.rfind('.'))));
 }
 
+// A tokenizer that we cannot run does not stop the import: its ids may come from elsewhere.
+void keep_vocabulary(Model& model, const VocabularyFiles& files) {
+  model.files = as_tensors(files);
+  if (files.empty()) return;
+  try {
+    model.imported.set("vocabulary-hash", Tokenizer(files).digest());
+  } catch (const UsageError& error) {
+    warn(fmt::format("gen-task cannot use this model's vocabulary: {}", error.what()));
+  }
+}
+
 Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
   const Family family = family_of(checkpoint);
   if (options.heads && family.name != "garg")
@@ -113,13 +125,13 @@ Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
   model.name = family.name;
   model.spec = spec_in(checkpoint, family);
   model.imported = naming_of(checkpoint, family).set("config", checkpoint.config);
-  model.files = as_tensors(checkpoint.files);
   for (const auto& entry : checkpoint.tensors) {
     if (entry.second.dtype() == DType::f64) model.precision = Precision::f64;
   }
   take_weights(model, family.links_of(model.spec), checkpoint.tensors);
   for (const auto& entry : checkpoint.tensors)
     require_known(skipped.emplace_back(entry.first), family);
+  keep_vocabulary(model, checkpoint.files);
   model.imported.set("skipped", Value::array_of(skipped));
   if (!skipped.empty()) warn("skipped the keys " + join(skipped));
 

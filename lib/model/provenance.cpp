@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/error.h"
 #include "core/hash.h"
 #include "tasks/source.h"
 
@@ -76,6 +77,16 @@ bool was_trained_on(const Model& model, const Prompts& block) {
     if (model.trained_on.get("first_prompt") == fingerprint(block, i)) return true;
   }
   return false;
+}
+
+void warn_of_other_vocabulary(const Model& model, const Prompts& block) {
+  const Value& own = model.imported.get("vocabulary-hash");
+  const Value& used = block.task().get("vocabulary-hash");
+  if (own.is_null() || used.is_null() || own == used) return;
+  warn(
+      fmt::format("{}: the prompts have the tokens of another vocabulary; give gen-task this "
+                  "model as --vocabulary",
+                  model.origin));
 }
 
 }  // namespace iclab

@@ -31,4 +31,7 @@ class TrainingRuns {
 // Whether any of these prompts, or for a table any of its rows, is known to have trained the model.
 bool was_trained_on(const Model& model, const Prompts& block);
 
+// Texts that were cut with another model's vocabulary would give plausible nonsense.
+void warn_of_other_vocabulary(const Model& model, const Prompts& block);
+
 }  // namespace iclab

@@ -37,9 +37,7 @@ void Corpus::prepare(Index world_seed, const Value& facts) {
   }
   const VocabularyFiles files = load_vocabulary_files(vocabulary_);
   const Tokenizer tokenizer = at_place(vocabulary_, [&] { return Tokenizer(files); });
-  Hash contents;
-  for (const auto& file : files) contents.add(file.second);
-  vocabulary_hash_ = contents.digest();
+  vocabulary_hash_ = tokenizer.digest();
   fields_.set("vocab", tokenizer.size());
   read(world_seed, tokenizer);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/hash.h"
 #include "tokenizer/unicode.h"
 
 namespace iclab {
@@ -30,6 +31,18 @@ Tokenizer::Tokenizer(const VocabularyFiles& files)
   }
   for (auto* tokens : {&raw_, &normalised_})
     std::ranges::stable_sort(*tokens, std::greater(), [](const Whole& t) { return t.text.size(); });
+}
+
+std::string Tokenizer::digest() const {
+  std::vector<std::string_view> tokens(size_);
+  for (const auto& [token, id] : vocabulary_.ids)
+    tokens[id] = std::max<std::string_view>(tokens[id], token);
+  for (const AddedToken& token : vocabulary_.added) tokens[token.id] = token.text;
+  Hash hash;
+  hash.add(fmt::format("{} {}", vocabulary_.lowers, vocabulary_.strips_accents));
+  for (const std::string_view token : tokens) hash.add("\n").add(token);
+  for (const auto& [left, right] : vocabulary_.merges) hash.add("\n").add(left).add(" ").add(right);
+  return hash.digest();
 }
 
 // Appends the ids of these tokens where they occur, and calls between(text) for what lies between.

@@ -37,6 +37,9 @@ class Tokenizer {
   // Whether it writes [CLS] a [SEP] b [SEP], for a model that reads both ways.
   bool frames() const { return vocabulary_.scheme == Vocabulary::Scheme::word_piece; }
 
+  // Of its tokens, merges and rules for case, so the same for every layout of the files.
+  std::string digest() const;
+
   // To fit into `most` tokens, the longer text loses its end first.
   Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},
                   Index most = kMaxCount) const;

@@ -19,7 +19,7 @@ using VocabularyFiles = std::map<std::string, std::string>;
 
 // Those in a folder, which may be none.
 VocabularyFiles vocabulary_files_in(const std::string& folder);
-// Those in a folder or in an imported model, which must be some.
+// Those in a folder, beside one of them, or in an imported model. There must be some.
 VocabularyFiles load_vocabulary_files(const std::string& path);
 
 // A model keeps them as tensors of bytes, named kFilePrefix + name.

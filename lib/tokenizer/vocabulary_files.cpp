@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -29,7 +30,10 @@ VocabularyFiles load_vocabulary_files(const std::string& path) {
   VocabularyFiles files;
   if (std::filesystem::is_directory(path, ignored)) {
     files = vocabulary_files_in(path);
-  } else if (InputFile(path).peek(9).ends_with('{') || path.ends_with(".ndjson")) {
+  } else if (const std::filesystem::path file(path);
+             std::ranges::count(kVocabularyFileNames, file.filename().string()) > 0) {
+    files = vocabulary_files_in(file.parent_path());
+  } else {
     files = vocabulary_files_in(RecordReader({path}).next().value().tensors);
   }
   if (!files.empty()) return files;

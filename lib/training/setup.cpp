@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "model/initialise.h"
+#include "model/provenance.h"
 #include "model/task_head.h"
 #include "tasks/source.h"
 #include "training/stepper.h"
@@ -67,6 +68,7 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
   Model model;
   if (plan.start) {
     model = continued_model(plan);
+    warn_of_other_vocabulary(model, prompts.front());
     if (plan.needs_head) {
       model.precision = train.precision;
       give_task_head(model, classes_of_head(plan.arch, prompts, prompts_to_look_at), train.seed);

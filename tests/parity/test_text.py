@@ -57,9 +57,11 @@ def test_token_ids(name, tmp_path):
     source, texts = fetch(name, weights=False), hard_texts(1000)
     tokenizer = Tokenizer.from_file(f"{source}/tokenizer.json")
     expected = [encoding.ids for encoding in tokenizer.encode_batch(texts)]
-    assert unpadded(our_prompts(tmp_path, source, "", a=texts)) == expected
+    new = our_prompts(tmp_path, source, "", a=texts)
     shutil.copytree(source, tmp_path / "old", ignore=shutil.ignore_patterns("tokenizer.json"))
-    assert unpadded(our_prompts(tmp_path, "old", "", a=texts)) == expected
+    old = our_prompts(tmp_path, "old", "", a=texts)
+    assert unpadded(new) == unpadded(old) == expected
+    assert new[0]["task"]["vocabulary-hash"] == old[0]["task"]["vocabulary-hash"]
 
     for length in (16, 23):
         tokenizer.enable_truncation(length)

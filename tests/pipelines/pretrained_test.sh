@@ -79,6 +79,12 @@ refuses 2 'no task head' eval-risk bert rte
 eval-risk gpt2 shots.ndjson --mask-each-head | holds 'map(select(.metric == "cross_entropy" and (.delta // 0) != 0)) | length == 4'
 attn-dump bert rte | holds 'any(.layer == 1 and .head == 1)'
 probe bert rte --target token_types | holds 'any(.method == "model" and .layer == 2)'
+for family in bert gpt2; do
+  text shots --vocabulary $family --count 3 | bound-check dual-model $family - --strict 2>warning | holds 'any(.verdict == "holds")'
+  [[ ! -s warning ]] || fail "$(<warning)"
+done
+text shots --vocabulary tiny/bert/vocab.txt --count 3 | attn-dump gpt2 - 2>warning >/dev/null
+grep -q 'tokens of another vocabulary' warning
 refuses 2 "'token_types' holds 2" attn-dump bert <(echo '{"tokens":[1],"token_types":[2],"label":0}')
 
 # Every set is learned, scored on its whole dev set, and has its own metrics.
