@@ -110,7 +110,7 @@ class RiskMeasurement : public Measurement {
   }
 
  private:
-  Scorecard card_for(std::string name, Coverage coverage, Value fields,
+  Scorecard card_for(std::string name, Coverage coverage, const Value& fields,
                      const Predictor* baseline = nullptr, bool repeats_queries = false) {
     return {{std::move(name), coverage, Value::object({{"task", task_}}).fill(fields), baseline,
              repeats_queries, options_.median, asked_, suggested_},

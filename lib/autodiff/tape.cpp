@@ -66,7 +66,8 @@ void Tape<T>::multiply(const Product<T>& product) const {
   constexpr Index kColumnStep = 64;
   constexpr Index kNarrowest = 384;
   constexpr Index kSmallestProduct = Index{1} << 22;
-  const auto [m, n] = std::pair(product.m, product.n);
+  const Index m = product.m;
+  const Index n = product.n;
   if (pool_ == nullptr || m * n * product.k < kSmallestProduct) return kernels<T>().gemm(product);
   Index across = m >= 2 * n ? 1 : std::clamp<Index>(n / kNarrowest, 1, pool_->size());
   while (pool_->size() % across != 0) --across;

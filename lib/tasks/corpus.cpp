@@ -4,9 +4,8 @@
 #include <filesystem>
 
 #include "core/error.h"
-#include "core/text.h"
 #include "records/input_file.h"
-#include "tokenizer/unicode.h"
+#include "records/text_encoding.h"
 
 namespace iclab {
 
@@ -20,8 +19,7 @@ void Corpus::declare_corpus(Options& options, const std::string& data_help) {
 std::string Corpus::read_text_file(const std::string& path) {
   std::string text = InputFile(path).read_all();
   hash_.add(text);
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+  return at_place(path, [&] { return file_as_utf8(std::move(text)); });
 }
 
 void Corpus::prepare(Index world_seed, const Value& facts) {
@@ -49,18 +47,20 @@ void Corpus::prepare(Index world_seed, const Value& facts) {
   require_same("hash", hash_.digest(), data_);
   require_same("vocabulary-hash", vocabulary_hash_, vocabulary_);
   if (longest_ == 0) throw UsageError("{}: holds no text", data_);
-  if (cut_ > 0 && !facts.has("hash"))
-    warn(fmt::format("{}: {} texts were cut to --length {}", data_, cut_, *length_));
+  if (cut_ > 0) notes_.push_back(fmt::format("{} texts were cut to --length {}", cut_, *length_));
+  if (facts.has("hash")) notes_.clear();  // whoever made the prompts or the model has had them
+  for (const auto& note : notes_) warn(data_ + ": " + note);
   for (std::string* path : {&data_, &vocabulary_}) {
     if (*path != "-") *path = std::filesystem::absolute(*path).lexically_normal();
   }
 }
 
 void Corpus::add(const Text& text, Split split, const Tokenizer& tokenizer) {
+  if (text.first.empty() || (text.second && text.second->empty()))
+    throw UsageError("{}: a text is empty; fill it in or remove the row", text.place);
   Encoding encoding = at_place(text.place, [&] {
     return tokenizer.encode(text.first, text.second, length_.value_or(kMaxCount));
   });
-  if (encoding.ids.empty()) throw UsageError("{}: the text is empty", text.place);
   longest_ = std::max(longest_, std::ssize(encoding.ids));
   cut_ += encoding.is_cut ? 1 : 0;
   has_types_ = has_types_ || (text.second && tokenizer.frames());
@@ -125,10 +125,6 @@ std::vector<std::string_view> lines_of(std::string_view text) {
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
   }
   return lines;
-}
-
-std::string heading_key(std::string_view name) {
-  return utf8_of(in_lower_case(code_points(trim(name))));
 }
 
 std::optional<Index> prompts_left_in(const Value& description) {

@@ -37,6 +37,7 @@ class Corpus : public Task {
   std::optional<Index> length_;
   Targets targets_ = Targets::none;
   Value fields_ = Value::object();  // of every block
+  std::vector<std::string> notes_;  // for warnings
 
  private:
   struct Item {
@@ -56,9 +57,6 @@ class Corpus : public Task {
 
 // The lines of a text, without their LF, CRLF or CR.
 std::vector<std::string_view> lines_of(std::string_view text);
-
-// A column's name as it is compared: without blanks around it, and in lower case.
-std::string heading_key(std::string_view name);
 
 // How many prompts the split of a task's description has from its `first` on, if it has an end.
 std::optional<Index> prompts_left_in(const Value& description);

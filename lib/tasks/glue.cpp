@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "records/csv.h"
+#include "records/text_encoding.h"
 #include "tasks/corpus.h"
 
 namespace iclab {
@@ -37,7 +38,7 @@ GlueLayout layout_of(GlueSet set) {
 std::optional<GlueColumns> columns_named_in(const GlueRow& row, bool has_pairs) {
   const auto find = [&](std::initializer_list<std::string_view> names) -> Index {
     const auto found = std::ranges::find_first_of(
-        row, names, [](auto& cell, auto name) { return heading_key(cell) == heading_key(name); });
+        row, names, [](auto& cell, auto name) { return folded_name(cell) == folded_name(name); });
     return found != row.end() ? found - row.begin() : -1;
   };
   const GlueColumns columns{find({"sentence", "sentence1", "#1 String"}),
@@ -45,6 +46,37 @@ std::optional<GlueColumns> columns_named_in(const GlueRow& row, bool has_pairs) 
                             find({"label", "score", "Quality"}), std::ssize(row)};
   if (columns.first < 0 || columns.label < 0 || (has_pairs && columns.second < 0)) return {};
   return columns;
+}
+
+struct PlacedRow {
+  std::string place;
+  GlueRow cells;
+};
+
+// The text of a cell as a CSV writer quotes it; null if its quotation marks cannot be a writer's.
+std::optional<std::string> unquoted_cell(std::string_view cell) {
+  if (cell.find('"') == std::string_view::npos) return std::string(cell);
+  if (cell.size() < 2 || cell.front() != '"' || cell.back() != '"') return {};
+  std::string text;
+  for (std::size_t i = 1; i + 1 < cell.size(); ++i) {
+    if (cell[i] == '"' && (cell[++i] != '"' || i + 1 == cell.size())) return {};
+    text += cell[i];
+  }
+  return text;
+}
+
+// In the official TSV files a quotation mark is an ordinary character. A copy that pandas or R has
+// saved is known by having no mark that is not a writer's.
+std::vector<PlacedRow> unquoted_if_saved_so(const std::vector<PlacedRow>& rows) {
+  std::vector<PlacedRow> unquoted = rows;
+  for (PlacedRow& row : unquoted) {
+    for (std::string& cell : row.cells) {
+      const auto text = unquoted_cell(cell);
+      if (!text) return rows;
+      cell = *text;
+    }
+  }
+  return unquoted;
 }
 
 // Four sets of the GLUE benchmark. The test split is the dev set, whose labels are public.
@@ -89,12 +121,6 @@ class Glue : public Corpus {
                      layout.folder, stem);
   }
 
-  struct PlacedRow {
-    std::string place;
-    GlueRow cells;
-  };
-
-  // In GLUE's TSV files a quotation mark is an ordinary character.
   std::vector<PlacedRow> read_rows(const std::string& path) {
     const std::string contents = read_text_file(path);
     std::vector<PlacedRow> rows;
@@ -110,7 +136,7 @@ class Glue : public Corpus {
       if (!trim(line).empty())
         rows.push_back({fmt::format("{}: line {}", path, number), split(line, '\t')});
     }
-    return rows;
+    return unquoted_if_saved_so(rows);
   }
 
   Text text_of(const PlacedRow& row, const GlueColumns& columns) const {

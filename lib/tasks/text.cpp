@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "records/csv.h"
+#include "records/text_encoding.h"
 #include "tasks/corpus.h"
 
 namespace iclab {
@@ -19,9 +20,15 @@ std::vector<std::string> names_of(ScoredTokens /*unused*/) { return {"all", "las
 
 Index place_in_header(const std::vector<std::string>& header, const std::string& name) {
   auto found = std::ranges::find(header, name);
-  if (found == header.end()) found = std::ranges::find(header, heading_key(name), heading_key);
+  if (found == header.end()) found = std::ranges::find(header, folded_name(name), folded_name);
   if (found == header.end()) fail_unknown("column", name, header);
   return found - header.begin();
+}
+
+// With a decimal comma made a point.
+std::string label_text(const std::string& cell, char separator) {
+  const Value value = cell_value(cell, separator);
+  return value.is_number() ? value.text() : cell;
 }
 
 // A user's own texts: plain, or in the columns of a table.
@@ -99,7 +106,9 @@ class UserTexts : public Corpus {
   }
 
   std::vector<Text> table_texts(std::string_view contents) {
-    CsvReader reader(contents, data_);
+    // Where one column is all, a sentence cannot be told from a title or a note.
+    CsvReader reader(contents, data_,
+                     {.may_have_titles = !pair_.empty() || !target_.empty(), .column = text_});
     const auto column = [&](const std::string& name) {
       return name.empty() ? 0
                           : at_place(data_, [&] { return place_in_header(reader.header(), name); });
@@ -113,9 +122,10 @@ class UserTexts : public Corpus {
       Text& text = texts.emplace_back(Text{reader.place(), cells[first]});
       if (!pair_.empty()) text.second = cells[second];
       if (target_.empty()) continue;
-      if (labels.emplace_back(cells[target]).empty())
+      if (labels.emplace_back(label_text(cells[target], reader.separator())).empty())
         throw UsageError("{}: has no {}; fill it in or remove the row", text.place, target_);
     }
+    notes_ = reader.notes();
     if (!labels.empty()) set_labels(texts, labels);
     return texts;
   }

@@ -63,6 +63,10 @@ text shots --vocabulary gpt2 --unit file --count 1 | holds '.[0] | .lengths == 1
 printf 'id;Review;mood\n1;"good; fine";up\n2;bad;down\n3;poor;down\n4;nice;up\n' >table.csv
 text table.csv --vocabulary bert --text review --target mood --count 4 |
   holds 'map(.label) == [1, 0, 0, 1] and .[0].task.labels == ["down", "up"] and .[0].classes == 2'
+printf 'Ratings\n\nreview;stars\ncaf\xe9;3,5\ngood;4\n' >saved.csv
+text saved.csv --vocabulary bert --text review --target stars --count 2 2>/dev/null | holds 'map([.label, .classes]) == [[3.5, null], [4, null]]'
+printf 'review\ngood\nbad\n' | text - --vocabulary bert --text review --count 2 | holds 'map(.tokens[1]) == [11, 14]'
+iconv -t UTF-16 shots | text - --vocabulary gpt2 --count 3 | holds '.[2].tokens[:2] == [97, 101]'
 for split in train test; do text table.csv --vocabulary bert --text review --test-share 0.5 --split $split --count 2; done |
   holds 'map(.tokens[1]) | sort == [11, 13, 14, 15]'
 refuses 2 'the train split has 2 prompts' text lines --vocabulary bert --count 3
@@ -100,12 +104,13 @@ train rte --from bert --steps 3 --batch 8 --lr 0.3 --log rates -o /dev/null
 holds '[.[].lr * 10 | round] == [3, 2, 1]' <rates
 
 # The layouts of public copies give the prompts of the official ones.
-mkdir -p copies/{RTE,STS-B}
+mkdir -p copies/{MRPC,RTE,STS-B}
 for part in train dev; do
   awk -F '\t' -v OFS='\t' '{ print $2, $3, NR == 1 ? "label" : $4 == "not_entailment", NR == 1 ? "idx" : $1 }' tiny/glue/RTE/$part.tsv >copies/RTE/$part.tsv
   jq -Rr 'split("\t")[7:] | select(.[2] != "score") | @csv + "\r"' tiny/glue/STS-B/$part.tsv >copies/STS-B/$part.csv
+  jq -Rr 'split("\t") | map([.] | @csv) | join("\t")' tiny/glue/MRPC/$part.tsv >copies/MRPC/$part.tsv
 done
-for set in rte sts-b; do
+for set in mrpc rte sts-b; do
   cmp <(glue --set $set --count 96 --format ndjson | jq -c 'del(.task)') \
     <(gen-task glue --data "copies/${set^^}" --vocabulary bert --set $set --count 96 --format ndjson | jq -c 'del(.task)')
 done
