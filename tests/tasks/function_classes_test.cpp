@@ -47,8 +47,9 @@ TEST_CASE("the labels of each class have their closed-form mean square") {
            {"linear-regression:input-scale=2,weight-scale=3", 108},
            {"linear-regression:shift=subspace", 3},
            {"linear-regression:shift=skewed", 3}}) {
-    CAPTURE(task);
-    const Prompts block = draw_prompts(task + ",dim=3,examples=0", 10000);
+    const std::string sized = task + ",dim=3,examples=0";
+    CAPTURE(sized);
+    const Prompts block = draw_prompts(sized, 10000);
     RunningMean square;
     for (const float y : block.at("y").values<float>()) square.add(y * y);
     check_average(square, expected);
