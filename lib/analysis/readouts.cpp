@@ -97,9 +97,12 @@ AffineMap RidgeFit::solve(double penalty) const {
   return map;
 }
 
+namespace {
+
 // Nesterov's method with restarts. For centred x the Hessian is at most covariance / 2 + penalty
 // (Boehning's bound), so a step by that matrix needs no rate and does not depend on the scale of x.
-AffineMap fit_logistic(std::span<const double> x, std::span<const Index> classes, double penalty) {
+AffineMap fit_every_class(std::span<const double> x, std::span<const Index> classes,
+                          double penalty) {
   constexpr int kMostSteps = 400;
   constexpr double kSettled = 1e-12;  // gradient . step, about twice the loss that is still to gain
   const Kernels<double>& k = kernels<double>();
@@ -147,6 +150,29 @@ AffineMap fit_logistic(std::span<const double> x, std::span<const Index> classes
     k.add_scaled(outputs, momentum, shifted(map.bias, before.bias).data(), ahead.bias.data());
   }
   move_origin(map, mean);
+  return map;
+}
+
+}  // namespace
+
+// Only the classes that occur are fitted: of a vocabulary's ids, those are few.
+AffineMap fit_logistic(std::span<const double> x, std::span<const Index> classes, double penalty) {
+  std::vector<Index> seen(classes.begin(), classes.end());
+  std::ranges::sort(seen);
+  seen.erase(std::unique(seen.begin(), seen.end()), seen.end());
+  std::vector<Index> places;
+  for (const Index c : classes) places.push_back(std::ranges::lower_bound(seen, c) - seen.begin());
+  const AffineMap fitted = fit_every_class(x, places, penalty);
+
+  const Index inputs = fitted.inputs;
+  const Index outputs = seen.back() + 1;
+  require_memory(sizeof(double) * static_cast<double>(outputs) * static_cast<double>(inputs),
+                 "a logistic probe", "use --as numbers");
+  AffineMap map{inputs, std::vector<double>(outputs * inputs), std::vector(outputs, -HUGE_VAL)};
+  for (Index i = 0; i < std::ssize(seen); ++i) {
+    std::copy_n(&fitted.weights[i * inputs], inputs, &map.weights[seen[i] * inputs]);
+    map.bias[seen[i]] = fitted.bias[i];
+  }
   return map;
 }
 

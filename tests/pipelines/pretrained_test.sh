@@ -89,6 +89,7 @@ for family in bert gpt2; do
 done
 text shots --vocabulary tiny/bert/vocab.txt --count 3 | attn-dump gpt2 - 2>warning >/dev/null
 grep -q 'tokens of another vocabulary' warning
+probe bert rte --target tokens | holds 'any(.method == "model" and .layer == 0 and .value > 0.95)'
 refuses 2 "'token_types' holds 2" attn-dump bert <(echo '{"tokens":[1],"token_types":[2],"label":0}')
 
 # Every set is learned, scored on its whole dev set, and has its own metrics.
