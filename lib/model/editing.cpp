@@ -127,7 +127,9 @@ void modify_attention(Model& model, const EditOptions& options) {
       throw UsageError("layer {} is augmented in the {} form; add --plain to discard those weights",
                        layer, name_of(*modified.augment_form));
     }
+    const auto earlier = modified.augment;
     Options::of(modified).apply(changes, "attention");
+    if (earlier && earlier != modified.augment) modified.augment = Augmented::both;
     modified.resolve();
     if (options.modified.features)
       model.weights.erase(fmt::format("blocks.{}.attn.features", block.tied_to.value_or(layer)));
@@ -137,15 +139,24 @@ void modify_attention(Model& model, const EditOptions& options) {
                       dtype_of(model.precision));
 }
 
-// The options that rows show: those of the first layer that is modified.
+// Rows show each modification as in the first layer that has it, and the layers unless all are
+// alike.
 void describe_modifications(Model& model) {
-  Modifications shown;
-  for (const BlockSpec& block : model.spec.blocks) {
-    if (!shown.any()) shown = block.attention.modified;
-  }
-  const Options all = Options::of(shown);
+  Modifications none;
+  const Options all = Options::of(none);
   for (const Option& option : all.list()) model.options.take(option.name);
-  model.options.merge(all.values());
+  model.options.take("modified-layers");
+  Value::Array layers;
+  bool are_alike = true;
+  for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
+    const Modifications& modified = model.spec.blocks[layer].attention.modified;
+    model.options.fill(values_of(modified));
+    if (modified.any()) layers.emplace_back(layer);
+    are_alike =
+        are_alike && values_of(modified) == values_of(model.spec.blocks[0].attention.modified);
+  }
+  if (!are_alike || model.options.has("layer"))
+    model.options.set("modified-layers", layers.empty() ? "none" : Value(layers).text());
 }
 
 void switch_attention(Model& model, const EditOptions& options) {

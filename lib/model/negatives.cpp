@@ -29,39 +29,45 @@ T select_lowest(std::span<T> values, std::span<T> spare, Index k) {
   }
 }
 
+// Writes one row of -beta B, from the first scores of that row but for the token's own.
+template <class T>
+void weigh_lowest(std::span<const T> scores, Index own, const Modifications& spec,
+                  std::span<T> scratch, T* weights) {
+  const Index end = std::ssize(scores);
+  const Index count = end - (own < end ? 1 : 0);
+  if (count == 0) return;
+  std::ranges::copy(scores, scratch.begin());
+  if (own < end) scratch[own] = scratch[count];
+  const Index chosen = negative_count(*spec.negatives, count);
+  const T highest = select_lowest(scratch.first(count), scratch.last(count), chosen - 1);
+  const auto each = static_cast<T>(-*spec.beta / static_cast<double>(chosen));
+
+  Index ties = chosen + (own < end && scores[own] < highest ? 1 : 0);
+  for (Index j = 0; j < end; ++j) {
+    weights[j] = scores[j] < highest ? each : 0;
+    ties -= scores[j] < highest ? 1 : 0;
+  }
+  for (Index j = 0; j < end && ties > 0; ++j) {
+    if (scores[j] != highest || j == own) continue;
+    weights[j] = each;
+    --ties;
+  }
+}
+
 // -beta B, with `diagonal` at each token's own key.
 template <class T>
 Var<T> negative_weights(Pass<T>& pass, const MaskPlan& plan, const Modifications& spec,
                         Var<T> scores, T diagonal) {
   const Var<T> weights = pass.tape.result(scores->rows, scores->cols);
   std::fill_n(weights->value, weights->size(), T{0});
-  const auto candidates = pass.template array<T>(scores->cols);
-  const auto spare = pass.template array<T>(scores->cols);
+  const auto scratch = pass.template array<T>(2 * scores->cols);
   plan.for_score_rows([&](Index row, const TokenLayout& layout, Index token) {
-    const T* score = scores->value + row * scores->cols;
     T* weight = weights->value + row * scores->cols;
     Index end = plan.prefix[row];
     if (spec.negatives_form == NegativesForm::dual && has_fixed_sides(plan.mask, layout))
       end = token < layout.labelled_tokens() ? layout.labelled_tokens() : 0;
-
-    std::copy_n(score, end, candidates.begin());
-    const Index count = end - (token < end ? 1 : 0);
-    if (token < end) candidates[token] = candidates[count];
-    if (count > 0) {
-      const Index chosen = negative_count(*spec.negatives, count);
-      const T highest = select_lowest(candidates.first(count), spare, chosen - 1);
-      const auto each = static_cast<T>(-*spec.beta / static_cast<double>(chosen));
-      Index left = chosen + (token < end && score[token] < highest ? 1 : 0);
-      for (Index j = 0; j < end; ++j) {
-        weight[j] = score[j] < highest ? each : 0;
-        left -= score[j] < highest ? 1 : 0;
-      }
-      for (Index j = 0; j < end && left > 0; ++j) {
-        if (score[j] != highest || j == token) continue;
-        weight[j] = each;
-        --left;
-      }
-    }
+    weigh_lowest(std::span<const T>(scores->value + row * scores->cols, end), token, spec, scratch,
+                 weight);
     if (token < key_count(plan.mask, layout)) weight[token] = diagonal;
   });
   return weights;

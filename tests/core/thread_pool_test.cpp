@@ -1,7 +1,8 @@
 #include "core/thread_pool.h"
 
+#include <doctest/doctest.h>
+
 #include "core/error.h"
-#include "support/helpers.h"
 
 namespace iclab::test {
 namespace {
@@ -10,7 +11,7 @@ TEST_CASE("the pool runs every job once") {
   for (const Index threads : {1, 2, 5}) {
     ThreadPool pool(threads);
     std::vector<int> runs(40);
-    for (Index round = 0; round < 40 * 50; ++round) {
+    for (Index round = 0; round < 2000; ++round) {
       pool.run(round % 40 + 1,
                [&](Index job, Index thread) { runs[job] += thread < threads ? 1 : 0; });
     }
@@ -21,11 +22,10 @@ TEST_CASE("the pool runs every job once") {
 TEST_CASE("the pool reports the first failing job and stays usable") {
   ThreadPool pool(3);
   for (int round = 0; round < 20; ++round) {
-    check_refusal("job 7.", [&] {
-      pool.run(30, [](Index job, Index /*thread*/) {
-        if (job >= 7) throw UsageError("job {}.", job);
-      });
-    });
+    const auto fail_from_7 = [](Index job, Index /*thread*/) {
+      if (job >= 7) throw UsageError("job {}.", job);
+    };
+    CHECK_THROWS_WITH(pool.run(30, fail_from_7), "job 7.");
   }
 }
 

@@ -40,6 +40,11 @@ TEST_CASE("a modification of strength zero is plain attention, and otherwise it 
       CHECK(distance(outputs("0.5"), expected) > 1e-4);
     }
     CHECK(outputs_of(modified(plain, "augment=both"), block) == expected);
+    const Model with_values = random_model(preset + std::string(",augment=values"), block);
+    CHECK(outputs_of(modified(with_values, "augment=keys"), block) ==
+          outputs_of(with_values, block));
+    CHECK(modified(modified(plain, "layers=0,alpha=0.3"), "layers=1,negatives=0.5")
+              .options.at("modified-layers") == "0,1");
     const Model changed = modified(plain, "augment=keys,augment-form=serial,features=3,alpha=0.2");
     CHECK(outputs_of(modified(changed, "plain=true"), block) == expected);
   }

@@ -53,11 +53,11 @@ DualModel DualHead::trained(Index token, const Vectors& targets, const Watcher& 
     (key >= side.first && key < side.end ? others : demonstrations).push_back(key);
 
   DualModel model(space_, targets, demonstrations, others, token, training_.rate);
-  if (watch) watch(model);
   // The whole penalty goes into the first step, while W is still W_0, which makes one pass equal to
   // the paper's single full-batch step.
   double alpha = spec_.modified.alpha.value_or(0);
   if (demonstrations.empty()) model.step({}, alpha);
+  if (watch) watch(model);
   for (Index pass = 0; pass < training_.passes; ++pass) {
     for (const Index& key : demonstrations) {
       model.step({&key, 1}, std::exchange(alpha, 0));

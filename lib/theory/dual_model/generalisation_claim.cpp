@@ -22,7 +22,7 @@ struct GeneralisationOptions {
   Index repeats = 1;
   std::optional<double> gain;
   Index seed = 0;
-  std::string head = "0.0";
+  std::string head;
   PairingOptions pairing;
 };
 
@@ -131,7 +131,9 @@ class HeadPopulation : public Measurement {
                  const Prompts& first)
       : checking_(checking),
         options_(options),
-        id_(at_place("--head", [&] { return parse_head(model.spec, options.head); })),
+        id_(at_place(
+            "--head",
+            [&] { return parse_head(model.spec, options.head.empty() ? "0.0" : options.head); })),
         fields_(
             Value::object({{"layer", id_.layer}, {"head", id_.head}, {"task", task_field(first)}})
                 .fill(model.row_fields())) {
@@ -207,7 +209,9 @@ class GeneralisationClaim : public Claim {
                 "of the samples, and without a model of the population");
     options.add("gain", options_.gain, {1e-3, 1e3},
                 "without a model, multiplies the random keys; unset, 0.5");
-    options.add("head", options_.head, "of the model, whose keys and values are the population")
+    options
+        .add("head", options_.head,
+             "of the model, whose keys and values are the population; unset, 0.0")
         .shown_as("LAYER.HEAD");
     options_.pairing.declare(options);
   }
@@ -215,6 +219,8 @@ class GeneralisationClaim : public Claim {
   void check(Checking& checking) const override {
     if (options_.examples.empty()) throw UsageError("--examples needs at least one number");
     if (!checking.names_files() && !options_.pairing.held_out) {
+      if (!options_.head.empty())
+        throw UsageError("--head needs a model: name it, or give --held-out");
       const double gain = options_.gain.value_or(0.5);
       const Head head = linear_task_head(options_.population, gain, options_.seed);
       return BoundTrials(checking, options_, head, Value::object({{"gain", gain}})).run();
