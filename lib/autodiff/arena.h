@@ -31,12 +31,14 @@ class Arena {
   }
 
   // Uninitialised and aligned.
+  // NOLINTBEGIN(bugprone-sizeof-expression): U may be a pointer
   template <class U>
   std::span<U> array(Index count) {
     static_assert(std::is_trivially_destructible_v<U>);
     return {reinterpret_cast<U*>(allocate(count * Index{sizeof(U)})),
             static_cast<std::size_t>(count)};
   }
+  // NOLINTEND(bugprone-sizeof-expression)
 
   template <class U>
   U* copy_of(const U& object) {

@@ -18,21 +18,6 @@ struct BaselineEntry {
 std::span<const BaselineEntry> baseline_table();
 std::unique_ptr<Estimator> make_estimator(std::string_view name, const Value& settings);
 
-// One file each.
-std::unique_ptr<Estimator> make_zero();
-std::unique_ptr<Estimator> make_mean();
-std::unique_ptr<Estimator> make_ols();
-std::unique_ptr<Estimator> make_ridge();
-std::unique_ptr<Estimator> make_lasso();
-std::unique_ptr<Estimator> make_soft();
-std::unique_ptr<Estimator> make_gd();
-std::unique_ptr<Estimator> make_pre_gd();
-std::unique_ptr<Estimator> make_averaging();
-std::unique_ptr<Estimator> make_knn();
-std::unique_ptr<Estimator> make_tree();
-std::unique_ptr<Estimator> make_boosted_trees();
-std::unique_ptr<Estimator> make_relu_net();
-
 // (C + lambda I)^-1 r, which at lambda = 0 is least squares of minimum norm.
 std::vector<double> ridge_weights(const Examples& examples, double lambda);
 

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "core/factory.h"
+
 namespace iclab {
 
 Tensor Draw::normals(Purpose purpose, Shape shape) const {
@@ -15,31 +17,42 @@ Tensor Draw::normals(Purpose purpose, Shape shape) const {
 std::span<const TaskEntry> task_table() {
   static constexpr auto kTable = std::to_array<TaskEntry>({
       {"linear-regression", "y = w.x + noise, with w ~ N(0, I) fresh in each prompt",
-       make_linear_regression},
-      {"sparse-regression", "the same, with a few nonzero entries in w", make_sparse_regression},
-      {"linear-classification", "y is 1 if w.x > 0, and else 0; train with --loss cross-entropy",
-       make_linear_classification},
-      {"quadratic-regression", "y = w.(x o x) / sqrt(3) + noise", make_quadratic_regression},
-      {"relu-regression", "y = a random two-layer ReLU network of x + noise", make_relu_regression},
+       ICLAB_FACTORY(Task, make_linear_regression)},
+      {"sparse-regression", "the same, with a few nonzero entries in w",
+       ICLAB_FACTORY(Task, make_sparse_regression)},
+      {"linear-classification", "y is 1 if w.x > 0, and else 0",
+       ICLAB_FACTORY(Task, make_linear_classification)},
+      {"quadratic-regression", "y = w.(x o x) / sqrt(3) + noise",
+       ICLAB_FACTORY(Task, make_quadratic_regression)},
+      {"relu-regression", "y = a random two-layer ReLU network of x + noise",
+       ICLAB_FACTORY(Task, make_relu_regression)},
       {"decision-tree", "y = a leaf of a random tree on the signs of x + noise",
-       make_decision_tree},
+       ICLAB_FACTORY(Task, make_decision_tree)},
       {"markov-chains", "a point is a whole chain, and y its last state; a kernel for each prompt",
-       make_markov_chains},
+       ICLAB_FACTORY(Task, make_markov_chains)},
       {"markov-tokens", "a prompt is one chain, and each target the next state",
-       make_markov_tokens},
-      {"histogram", "the target at each position is how often its token occurs", make_histogram},
+       ICLAB_FACTORY(Task, make_markov_tokens)},
+      {"histogram", "the target at each position is how often its token occurs",
+       ICLAB_FACTORY(Task, make_histogram)},
       {"lookup", "the first half is a table of symbols, and the second asks for its entries",
-       make_lookup},
-      {"sorting", "the targets are the tokens in ascending order", make_sorting},
-      {"text", "sentences or pairs from a file, as the tokens of a pretrained model", make_text},
-      {"glue", "CoLA, MRPC, STS-B or RTE from a folder, likewise", make_glue},
+       ICLAB_FACTORY(Task, make_lookup)},
+      {"sorting", "the targets are the tokens in ascending order",
+       ICLAB_FACTORY(Task, make_sorting)},
+      {"text", "sentences or pairs from a file, as the tokens of a pretrained model",
+       ICLAB_FACTORY(Task, make_text)},
+      {"glue", "CoLA, MRPC, STS-B or RTE from a folder, likewise", ICLAB_FACTORY(Task, make_glue)},
       {"representation", "y = w.f(x) + noise, where f is a network that all prompts share",
-       make_representation},
-      {"dynamics", "the same as a dynamical system: each label is the next input", make_dynamics},
-      {"linear-map", "y = u.x, with x uniform on [-1, 1] and u fixed or fresh", make_linear_map},
-      {"trigonometric-map", "y = cos(u.x), with x uniform on [0, pi]", make_trigonometric_map},
-      {"exponential-map", "y = exp(u.x), with x uniform on [-1, 1]", make_exponential_map},
-      {"table", "rows of a CSV file: gen-task table FILE --target COLUMN", make_table},
+       ICLAB_FACTORY(Task, make_representation)},
+      {"dynamics", "the same as a dynamical system: each label is the next input",
+       ICLAB_FACTORY(Task, make_dynamics)},
+      {"linear-map", "y = u.x, with x uniform on [-1, 1] and u fixed or fresh",
+       ICLAB_FACTORY(Task, make_linear_map)},
+      {"trigonometric-map", "y = cos(u.x), with x uniform on [0, pi]",
+       ICLAB_FACTORY(Task, make_trigonometric_map)},
+      {"exponential-map", "y = exp(u.x), with x uniform on [-1, 1]",
+       ICLAB_FACTORY(Task, make_exponential_map)},
+      {"table", "rows of a CSV file: gen-task table FILE --target COLUMN",
+       ICLAB_FACTORY(Task, make_table)},
   });
   return kTable;
 }

@@ -59,25 +59,4 @@ struct TaskEntry {
 };
 std::span<const TaskEntry> task_table();
 
-// One file each.
-std::unique_ptr<Task> make_linear_regression();
-std::unique_ptr<Task> make_sparse_regression();
-std::unique_ptr<Task> make_linear_classification();
-std::unique_ptr<Task> make_quadratic_regression();
-std::unique_ptr<Task> make_relu_regression();
-std::unique_ptr<Task> make_decision_tree();
-std::unique_ptr<Task> make_markov_chains();
-std::unique_ptr<Task> make_markov_tokens();
-std::unique_ptr<Task> make_histogram();
-std::unique_ptr<Task> make_lookup();
-std::unique_ptr<Task> make_sorting();
-std::unique_ptr<Task> make_text();
-std::unique_ptr<Task> make_glue();
-std::unique_ptr<Task> make_representation();
-std::unique_ptr<Task> make_dynamics();
-std::unique_ptr<Task> make_linear_map();
-std::unique_ptr<Task> make_trigonometric_map();
-std::unique_ptr<Task> make_exponential_map();
-std::unique_ptr<Task> make_table();
-
 }  // namespace iclab

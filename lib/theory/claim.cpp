@@ -3,46 +3,48 @@
 #include <array>
 
 #include "core/error.h"
+#include "core/factory.h"
 
 namespace iclab {
 
 std::span<const ClaimEntry> claim_table() {
   static constexpr auto kTable = std::to_array<ClaimEntry>({
       {"construction", "a model of gen-model computes its algorithm; reads models and prompts",
-       make_construction_claim},
+       ICLAB_FACTORY(Claim, make_construction_claim)},
       {"pre-gd-bound",
        "Theorem 5.1 of Chen, Zhao and Zou: the risk of pre-GD against its rate; reads nothing",
-       make_pre_gd_bound},
-      {"gd-bound", "their Theorem 5.2: the same for plain GD; reads nothing", make_gd_bound},
+       ICLAB_FACTORY(Claim, make_pre_gd_bound)},
+      {"gd-bound", "their Theorem 5.2: the same for plain GD; reads nothing",
+       ICLAB_FACTORY(Claim, make_gd_bound)},
       {"softmax-limit",
        "softmax heads with small scores tend to the linear preprocessing; reads prompts, and any "
        "models to try",
-       make_softmax_limit},
+       ICLAB_FACTORY(Claim, make_softmax_limit)},
       {"counting", "a model counts right on all the worst-case sequences; reads models",
-       make_counting_claim},
+       ICLAB_FACTORY(Claim, make_counting_claim)},
       {"ridge-decoder",
        "a decoder equals descent on the features, and nears ridge; reads models and prompts",
-       make_decoder_claim},
+       ICLAB_FACTORY(Claim, make_decoder_claim)},
       {"markov-optimum",
        "the exact bounds on one layer of LSA for markov-chains; reads only the models named, whose "
        "own task the options then change",
-       make_markov_optimum_claim},
+       ICLAB_FACTORY(Claim, make_markov_optimum_claim)},
       {"markov-recovery",
        "one head of real weights gives these coefficients; reads only the models named",
-       make_markov_recovery_claim},
+       ICLAB_FACTORY(Claim, make_markov_recovery_claim)},
       {"multi-objective",
        "deep LSA descends on the two objectives of Ding et al.; reads models and prompts",
-       make_multi_objective_claim},
+       ICLAB_FACTORY(Claim, make_multi_objective_claim)},
       {"dual-model",
        "each softmax head's dual model, once trained, predicts its output; reads models and "
        "prompts",
-       make_dual_model_claim},
+       ICLAB_FACTORY(Claim, make_dual_model_claim)},
       {"random-features", "their attention nears softmax as 1 / sqrt(features); reads nothing",
-       make_random_features_claim},
+       ICLAB_FACTORY(Claim, make_random_features_claim)},
       {"dual-generalisation",
        "the dual model's generalisation bound, with explicit constants; reads only the models and "
        "prompts named, or with --held-out",
-       make_generalisation_claim},
+       ICLAB_FACTORY(Claim, make_generalisation_claim)},
   });
   return kTable;
 }

@@ -77,17 +77,4 @@ struct ClaimEntry {
 };
 std::span<const ClaimEntry> claim_table();
 
-std::unique_ptr<Claim> make_construction_claim();
-std::unique_ptr<Claim> make_pre_gd_bound();
-std::unique_ptr<Claim> make_gd_bound();
-std::unique_ptr<Claim> make_softmax_limit();
-std::unique_ptr<Claim> make_counting_claim();
-std::unique_ptr<Claim> make_decoder_claim();
-std::unique_ptr<Claim> make_markov_optimum_claim();
-std::unique_ptr<Claim> make_markov_recovery_claim();
-std::unique_ptr<Claim> make_multi_objective_claim();
-std::unique_ptr<Claim> make_dual_model_claim();
-std::unique_ptr<Claim> make_random_features_claim();
-std::unique_ptr<Claim> make_generalisation_claim();
-
 }  // namespace iclab

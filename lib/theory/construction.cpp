@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "core/factory.h"
 #include "core/memory.h"
 #include "core/text.h"
 #include "model/network.h"
@@ -11,18 +12,20 @@ namespace iclab {
 
 std::span<const ConstructionEntry> construction_table() {
   static constexpr auto kTable = std::to_array<ConstructionEntry>({
-      {"gd", "gradient descent, one step in each layer of linear attention", make_gd_construction},
+      {"gd", "gradient descent, one step in each layer of linear attention",
+       ICLAB_FACTORY(Construction, make_gd_construction)},
       {"pre-gd",
        "one head for each coordinate makes the inputs r o x, and later layers descend on them",
-       make_pre_gd_construction},
-      {"counting", "one block that solves the histogram task exactly", make_counting_construction},
+       ICLAB_FACTORY(Construction, make_pre_gd_construction)},
+      {"counting", "one block that solves the histogram task exactly",
+       ICLAB_FACTORY(Construction, make_counting_construction)},
       {"ridge-decoder",
        "computes a task's fixed network, and then descends towards ridge on its features",
-       make_ridge_decoder},
+       ICLAB_FACTORY(Construction, make_ridge_decoder)},
       {"markov-optimum", "the best layer of LSA for markov-chains",
-       make_markov_optimum_construction},
+       ICLAB_FACTORY(Construction, make_markov_optimum_construction)},
       {"regression-optimum", "the best layer of LSA for linear-regression",
-       make_regression_optimum_construction},
+       ICLAB_FACTORY(Construction, make_regression_optimum_construction)},
   });
   return kTable;
 }

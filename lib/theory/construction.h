@@ -33,11 +33,4 @@ Model construct(std::string_view name, const Value& settings, Precision precisio
 // The options, with `construction`, by which gen-model made this model or its ancestor; else null.
 Value construction_of(const Model& model);
 
-std::unique_ptr<Construction> make_gd_construction();
-std::unique_ptr<Construction> make_pre_gd_construction();
-std::unique_ptr<Construction> make_counting_construction();
-std::unique_ptr<Construction> make_ridge_decoder();
-std::unique_ptr<Construction> make_markov_optimum_construction();
-std::unique_ptr<Construction> make_regression_optimum_construction();
-
 }  // namespace iclab

@@ -218,6 +218,10 @@ class ObjectivesClaim : public Claim {
 }  // namespace
 }  // namespace iclab::markov
 
-std::unique_ptr<iclab::Claim> iclab::make_multi_objective_claim() {
+namespace iclab {
+
+std::unique_ptr<Claim> make_multi_objective_claim() {
   return std::make_unique<markov::ObjectivesClaim>();
 }
+
+}  // namespace iclab

@@ -67,6 +67,10 @@ class OptimumClaim : public Claim {
 }  // namespace
 }  // namespace iclab::markov
 
-std::unique_ptr<iclab::Claim> iclab::make_markov_optimum_claim() {
+namespace iclab {
+
+std::unique_ptr<Claim> make_markov_optimum_claim() {
   return std::make_unique<markov::OptimumClaim>();
 }
+
+}  // namespace iclab

@@ -49,6 +49,10 @@ class OptimumWeights : public Construction {
 }  // namespace
 }  // namespace iclab::markov
 
-std::unique_ptr<iclab::Construction> iclab::make_markov_optimum_construction() {
+namespace iclab {
+
+std::unique_ptr<Construction> make_markov_optimum_construction() {
   return std::make_unique<markov::OptimumWeights>();
 }
+
+}  // namespace iclab

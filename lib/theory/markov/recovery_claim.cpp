@@ -90,6 +90,10 @@ class RecoveryClaim : public Claim {
 }  // namespace
 }  // namespace iclab::markov
 
-std::unique_ptr<iclab::Claim> iclab::make_markov_recovery_claim() {
+namespace iclab {
+
+std::unique_ptr<Claim> make_markov_recovery_claim() {
   return std::make_unique<markov::RecoveryClaim>();
 }
+
+}  // namespace iclab

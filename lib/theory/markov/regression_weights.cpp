@@ -62,6 +62,10 @@ class RegressionWeights : public Construction {
 }  // namespace
 }  // namespace iclab::markov
 
-std::unique_ptr<iclab::Construction> iclab::make_regression_optimum_construction() {
+namespace iclab {
+
+std::unique_ptr<Construction> make_regression_optimum_construction() {
   return std::make_unique<markov::RegressionWeights>();
 }
+
+}  // namespace iclab
