@@ -98,7 +98,7 @@ void ArchOptions::declare(Options& options) {
            "other choices for one layer, counted from 0: heads, mlp-width, activation, attention, "
            "mask, norm, tied-to, and the modifications of attention")
       .shown_as("I:KEY=VALUE,..");
-  options.add("loss", loss, "unset, cross-entropy for token prompts and mse for vectors");
+  options.add("loss", loss, "unset, cross-entropy for tokens and classes, and otherwise mse");
   options.add("context", context, kSize,
               "the most tokens in a prompt; unset, from the first prompts");
   if (!layer.has_raw_tokens()) {

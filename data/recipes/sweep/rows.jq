@@ -31,7 +31,7 @@ def varying: . as $rows | select(length > 1) | (add | keys_unsorted[]) as $key
   | if any(type == "object") then "\($key).\(map(objects // {}) | varying)" else $key end;
 
 # cat-records never averages across these.
-def identity: [.kind, .method, .metric, .claim, .quantity, .intervention, .target, .network, (select(.tuned | not) | .lambda, .steps, .rate, .penalty)];
+def identity: [.kind, .method, .metric, .claim, .quantity, .intervention, .target, .network, (select(.tuned | not) | .lambda, .steps, .rate, .penalty, .neighbours, .depth, .signs, .hidden)];
 def is_measured($rows): IN(($rows | map(value_field) | unique[]), "se", "count", "verdict", "seed", "model.seed", "task.seed");
 def is_coordinate: IN("step", "examples", "layer", "head", "hook", "position", "model.name");
 
