@@ -4,13 +4,14 @@ python3 ndjson_task.py | train --arch gpt2 --steps 2000 -o model.safetensors
 """
 
 import json
+import os
 import random
 import signal
 import sys
 
 DIM, POINTS = 3, 12
 
-signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when the reader has enough
+signal.signal(signal.SIGPIPE, lambda *_: os._exit(0))  # end without error when the reader leaves
 rng = random.Random(int(sys.argv[1]) if len(sys.argv) > 1 else 0)
 while True:
     w = [rng.gauss(0, 1) for _ in range(DIM)]

@@ -3,6 +3,7 @@
 python3 safetensors_task.py | train --arch gpt2 --steps 2000 -o model.safetensors
 """
 
+import os
 import signal
 import sys
 
@@ -11,7 +12,7 @@ from safetensors.numpy import save
 
 PROMPTS, POINTS, DIM = 1024, 12, 3
 
-signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when the reader has enough
+signal.signal(signal.SIGPIPE, lambda *_: os._exit(0))  # end without error when the reader leaves
 rng = np.random.default_rng(int(sys.argv[1]) if len(sys.argv) > 1 else 0)
 while True:
     w = rng.standard_normal((PROMPTS, DIM))
