@@ -1,7 +1,12 @@
 # make            build the tools into build/bin
+# make install    copy them to PREFIX (/usr/local); NAME_PREFIX=iclab- renames them
+# make package    make a Debian package in build/
 # make demo       train a small model and print it beside the baselines
 # make test       unit tests (also under ASan and UBSan), reference values and pipelines
 # make test-slurm run sweeps through a one-node Slurm that it starts and stops
+# make test-install  run the README's pipeline and a study from an installation (WAYS='prefix git deb')
+# make test-arm   run the kernels' tests for Arm under qemu-user
+# make fuzz       run libFuzzer on each parser for 10 minutes (PARSERS=.. FUZZ_SECONDS=..)
 # make parity     hold the tools against PyTorch, scikit-learn and safetensors
 # make bench      time the pipeline beside PyTorch and JAX (WORKLOADS=.. ROUNDS=..)
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy; `make format` fixes layout
@@ -17,8 +22,9 @@ BUILD := build
 JOBS ?= $(shell nproc)
 VENV ?= $(BUILD)/venv
 RESULTS ?= results
+PREFIX ?= /usr/local
 STUDIES := $(patsubst data/recipes/%/checks.jq,%,$(wildcard data/recipes/*/checks.jq))
-.PHONY: all demo test test-slurm parity bench lint format clean report $(STUDIES)
+.PHONY: all install package demo test test-slurm test-install test-arm fuzz parity bench lint format clean report $(STUDIES)
 export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/env/bin:$(PATH)
 
 # $(call build,FOLDER,TARGET,CMAKE OPTIONS)
@@ -46,6 +52,15 @@ test-slurm: all
 	@.ci/setup slurm
 	bash tests/slurm/slurm_test.sh $(abspath $(BUILD))/bin
 
+test-arm:
+	@.ci/setup arm
+	bash tests/arm/arm_test.sh $(abspath $(BUILD))/arm
+
+fuzz: all
+	@.ci/setup fuzz
+	$(call build,$(BUILD)/fuzz,fuzz-parsers,-DCMAKE_CXX_COMPILER=clang++ -DICLAB_SANITIZE=ON -DICLAB_FUZZ=ON -DCMAKE_BUILD_TYPE=None)
+	bash tests/fuzz/fuzz.sh $(abspath $(BUILD))/fuzz $(JOBS) $(or $(FUZZ_SECONDS),600) $(PARSERS)
+
 parity: all
 	@.ci/setup python $(VENV) tests/parity/requirements.txt
 	$(VENV)/bin/python -m pytest -q tests/parity
@@ -62,12 +77,23 @@ lint:
 	.ci/lint $(BUILD) $(VENV) $(JOBS)
 
 $(STUDIES): all
-	@mkdir -p $(RESULTS)/$@
-	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j $(JOBS)) --no-print-directory -C $(RESULTS)/$@ -f $(abspath data/recipes/$@.mk)
+	+@RESULTS=$(RESULTS) JOBS=$(JOBS) run-study $@
 
 report: all
-	@compgen -G '$(RESULTS)/*/checks.ndjson' >/dev/null || { echo 'run a study first: make $(firstword $(STUDIES))' >&2; exit 2; }
-	plot-results --report $(RESULTS)/*/checks.ndjson -o $(RESULTS)/report.html
+	@RESULTS=$(RESULTS) run-study report
+
+install: CMAKE_OPTIONS += -DICLAB_NAME_PREFIX=$(NAME_PREFIX)
+install: all
+	@.ci/setup run cmake --install $(BUILD) --prefix '$(PREFIX)' >/dev/null
+	@echo 'installed into $(DESTDIR)$(PREFIX)/bin'
+
+package: CMAKE_OPTIONS += -DICLAB_NAME_PREFIX=$(NAME_PREFIX)
+package: all
+	@.ci/setup package
+	cd $(BUILD) && cpack
+
+test-install: all
+	bash tests/install/install_test.sh $(or $(WAYS),prefix)
 
 format:
 	find lib tools tests -name '*.h' -o -name '*.cpp' | xargs clang-format -i

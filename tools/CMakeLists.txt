@@ -8,6 +8,12 @@ foreach(main ${mains})
 endforeach()
 add_custom_target(tools DEPENDS ${tools})
 
-# `sweep` is a script, which finds its makefiles through this link.
+# These are scripts, which find their makefiles through a link.
+set(scripts sweep/sweep run-study)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/data/recipes/sweep/sweep ${PROJECT_BINARY_DIR}/bin/sweep SYMBOLIC)
+foreach(script ${scripts})
+  cmake_path(GET script FILENAME name)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/data/recipes/${script} ${PROJECT_BINARY_DIR}/bin/${name} SYMBOLIC)
+endforeach()
+
+include(install.cmake)

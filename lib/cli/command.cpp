@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "cli/completion.h"
 #include "cli/flags.h"
 #include "cli/help.h"
 #include "core/error.h"
@@ -34,6 +35,11 @@ int parse_and_run(const std::string& name, Command& command, int argc, char** ar
   Invocation invocation;
   Options common;
   invocation.declare(common, command.takes_tags);
+  // For the installer, which may give the tool another name.
+  if (argc == 3 && argv[1] == std::string_view("--man-page-of"))
+    return print(man_page(argv[2], command, common));
+  if (argc == 3 && argv[1] == std::string_view("--completion-of"))
+    return print(bash_completion(argv[2], command, common));
   Flags flags = parse_flags(all_flags(command, common), argc, argv);
   if (flags.wants_help) return print(help_text(name, command, common));
   const std::string simd = active_kernels().name;  // refuses a bad ICLAB_SIMD at once
