@@ -25,6 +25,15 @@ if(ICLAB_SANITIZE)
 endif()
 add_test(NAME reference COMMAND unit-tests --test-suite=reference)
 
+# The thread pool under ThreadSanitizer, which on new kernels needs addresses that are not random.
+set(pool_sources thread_pool.cpp signals.cpp error.cpp text.cpp)
+list(TRANSFORM pool_sources PREPEND ${PROJECT_SOURCE_DIR}/lib/core/)
+add_executable(pool-tests support/main.cpp core/thread_pool_test.cpp ${pool_sources})
+target_include_directories(pool-tests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+target_compile_options(pool-tests PRIVATE -fsanitize=thread -O0 -g1)
+target_link_libraries(pool-tests PRIVATE -fsanitize=thread doctest::doctest fmt::fmt Threads::Threads)
+add_test(NAME pool-races COMMAND bash -c "setarch -R true && exec setarch -R $0; exec $0" $<TARGET_FILE:pool-tests>)
+
 file(GLOB pipelines CONFIGURE_DEPENDS pipelines/*_test.sh)
 foreach(script ${pipelines})
   cmake_path(GET script STEM name)

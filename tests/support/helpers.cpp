@@ -14,13 +14,6 @@
 
 namespace iclab::test {
 
-std::vector<double> normals(Index count) {
-  static Index calls = 0;
-  std::vector<float> values(count);
-  kernels<float>().random_normals({.key = 1, .first = calls++}, count, values.data());
-  return {values.begin(), values.end()};
-}
-
 void check_refusal(const std::string& words, const std::function<void()>& work) {
   std::string message = "no error";
   try {
