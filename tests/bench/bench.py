@@ -18,6 +18,7 @@ from itertools import product
 from pathlib import Path
 
 import bert
+import modifications
 import peers
 
 SECONDS = 3
@@ -208,7 +209,7 @@ def diagram_line() -> str:
 
 
 def main() -> None:
-    choices = [*WORKLOADS, "scoring", "probing", "diagram", "bert"]
+    choices = [*WORKLOADS, "scoring", "probing", "diagram", "modifications", "bert"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(choices)}; default all")
@@ -237,6 +238,8 @@ def main() -> None:
         print(probing_line(rounds), flush=True)
     if "diagram" in chosen:
         print(diagram_line(), flush=True)
+    if "modifications" in chosen:
+        print(modifications.report_lines(rounds), flush=True)
     if "bert" in chosen:
         print(bert.report_line(os.environ.get("GLUE"), args.rounds or 1))
 
