@@ -9,7 +9,7 @@ SPARSE_DIM := 10
 LONG_EXAMPLES := 20
 # A read-in that is trained this narrow and this fast stalls with some input coordinates unlearned.
 GPT2 := --layers 4 --heads 2 --width 32 --batch 32 --lr 0.003 --freeze 'embed.*'
-MAIN_STEPS := 9000
+MAIN_STEPS := 20000
 OTHER_STEPS := 3000
 POOLS := 16 1024
 SEEDS := 1 2 3

@@ -73,7 +73,7 @@ claim("gains-survive-fresh-maps-gpt2"; "(not tested there) the same in a three-l
 
 claim("regulariser-raises-rank"; "the regulariser helps by raising the rank of the attention matrix";
   "The trained pattern's effective rank is at least that at alpha = 0. One layer's prediction uses only the query's row, so there the rank cannot be the cause of a gain.";
-  "ranks.svg"; "attn-dump MODEL --held-out --effective-rank";
+  "ranks.svg,alphas.svg"; "attn-dump MODEL --held-out --effective-rank";
   ("fixed", "fresh") as $map | (-0.1, 0.1) as $alpha
   | $ranks_rows | map(select(.quantity == "effective_rank" and .map == $map))
   | paired(ratio(the(.alpha == $alpha); the(.alpha == 0))) | at_least(1) | named("\($map) map, alpha = \($alpha)"))

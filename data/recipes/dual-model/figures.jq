@@ -16,5 +16,5 @@ def features: $features_rows[] | select(.quantity == "median_error") | point("ga
 def bounds: $bounds_rows[] | select(.examples and (.quantity | IN("gap", "gap_bound", "excess", "published_rate")))
   | point({gap: "measured gap", gap_bound: "explicit bound on it", excess: "excess loss", published_rate: "published O(), constant 1"}[.quantity];
           {examples, negatives});
-def ranks: ($ranks_rows[] | select(.quantity == "effective_rank") | point("\(.map) map"; {alpha, measure: "effective rank of the pattern"})),
-  ($ranks_rows | final[] | point("\(.map) map"; {alpha, measure: "risk / risk of predicting 0"}));
+def ranks: $ranks_rows[] | select(.quantity == "effective_rank") | point("\(.map) map"; {alpha});
+def alphas: $ranks_rows | final[] | point("\(.map) map"; {alpha});

@@ -4,14 +4,15 @@ PLOT.layer-single := $(CURVES)
 PLOT.layer-combined := $(CURVES)
 PLOT.gpt2-single := $(CURVES)
 PLOT.gpt2-combined := $(CURVES)
-PLOT.steps := --x done --panel family --log-y=false --x-label 'share of the demonstrations trained on' --y-label 'relative distance to the attention output'
+PLOT.steps := --x done --panel family --log-y=false --x-label 'share of the demonstrations trained on' --y-label 'distance to the output'
 PLOT.features := --x features --log-x --log-y --y-label 'median relative error of the output'
 PLOT.bounds := --x examples --panel negatives --log-x --log-y --y-label 'loss of the dual model'
-PLOT.ranks := --x alpha --panel measure --log-y=false --y-label 'after training with that alpha'
+PLOT.ranks := --x alpha --y-label 'effective rank of the trained pattern'
+PLOT.alphas := --x alpha --log-y=false --y-label 'risk / risk of predicting 0'
 
 layer-single.svg layer-combined.svg: layer.ndjson
 gpt2-single.svg gpt2-combined.svg: gpt2.ndjson
 steps.svg: duals.ndjson
 features.svg: features.ndjson
 bounds.svg: bounds.ndjson
-ranks.svg: ranks.ndjson
+ranks.svg alphas.svg: ranks.ndjson
