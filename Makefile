@@ -8,7 +8,7 @@
 # make test-arm   run the kernels' tests for Arm under qemu-user
 # make fuzz       run libFuzzer on each parser for 10 minutes (PARSERS=.. FUZZ_SECONDS=..)
 # make parity     hold the tools against PyTorch, scikit-learn and safetensors
-# make bench      time the pipeline beside PyTorch and JAX (WORKLOADS=.. ROUNDS=..)
+# make bench      time the pipeline beside PyTorch and JAX (WORKLOADS=.. ROUNDS=.. GLUE=FOLDER)
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy; `make format` fixes layout
 # make STUDY      run a paper's experiments into results/STUDY (SIZE=smoke|default|paper, ON=slurm)
 # make report     gather the studies that have been run into results/report.html

@@ -1,0 +1,70 @@
+"""Runs every command in the manual: each page's code blocks in order, in a folder of their own.
+
+A block whose first line is a comment with a file's name is written to that file. docs_given.sh
+makes the files that a page takes for granted. Training is cut to a few steps, and models from the
+hub are tiny random ones. Make targets are only looked up, CMake is not run and Slurm gets a dry
+run, since other tests run those.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^```(sh|console|python|make)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+STAND_INS = {
+    "train": 'exec {real} "$@" --steps 6',
+    "sweep": '[[ $* != *ON=slurm* ]] || set -- "$1" -n\nexec "$0-itself" "$@"',
+    # The sweeps' own calls start with an option.
+    "make": '[[ $1 == -* ]] && exec {real} "$@"\n'
+    'for word; do [[ $word == *=* ]] ||\n'
+    '{real} -pq -C {root} clean | grep -q "^$word:" || exit; done',
+    "hf": 'cp -r tiny/"$([[ $2 == *gpt2 ]] && echo gpt2 || echo bert)" "$4"',
+    "python3": f'exec {sys.executable} "$@"',
+    "cmake": "",
+    "ctest": "",
+}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_page(page, tmp_path):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+    stand_ins = tmp_path / "stand-ins"
+    stand_ins.mkdir()
+    for name, text in STAND_INS.items():
+        (stand_ins / name).write_text(
+            "#!/bin/bash\n" + text.format(real=shutil.which(name), root=ROOT) + "\n"
+        )
+        (stand_ins / name).chmod(0o755)
+    (stand_ins / "sweep-itself").symlink_to(shutil.which("sweep"))  # it puts its own folder on PATH
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    env = os.environ | {"PATH": f"{stand_ins}:{os.environ['PATH']}", "MAKEFLAGS": ""}
+
+    def run(*command):
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, stdin=subprocess.DEVNULL
+        )
+        assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
+
+    run("bash", Path(__file__).with_name("docs_given.sh"), page.stem)
+    for language, code in BLOCK.findall(page.read_text()):
+        if named := re.match(r"# (\S+\.\w+)\n", code):
+            (tmp_path / named[1]).write_text(code)
+        elif language == "python":
+            run(sys.executable, "-c", code)
+        elif language != "make":
+            lines = re.findall(r"^\$ (.*)", code, re.MULTILINE) if language == "console" else [code]
+            run("bash", "-ec", "\n".join(lines))
