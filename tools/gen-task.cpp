@@ -5,6 +5,7 @@
 #include "core/fresh_pages.h"
 #include "core/text.h"
 #include "model/model.h"
+#include "tasks/corpus.h"
 #include "tasks/source.h"
 
 namespace iclab {
@@ -15,7 +16,8 @@ struct GenTaskOptions {
   std::string like;
 
   void declare(Options& options) {
-    options.add("count", count, kPositiveCount, "prompts to write; unset, until the reader leaves");
+    options.add("count", count, kPositiveCount,
+                "prompts to write; unset, all of a file of texts, or else until the reader leaves");
     options
         .add("like", like,
              "test prompts of this model's task, or of the task named at this model's sizes; "
@@ -34,7 +36,8 @@ PromptSource source_of(const GenTaskOptions& options, const Invocation& call) {
     throw UsageError("{}: was not trained on one task of gen-task; name a task as well",
                      options.like);
   }
-  const std::size_t most_words = words[0] == "table" ? 2 : 1;
+  const std::size_t most_words =
+      words[0] == "table" || words[0] == "text" || words[0] == "glue" ? 2 : 1;
   find_named(task_table(), "task", words[0]);
   if (words.size() > most_words)
     throw UsageError("unexpected argument {}; each option takes one word",
@@ -48,12 +51,14 @@ PromptSource source_of(const GenTaskOptions& options, const Invocation& call) {
 
 int generate(const GenTaskOptions& options, const Invocation& call) {
   const PromptSource source = source_of(options, call);
-  require_distinct_files({options.like, source.description().get("data").text()}, {call.output});
+  const Value& task = source.description();
+  require_distinct_files({options.like, task.get("data").text(), task.get("vocabulary").text()},
+                         {call.output});
   const auto output = std::make_unique<RecordWriter>(call.output, call.format);
-  const Index total = options.count.value_or(kEndless);
+  const Index total = options.count.value_or(prompts_left_in(task).value_or(kEndless));
   if (!options.count && output->format() == Format::table) {
     output->write(source.block(0, total).record());  // a sample to look at
-  } else if (!options.count && !output->can_be_endless()) {
+  } else if (total == kEndless && !output->can_be_endless()) {
     throw UsageError("without --count the prompts never end, so they can only stream into a pipe");
   } else {
     std::optional<FreshPages> lendable;

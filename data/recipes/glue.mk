@@ -46,7 +46,6 @@ options_of = $(call OPTIONS.$(word 1,$1),,$(word 2,$1),$(word 3,$1))
 EDITS = $(foreach m,$(subst $(,), ,$(variant)),$(call options_of,$(subst +, ,$(subst -,+-,$m))))
 
 TASK = gen-task glue --set $(set) --data $(call located,$(GLUE)) --vocabulary $(PRETRAINED)
-WHOLE = --count $$($(TASK) --count 1 --format ndjson 2>/dev/null | jq '.task["train-prompts"]')
 
 # A tuned model takes 440 MB, so it is kept only with KEEP=yes.
 SWEEPS := tuned
@@ -55,7 +54,7 @@ set := $(SETS)
 variant := $(VARIANTS)
 seed := $(SEEDS)
 NEEDS = $(PRETRAINED)
-RUN = $(TASK) $(WHOLE) | \
+RUN = $(TASK) | \
   train --from <(edit-model $(PRETRAINED) $(EDITS)) $(TRAINING) --seed $(seed) --log $(RUN_DIR)/losses $(RESUME) | \
   $(if $(KEEP),tee $(RUN_DIR)/model |) eval-risk --held-out --threads 1
 

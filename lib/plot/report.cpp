@@ -22,8 +22,9 @@ struct Verdict {
 };
 // A claim has the first of these that any of its rows has. `measured` stands for no verdict.
 constexpr Verdict kVerdicts[] = {
-    {"violated", "✗"}, {"inconclusive", "?"}, {"holds", "✓"}, {"measured", "·"}};
+    {"violated", "✗"}, {"inconclusive", "?"}, {"holds", "✓"}, {"measured", "·"}, {"not run", "–"}};
 constexpr std::size_t kNoVerdict = 3;
+constexpr std::size_t kNotRun = 4;
 
 std::string badge(std::size_t verdict, const std::string& count = "") {
   return fmt::format(R"(<span class="verdict {0}">{1} {2}{0}</span>)", kVerdicts[verdict].name,
@@ -91,8 +92,8 @@ class Report {
       contents += "</ul>\n";
     }
     std::string summary;
-    for (const std::size_t verdict : {2, 0, 1, 3}) {
-      if (verdict != kNoVerdict || counts[verdict] > 0)
+    for (const std::size_t verdict : {2, 0, 1, 3, 4}) {
+      if (verdict < kNoVerdict || counts[verdict] > 0)
         summary += ' ' + badge(verdict, fmt::format("{} ", counts[verdict]));
     }
     return fmt::format(
@@ -120,7 +121,7 @@ class Report {
   }
 
   std::size_t verdict_of(const Rows& claim) const {
-    std::size_t worst = kNoVerdict;
+    std::size_t worst = kNotRun;
     for (const Row row : claim) worst = std::min(worst, verdicts_[row]);
     return worst;
   }

@@ -29,7 +29,7 @@ small { display: block }
 .holds { color: #005a8f; background: #e6f2f9 }
 .violated { color: #fff; background: #a63e00; border-color: #a63e00 }
 .inconclusive { color: #5c4a00; background: #fdf6d8; border-style: dashed }
-.measured { color: #555 }
+.measured, .not.run { color: #555 }
 figure { margin: .8rem 0; overflow-x: auto }
 img { display: block; max-width: 100%; height: auto }
 pre { margin: .6rem 0 0; padding: .6rem; background: #f4f4f4; font-size: .82rem; white-space: pre-wrap }

@@ -52,9 +52,9 @@ refuses 2 'hf download' edit-model --import google-bert/bert-base-uncased -o out
 refuses 2 'need edit-model --import' eval-risk tiny/bert/model.safetensors --held-out
 
 # Texts. The ids are the lines of vocab.txt, and for GPT-2 mostly the ASCII codes less 33.
-text() { gen-task text --data "$1" --format ndjson "${@:2}"; }
+text() { gen-task text "$1" --format ndjson "${@:2}"; }
 printf '\xef\xbb\xbfThe CATS\tgood.\r\n\r\nZebra\r\n' >lines
-text lines --vocabulary bert --count 2 | holds 'map([.tokens, .token_types, .lengths]) ==
+text lines --vocabulary bert | holds 'map([.tokens, .token_types, .lengths]) ==
   [[[2, 5, 17, 8, 3, 11, 9, 3], [0, 0, 0, 0, 0, 1, 1, 1], 8], [[2, 1, 3, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0, 0, 0], 3]]'
 printf 'a: the\nb: cat\n\n\nthe cat\n' >shots
 text shots --vocabulary tiny/gpt2 --unit paragraph --score last --count 2 |
@@ -77,7 +77,8 @@ refuses 2 'line 1: has 5 parts' text tiny/glue/MRPC/dev.tsv --vocabulary bert --
 
 # The analysis tools, on prompts of several lengths.
 glue() { gen-task glue --data tiny/glue --vocabulary bert "$@"; }
-glue --set rte --count 96 -o rte
+glue --set rte -o rte
+refuses 2 bert gen-task text lines --vocabulary bert -o bert
 text shots --vocabulary gpt2 --count 3 >shots.ndjson
 refuses 2 'no task head' eval-risk bert rte
 eval-risk gpt2 shots.ndjson --mask-each-head | holds 'map(select(.metric == "cross_entropy" and (.delta // 0) != 0)) | length == 4'

@@ -23,7 +23,8 @@ def is_augmented: .family | IN("values", "keys", "both");
 def is_combined: .family | contains(",");
 def best_pair($set): if $set == "sts-b" then "alpha,values" else "values,negatives" end;
 def finding($name; $published; $statement; rows):
-  claim($name; $published; $statement; "scores.svg"; "make glue SIZE=paper GLUE=FOLDER BERT=FOLDER"; rows);
+  claim($name; $published; $statement; "scores.svg"; "make glue SIZE=paper GLUE=FOLDER BERT=FOLDER";
+    rows | if .error == "not run" then .verdict = .error else . end);
 
 claim("constructions"; "with alpha = beta = 0, and a parallel branch that starts at zero, the attention is the pretrained one";
   "With all three modifications at strength zero, BERT's loss is that of plain BERT."; null;
