@@ -30,7 +30,8 @@ void RowSummary::add(const Record& row) {
   for (const char* name :
        {"kind", "method", "metric", "claim", "quantity", "intervention", "target", "network"})
     key.push_back(flat.get(name));
-  for (const char* setting : {"lambda", "steps", "rate", "penalty", "neighbours", "depth", "signs", "hidden"})
+  for (const char* setting :
+       {"lambda", "steps", "rate", "penalty", "neighbours", "depth", "signs", "hidden"})
     key.push_back(flat.has("tuned") ? Value() : flat.get(setting));
   for (const auto& name : keys_) key.push_back(flat.get(name));
   const auto [entry, is_new] =

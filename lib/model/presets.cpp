@@ -53,7 +53,10 @@ void resolve(ArchOptions& options, const PromptSizes& sizes) {
   options.softmax = layer.attention == Normaliser::softmax;
   if (!options.embedding_noise)
     options.embedding_noise = options.embeddings == Embeddings::frozen ? 1e-3 : 0;
-  if (!options.loss) options.loss = has_tokens || (sizes.has_categories && !layer.has_raw_tokens()) ? Loss::cross_entropy : Loss::mse;
+  if (!options.loss)
+    options.loss = has_tokens || (sizes.has_categories && !layer.has_raw_tokens())
+                       ? Loss::cross_entropy
+                       : Loss::mse;
   if (layer.has_raw_tokens() && options.loss != Loss::mse)
     throw UsageError("--arch {} has only the loss mse", name_of(layer.preset));
 

@@ -82,7 +82,8 @@ PromptSizes PromptQueue::sizes(Index prompts) {
   PromptSizes sizes{.dim = front().dim(), .label_dim = front().label_dim()};
   sizes.labels_follow = front().record().fields.get("labels_follow") == true;
   const bool is_ours = is_our_task(front().task());
-  sizes.has_categories = front().record().fields.has("classes") && !front().record().fields.has("label_scale");
+  sizes.has_categories =
+      front().record().fields.has("classes") && !front().record().fields.has("label_scale");
   if (is_ours && front().task().has("grow-examples"))  // the first prompts are the shortest
     sizes.length = front().task().at("examples").as_integer() + front().queries();
   while (!is_ours && prompts_read_ < prompts && bytes_read_ < memory_limit() / 4 && read_ahead()) {
