@@ -24,7 +24,7 @@ STAND_INS = {
     "sweep": '[[ $* != *ON=slurm* ]] || set -- "$1" -n\nexec "$0-itself" "$@"',
     # The sweeps' own calls start with an option.
     "make": '[[ $1 == -* ]] && exec {real} "$@"\n'
-    'for word; do [[ $word == *=* ]] ||\n'
+    "for word; do [[ $word == *=* ]] ||\n"
     '{real} -pq -C {root} clean | grep -q "^$word:" || exit; done',
     "hf": 'cp -r tiny/"$([[ $2 == *gpt2 ]] && echo gpt2 || echo bert)" "$4"',
     "python3": f'exec {sys.executable} "$@"',
