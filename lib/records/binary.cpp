@@ -86,6 +86,11 @@ bool binary_record_follows(InputFile& input) {
 
 Tensor read_tensor(InputFile& input, DType dtype, const Shape& shape) {
   check_size("a record", bytes_of(dtype, shape), kMaxRecordBytes);
+  if (!input.may_hold(static_cast<Index>(bytes_of(dtype, shape)))) {  // before allocating
+    throw UsageError(
+        "the stream is cut inside this record, whose tensor needs {}; did its writer fail?",
+        bytes_text(bytes_of(dtype, shape)));
+  }
   Tensor tensor(dtype, shape);
   read_exactly(input, tensor.bytes());
   return tensor;

@@ -114,6 +114,11 @@ std::optional<std::string> InputFile::read_line(Index longest) {
   return line;
 }
 
+bool InputFile::may_hold(Index more_bytes) const {
+  struct stat status {};
+  return !is_regular_ || fstat(descriptor_, &status) != 0 || status.st_size - offset_ >= more_bytes;
+}
+
 std::string InputFile::read_all() {
   std::string text;
   if (struct stat status{}; is_regular_ && fstat(descriptor_, &status) == 0) {

@@ -22,6 +22,8 @@ class InputFile {
   const std::string& name() const { return name_; }
   bool is_regular() const { return is_regular_; }
   Index offset() const { return offset_; }  // bytes consumed
+  // False only for a regular file that is too short.
+  bool may_hold(Index more_bytes) const;
 
   // The next `count` bytes (a few at most) without consuming them; fewer only at the end.
   std::string_view peek(Index count);

@@ -62,6 +62,10 @@ echo '{"stepz": 3}' >config.json
 refuses 2 "config.json: unknown option 'stepz'" train --config config.json
 
 refuses 2 'of memory' train --arch gpt2 --width 1000000 prompts -o out
+# A short file that announces 8 GB is refused before they are allocated.
+printf "\x93NUMPY\x01\x00\x46\x00%-69s\n" "{'descr': '<f4', 'fortran_order': False, 'shape': (2000000000,), }" >announced.npy
+capped() { (ulimit -v 1000000 && exec "$@"); }
+refuses 2 'is cut inside' capped cat-records announced.npy -o out
 refuses 2 'over the limit of 8 GiB' gen-task linear-regression --dim 1000000 --examples 1000000
 gen-task linear-regression --count 9000000000000 | refuses 2 'of memory' train --arch lsa --epochs 1
 
