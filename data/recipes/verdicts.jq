@@ -37,6 +37,9 @@ def by_seed(f): . as $rows
   | [$rows[].model.seed | values] | unique
   | map(. as $seed | $rows | map(select((.model.seed // $seed) == $seed)) | f) | over_runs;
 
+# The same by the sweep's tag, for runs that each score their own baselines.
+def by_run(f): group_by(.seed) | map(f) | over_runs;
+
 def ratio($upper; $lower): if $upper != null and $lower != null and $lower != 0 then $upper / $lower else null end;
 
 # The value of the one row that passes the test.

@@ -3,10 +3,9 @@
 include "verdicts";
 include "measures";
 
-def paired(f): group_by(.seed) | map(f) | over_runs;
 def risk_of($variant): the(.variant == $variant);
 def gain($family; $map; $variant):
-  map(select(.family == $family and .map == $map)) | paired(ratio(risk_of($variant); risk_of("plain"))) | at_most(0.98);
+  map(select(.family == $family and .map == $map)) | by_run(ratio(risk_of($variant); risk_of("plain"))) | at_most(0.98);
 def settings(test): map(select(.variant != "plain" and test) | [.family, .variant]) | unique[];
 
 def fixed_gains: final | settings(is_combined | not) as [$family, $variant]
@@ -17,7 +16,7 @@ def fresh_gains: final | settings(true) as [$family, $variant]
     else del(.verdict, .bound) | named("\($family), \($variant) (no clear gain with a fixed map)") end;
 def combinations: final | settings(is_combined and .family != "linear") as [$family, $variant]
   | map(select(.family == $family and .map == "fixed"))
-  | paired(ratio(risk_of($variant); [risk_of("regularised", "values")] | min)) | at_least(1) | named("\($family), \($variant)");
+  | by_run(ratio(risk_of($variant); [risk_of("regularised", "values")] | min)) | at_least(1) | named("\($family), \($variant)");
 
 def measured($quantity): {quantity: $quantity} + with_entries(select(.key | IN("value", "error", "se", "expected", "bound", "verdict")));
 def gap($negatives): first($bounds_rows[] | select(.quantity == "gap" and .examples == 256 and .negatives == $negatives));
@@ -76,4 +75,4 @@ claim("regulariser-raises-rank"; "the regulariser helps by raising the rank of t
   "ranks.svg,alphas.svg"; "attn-dump MODEL --held-out --effective-rank";
   ("fixed", "fresh") as $map | (-0.1, 0.1) as $alpha
   | $ranks_rows | map(select(.quantity == "effective_rank" and .map == $map))
-  | paired(ratio(the(.alpha == $alpha); the(.alpha == 0))) | at_least(1) | named("\($map) map, alpha = \($alpha)"))
+  | by_run(ratio(the(.alpha == $alpha); the(.alpha == 0))) | at_least(1) | named("\($map) map, alpha = \($alpha)"))

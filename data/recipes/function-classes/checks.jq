@@ -3,7 +3,6 @@
 include "verdicts";
 include "measures";
 
-def by_run(f): group_by(.seed) | map(f) | over_runs;
 def last_of($method): map(select(method_name == $method)) | max_by(.examples);
 def within($bound): .bound = $bound | .verdict = if .value <= $bound then "holds" else "violated" end;
 def agrees_with($expected): .expected = $expected

@@ -3,8 +3,6 @@
 include "verdicts";
 include "measures";
 
-# Every run scores its own baselines, so runs are told apart by the sweep's tag.
-def by_run(f): group_by(.seed) | map(f) | over_runs;
 def last_risk($method): risks | the(.method == $method and .examples == $last);
 def gap_closed: last_risk("raw-ridge") as $raw | ratio($raw - last_risk("model"); $raw - last_risk("bayes"));
 def closes_gap($name): setting($name) | by_run(gap_closed) | named($name);
