@@ -5,13 +5,14 @@
 
 #include "theory/dual_model/block_maps.h"
 #include "theory/dual_model/dual_head.h"
+#include "theory/largest.h"
 
 namespace iclab {
 
 // The largest difference so far, relative to max(1, the largest entry of the model's own vector).
 struct LargestGap {
   double value = 0;
-  void add(double gap) { value = std::isnan(gap) || gap > value ? gap : value; }
+  void add(double gap) { keep_largest(value, gap); }
   void add(std::span<const double> ours, std::span<const double> own);
 };
 

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "model/inspector.h"
 #include "theory/claim.h"
+#include "theory/largest.h"
 #include "theory/markov/lsa_weights.h"
 #include "theory/markov/objectives.h"
 
@@ -136,7 +137,7 @@ class ObjectivesCheck : public Measurement {
         const Vector x(p.x + t * p.dim, p.x + (t + 1) * p.dim);
         const double gap =
             std::abs(output - stated_sign_ * dot(w, x)) / (size * std::max(1.0, length_of(x)));
-        if (std::isnan(gap) || gap > tally.largest_difference) tally.largest_difference = gap;
+        keep_largest(tally.largest_difference, gap);
         if (t >= p.length - p.dim) estimate.push_back(output_sign_ * output);
       }
       add_estimate(tally, p, estimate);

@@ -4,14 +4,11 @@
 #include "model/runner.h"
 #include "theory/claim.h"
 #include "theory/construction.h"
+#include "theory/largest.h"
 #include "theory/representations/descent_plan.h"
 
 namespace iclab {
 namespace {
-
-void keep_largest(double& largest, double value) {
-  if (std::isnan(value) || value > largest) largest = value;
-}
 
 // A decoder against what it was built from. Differences are relative to the larger of 1 and the
 // prompt's largest prediction.

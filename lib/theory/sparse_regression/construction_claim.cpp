@@ -4,6 +4,7 @@
 #include "model/runner.h"
 #include "theory/claim.h"
 #include "theory/construction.h"
+#include "theory/largest.h"
 
 namespace iclab {
 namespace {
@@ -45,7 +46,7 @@ class Agreement : public Measurement {
       ++compared_;
       for (Index t = 0; t < direct.positions; ++t) {
         const double gap = std::abs(ours.at(p, ours.first)[t] - expected[t]) / size;
-        if (std::isnan(gap) || gap > largest_) largest_ = gap;
+        keep_largest(largest_, gap);
       }
     }
     prompts_ += block.count();
