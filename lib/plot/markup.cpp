@@ -1,6 +1,7 @@
 #include "plot/markup.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -14,18 +15,11 @@ constexpr std::string_view kReplacement = "\uFFFD";
 
 // The length of the first character if XML allows it, and otherwise 0.
 std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
-  const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  std::uint32_t code = lead & (0x7FU >> length);
-  for (const unsigned char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3FU);
-  }
-  constexpr std::uint32_t kLeast[] = {0, 0, 0xA0, 0x800, 0x10000};  // no C1 controls either
-  const bool is_reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-  return code < kLeast[length] || code > 0x10FFFF || is_reserved ? 0 : length;
+  utf8proc_int32_t code = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                       std::ssize(text), &code);
+  const bool is_c1_control = code >= 0x80 && code < 0xA0;
+  return length < 0 || is_c1_control || code == 0xFFFE || code == 0xFFFF ? 0 : length;
 }
 
 std::string_view take_character(std::string_view& text) {

@@ -23,8 +23,7 @@ struct Verdict {
 // A claim has the first of these that any of its rows has. `measured` stands for no verdict.
 constexpr Verdict kVerdicts[] = {
     {"violated", "✗"}, {"inconclusive", "?"}, {"holds", "✓"}, {"measured", "·"}, {"not run", "–"}};
-constexpr std::size_t kNoVerdict = 3;
-constexpr std::size_t kNotRun = 4;
+enum : std::size_t { kViolated, kInconclusive, kHolds, kNoVerdict, kNotRun };  // places in it
 
 std::string badge(std::size_t verdict, const std::string& count = "") {
   return fmt::format(R"(<span class="verdict {0}">{1} {2}{0}</span>)", kVerdicts[verdict].name,
@@ -92,7 +91,7 @@ class Report {
       contents += "</ul>\n";
     }
     std::string summary;
-    for (const std::size_t verdict : {2, 0, 1, 3, 4}) {
+    for (const std::size_t verdict : {kHolds, kViolated, kInconclusive, kNoVerdict, kNotRun}) {
       if (verdict < kNoVerdict || counts[verdict] > 0)
         summary += ' ' + badge(verdict, fmt::format("{} ", counts[verdict]));
     }
