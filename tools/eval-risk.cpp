@@ -1,6 +1,7 @@
 #include "analysis/risk.h"
 #include "cli/analyse.h"
 #include "cli/sections.h"
+#include "core/error.h"
 
 int main(int argc, char** argv) {
   using namespace iclab;
@@ -16,6 +17,13 @@ int main(int argc, char** argv) {
                   .sections = {baseline_section()}};
 
   return run_command("eval-risk", std::move(command), argc, argv, [&](const Invocation& call) {
+    if (options.list_settings) {
+      if (!call.words.empty()) throw UsageError("--list-settings reads no file");
+      const auto output = call.open_output();
+      write_setting_list(options, *output);
+      output->finish();
+      return 0;
+    }
     return analyse(call, "eval-risk",
                    [&](auto&... context) { evaluate_risk(options, context...); });
   });

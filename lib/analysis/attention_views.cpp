@@ -15,6 +15,8 @@ class MeanMap : public AttentionView {
  public:
   explicit MeanMap(std::string quantity) : quantity_(std::move(quantity)) {}
 
+  double bytes_per_entry() const override { return sizeof(RunningMean); }
+
   void add(const AttentionMaps& maps) override {
     means_.resize(maps.heads());
     for (Index head = 0; head < maps.heads(); ++head) {

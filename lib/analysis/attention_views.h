@@ -33,6 +33,8 @@ struct AttentionMaps {
 class AttentionView {
  public:
   virtual ~AttentionView() = default;
+  // What it keeps for each entry of a prompt's maps.
+  virtual double bytes_per_entry() const { return 0; }
   virtual void add(const AttentionMaps& maps) = 0;
   // The fields of this head's rows, each starting with `quantity`.
   virtual std::vector<Value> rows(Index head) const = 0;

@@ -13,8 +13,6 @@
 namespace iclab {
 namespace {
 
-constexpr Index kTuningShare = 5;
-
 PromptSource tuning_source(const Value& task, const PairingOptions& pairing) {
   const Index seed =
       task.get("seed") == kMaxCount ? kMaxCount - 1 : kMaxCount;  // not the scored prompts'
@@ -115,30 +113,6 @@ BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& p
 void BaselineSet::tune_on(const std::vector<Prompts>& blocks) {
   for (TunablePredictor* baseline : untuned_) baseline->set_tuning_prompts(blocks);
   needs_input_ = false;
-}
-
-bool SetAside::add(const Prompts& block) {
-  waiting_.push_back(block);
-  count_ += block.count();
-  return count_ < kTuningShare * most_;
-}
-
-SetAside::Parts SetAside::divide() {
-  if (count_ < kTuningShare) {
-    throw UsageError(
-        "{} prompts are too few to tune a baseline on some and score it on the rest; give its "
-        "settings, as in ridge:lambda=0.1",
-        count_);
-  }
-  Parts parts{{}, {}, std::min(most_, count_ / kTuningShare)};
-  Index wanted = parts.tuning_count;
-  for (const Prompts& block : std::exchange(waiting_, {})) {
-    const Index taken = std::min(wanted, block.count());
-    wanted -= taken;
-    if (taken > 0) parts.tuning.push_back(block.slice(0, taken));
-    if (taken < block.count()) parts.scored.push_back(block.slice(taken, block.count() - taken));
-  }
-  return parts;
 }
 
 }  // namespace iclab

@@ -3,8 +3,8 @@
 #include "analysis/attention_views.h"
 #include "analysis/weight_views.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/text.h"
-
 #include "model/inspector.h"
 
 namespace iclab {
@@ -69,11 +69,20 @@ class TensorDump : public Dump {
   }
 };
 
+std::unique_ptr<AttentionView> make_view(const DumpOptions& options) {
+  if (options.statistics) return make_map_statistics();
+  if (options.effective_rank) return make_effective_rank();
+  if (options.coordinates) return make_coordinate_fit();
+  return make_mean_map(options.scores ? "scores" : "pattern");
+}
+
 class RowDump : public Dump {
  public:
   RowDump(const Dumping& dumping, const Model& model, const Prompts& first)
       : Dump(dumping, model, first) {
     const DumpOptions& options = dumping.options;
+    const char* hook =
+        options.scores || options.coordinates ? "attn.hook_attn_scores" : "attn.hook_pattern";
     for (const Index layer : options.layers) require_layer(model.spec, layer);
     for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
       if (options.layers.empty() ? model.spec.blocks[layer].attention.heads == 0
@@ -81,17 +90,8 @@ class RowDump : public Dump {
         continue;
       if (options.heads.empty()) require_head(model.spec, {layer, 0});
       for (const Index head : options.heads) require_head(model.spec, {layer, head});
-      const bool is_raw = options.scores || options.coordinates;
-      points_.push_back(block_hook(inspector_->network(), layer,
-                                   is_raw ? "attn.hook_attn_scores" : "attn.hook_pattern"));
-      if (options.statistics) {
-        views_.push_back(make_map_statistics());
-      } else if (options.effective_rank) {
-        views_.push_back(make_effective_rank());
-      } else {
-        views_.push_back(options.coordinates ? make_coordinate_fit()
-                                             : make_mean_map(is_raw ? "scores" : "pattern"));
-      }
+      points_.push_back(block_hook(inspector_->network(), layer, hook));
+      views_.push_back(make_view(options));
     }
     if (points_.empty()) throw UsageError("the model has no attention");
     if (options.prompt) fields_.set("prompt", *options.prompt);
@@ -123,6 +123,11 @@ class RowDump : public Dump {
            const std::vector<Tensor>& captured) override {
     const Spec& spec = inspector_->network().spec();
     const PromptViews<double> prompts(slice);
+    double bytes = 0;
+    for (std::size_t i = 0; i < views_.size(); ++i)
+      bytes += views_[i]->bytes_per_entry() * static_cast<double>(captured[i].size());
+    require_memory(bytes / static_cast<double>(prompts.size()), "averaging these maps",
+                   "name fewer with --layer, or take them as tensors with --hook");
     dumping_.pool.run(std::ssize(points_), [&](Index i, Index /*thread*/) {
       const Tensor maps = captured[i].converted(DType::f64);
       for (Index p = 0; p < prompts.size(); ++p) {
@@ -158,8 +163,7 @@ void check(const DumpOptions& o) {
           true) > 1) {
     throw UsageError(
         "choose one of --scores, --statistics, --effective-rank, --coordinates, --hook, "
-        "--singular-values, "
-        "--overlaps and --list-hooks");
+        "--singular-values, --overlaps and --list-hooks");
   }
   if ((needs_no_prompts || !o.hooks.empty()) && !(o.layers.empty() && o.heads.empty())) {
     throw UsageError(

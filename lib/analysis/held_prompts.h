@@ -21,17 +21,4 @@ class HeldPrompts {
   Spool spilled_;  // for each block a description, and then its tensors
 };
 
-// Cuts a stream into groups of one size. Prompts that cannot be joined also end a group.
-class FixedGroups {
- public:
-  explicit FixedGroups(Index size) : size_(size) {}
-  std::vector<Prompts> add(const Prompts& block);
-  std::optional<Prompts> finish();
-
- private:
-  Index size_;
-  Index count_ = 0;
-  std::vector<Prompts> pending_;
-};
-
 }  // namespace iclab

@@ -1,4 +1,5 @@
 // Linear probes by hook and kind of token. A fifth of the prompts is held back to score them.
+#include "analysis/fixed_groups.h"
 #include "analysis/held_prompts.h"
 #include "analysis/probe.h"
 #include "analysis/probe_site.h"
@@ -113,6 +114,14 @@ class LayerProbes : public Measurement {
     if (held > 0) held_back_.add(group.slice(group.count() - held, held));
   }
 
+  // Twice what is kept, since a vector grows by doubling.
+  void require_room_for_rows() const {
+    double bytes = 0;
+    for (const ProbeSite& site : sites_) bytes += site.kept_bytes();
+    require_memory(2 * bytes, "keeping the rows of the logistic probes",
+                   "lower --class-rows, or name fewer with --hook and --tokens");
+  }
+
   void run(const Prompts& block, decltype(&ProbeSite::learn) use) {
     inspectors_[0]->for_slices(block, points_, [&](Index /*first*/, const Prompts& slice) {
       const auto values = targets_.values(slice, probing_.pool);
@@ -128,6 +137,7 @@ class LayerProbes : public Measurement {
               });
               (sites_[m * sites_per_model() + i].*use)(tensor, present, values);
             });
+        require_room_for_rows();
       }
     });
   }

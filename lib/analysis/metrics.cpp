@@ -8,12 +8,6 @@
 namespace iclab {
 namespace {
 
-// The first of the largest; -1 if there is a NaN.
-Index best_class(std::span<const double> logits) {
-  if (std::ranges::any_of(logits, [](double logit) { return std::isnan(logit); })) return -1;
-  return std::ranges::max_element(logits) - logits.begin();
-}
-
 double class_score(Metric metric, std::span<const double> logits, double label) {
   if (label < 0 || label >= static_cast<double>(logits.size()) || std::trunc(label) != label) {
     throw UsageError("the label {} is not one of the classes 0..{}", label, logits.size() - 1);
@@ -42,6 +36,11 @@ double mean_class(std::span<const double> logits) {
 }
 
 }  // namespace
+
+Index best_class(std::span<const double> logits) {
+  if (std::ranges::any_of(logits, [](double logit) { return std::isnan(logit); })) return -1;
+  return std::ranges::max_element(logits) - logits.begin();
+}
 
 Labels::Labels(const Prompts& block, bool tokens_apart)
     : prompts_(block), tokens_apart_(tokens_apart) {

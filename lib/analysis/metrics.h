@@ -16,6 +16,9 @@ inline std::vector<std::string> names_of(Metric /*unused*/) {
   return {"mse", "excess", "accuracy", "cross_entropy"};
 }
 
+// The first of the largest; -1 if there is a NaN.
+Index best_class(std::span<const double> logits);
+
 // What one risk row averages over. The queries of a prompt share a cell, and so do the positions of
 // a token prompt unless they are kept apart.
 struct Cell {

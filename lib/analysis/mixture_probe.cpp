@@ -1,5 +1,6 @@
 #include <set>
 
+#include "analysis/metrics.h"
 #include "analysis/probe.h"
 #include "core/error.h"
 #include "core/text.h"
@@ -56,9 +57,9 @@ class MixtureProbe {
                                    {"a1", part[i * count]}});
         if (count == 3) row.set("a2", part[i * count + 1]);
         const std::span logits(predictions.at(i, 0), predictions.outputs);
-        const auto best = std::ranges::max_element(logits);
+        const Index best = best_class(logits);
         set_measurement(row, "value",
-                        std::isfinite(*best) ? static_cast<double>(best - logits.begin()) : NAN);
+                        best >= 0 && std::isfinite(logits[best]) ? static_cast<double>(best) : NAN);
         probing_.output.write_row(std::move(row.fill(model_.row_fields())));
       }
     }

@@ -1,5 +1,6 @@
 #include "analysis/probe_site.h"
 
+#include "analysis/metrics.h"
 #include "core/error.h"
 
 namespace iclab {
@@ -66,6 +67,12 @@ void ProbeSite::learn(const Tensor& captured, std::span<const ProbeSample> sampl
   if (fit_) fit_->add(x, y);
 }
 
+double ProbeSite::kept_bytes() const {
+  double bytes = 0;
+  for (const Probe& probe : probes_) bytes += static_cast<double>(sizeof(double) * probe.x.size());
+  return bytes;
+}
+
 void ProbeSite::solve() {
   if (fit_ && fit_->rows() > 0) ridge_ = fit_->solve(penalty_);
   for (Probe& probe : probes_) {
@@ -84,8 +91,10 @@ void ProbeSite::score_prompt(std::size_t target, std::span<const ProbeSample> sa
     const auto truth = values.at(sample.prompt, sample.point);
     if (is_class(target)) {
       const Index number = class_number(truth[0], targets_.all()[target].name);
-      sum += std::max_element(predicted, predicted + stride) - predicted == number ? 1 : 0;
-      count += number >= 0 ? 1 : 0;
+      if (number < 0) continue;
+      const Index best = best_class({predicted, predicted + stride});
+      sum += best < 0 ? NAN : static_cast<double>(best == number);
+      count += 1;
       continue;
     }
     for (const double value : truth) {

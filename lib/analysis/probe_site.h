@@ -29,6 +29,8 @@ class ProbeSite {
   // `captured` is [B, tokens, ..], and the samples are in the order of their prompts.
   void learn(const Tensor& captured, std::span<const ProbeSample> samples,
              std::span<const TargetValues> values);
+  // Of the rows that its logistic probes have kept so far.
+  double kept_bytes() const;
   void solve();
   void score(const Tensor& captured, std::span<const ProbeSample> samples,
              std::span<const TargetValues> values);

@@ -1,11 +1,12 @@
 #include "analysis/risk.h"
 
 #include <algorithm>
-
 #include <set>
 
-#include "analysis/held_prompts.h"
+#include "analysis/baseline_settings.h"
+#include "analysis/fixed_groups.h"
 #include "analysis/scorecard.h"
+#include "analysis/set_aside.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
@@ -19,7 +20,8 @@ struct Scoring {
   const RiskOptions& options;
   RecordWriter& output;
   ThreadPool& pool;
-  std::vector<Prompts> donors;  // of --patch-from
+  std::vector<SetMetric> asked;  // by --metric
+  std::vector<Prompts> donors;   // of --patch-from
   // A task's baselines are reported once for each coverage that its models have.
   struct Reported {
     Value task;
@@ -64,7 +66,6 @@ class RiskMeasurement : public Measurement {
  public:
   RiskMeasurement(Scoring& scoring, std::span<const Model> models, const Prompts& first)
       : scoring_(scoring), options_(scoring.options), task_(task_field(first)) {
-    if (!options_.metrics.empty()) asked_ = set_metrics_named(join(options_.metrics, ","));
     suggested_ = at_place(first.record().origin,
                           [&] { return set_metrics_named(first.record().fields.get("metrics")); });
     if (models.empty() && options_.interventions.any())
@@ -113,7 +114,7 @@ class RiskMeasurement : public Measurement {
   Scorecard card_for(std::string name, Coverage coverage, const Value& fields,
                      const Predictor* baseline = nullptr, bool repeats_queries = false) {
     return {{std::move(name), coverage, Value::object({{"task", task_}}).fill(fields), baseline,
-             repeats_queries, options_.median, asked_, suggested_},
+             repeats_queries, options_.median, scoring_.asked, suggested_},
             scoring_.output};
   }
 
@@ -229,8 +230,8 @@ class RiskMeasurement : public Measurement {
   Scoring& scoring_;
   const RiskOptions& options_;
   Value task_;
-  std::vector<SetMetric> asked_, suggested_;
-  Index widest_ = 1;  // the most numbers that a method predicts at one position
+  std::vector<SetMetric> suggested_;  // by the prompts
+  Index widest_ = 1;                  // the most numbers that a method predicts at one position
   std::vector<std::unique_ptr<Predictor>> models_;
   std::optional<BaselineSet> baselines_;
   std::vector<Method> methods_;
@@ -255,6 +256,20 @@ void RiskOptions::declare(Options& options) {
   options.add("per-prompt", per_prompt, "write every prediction instead of risks");
   options.add("confusion", confusion,
               "write how often each class is predicted for each label instead");
+  options.add("list-settings", list_settings,
+              "only write a row for each setting that baselines have");
+}
+
+void write_setting_list(RiskOptions options, RecordWriter& output) {
+  options.list_settings = false;
+  if (values_of(options) != values_of(RiskOptions()))
+    throw UsageError("--list-settings scores nothing, so the options for scoring do not apply");
+  for (const BaselineSetting& setting : baseline_settings()) {
+    output.write_row(Value::object({{"kind", "setting"},
+                                    {"setting", setting.name},
+                                    {"tunable", setting.is_tunable},
+                                    {"methods", join(setting.methods, ",")}}));
+  }
 }
 
 void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter& output,
@@ -265,7 +280,9 @@ void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter
     throw UsageError("--per-prompt and --median do not apply with --confusion");
   if (!options.metrics.empty() && (options.per_prompt || options.confusion))
     throw UsageError("--metric does not apply with --per-prompt or --confusion");
-  Scoring scoring{options, output, pool, read_donors(options.interventions, options.pairing.count)};
+  const Value metrics = options.metrics.empty() ? Value() : join(options.metrics, ",");
+  Scoring scoring{options, output, pool, set_metrics_named(metrics),
+                  read_donors(options.interventions, options.pairing.count)};
   const StartMeasurement start = [&](std::span<const Model> models, const Prompts& first) {
     return std::make_unique<RiskMeasurement>(scoring, models, first);
   };

@@ -20,7 +20,11 @@ struct RiskOptions {
   bool median = false;
   bool per_prompt = false;
   bool confusion = false;
+  bool list_settings = false;
 };
+
+// What --list-settings does.
+void write_setting_list(RiskOptions options, RecordWriter& output);
 
 // Scores the models of the input and the baselines on the same prompts.
 void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter& output,

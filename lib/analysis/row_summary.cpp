@@ -1,9 +1,11 @@
 #include "analysis/row_summary.h"
 
+#include "analysis/baseline_settings.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "records/csv.h"
 #include "records/json.h"
+#include "tasks/source.h"
 
 namespace iclab {
 namespace {
@@ -11,6 +13,19 @@ namespace {
 std::string default_field(const Value& row) {
   if (row.get("kind") == "train") return "loss";
   return row.get("kind") == "prediction" ? "prediction" : "value";
+}
+
+// What is never averaged across. `identity` in data/recipes/sweep/rows.jq must agree.
+Value::Array identity_of(const Value& flat_row) {
+  Value::Array identity;
+  for (const char* name :
+       {"kind", "method", "metric", "claim", "quantity", "intervention", "target"})
+    identity.push_back(flat_row.get(name));
+  for (const BaselineSetting& setting : baseline_settings()) {
+    const bool is_result = setting.is_tunable && flat_row.has("tuned");
+    identity.push_back(is_result ? Value() : flat_row.get(setting.name));
+  }
+  return identity;
 }
 
 }  // namespace
@@ -26,13 +41,7 @@ void RowSummary::add(const Record& row) {
   for (const auto& member : flat.as_object()) columns.push_back(member.first);
   columns_.insert(columns.begin(), columns.end());
 
-  Value::Array key;
-  for (const char* name :
-       {"kind", "method", "metric", "claim", "quantity", "intervention", "target", "network"})
-    key.push_back(flat.get(name));
-  for (const char* setting :
-       {"lambda", "steps", "rate", "penalty", "neighbours", "depth", "signs", "hidden"})
-    key.push_back(flat.has("tuned") ? Value() : flat.get(setting));
+  Value::Array key = identity_of(flat);
   for (const auto& name : keys_) key.push_back(flat.get(name));
   const auto [entry, is_new] =
       group_numbers_.try_emplace(to_json(key, KeyOrder::sorted), groups_.size());
@@ -41,6 +50,8 @@ void RowSummary::add(const Record& row) {
   std::erase_if(group.shared.as_object(), [&](const Value::Member& member) {
     return flat.get(member.first) != member.second;
   });
+
+  note_tuning(row.fields, group);
 
   if (flat.has("error")) {
     ++group.failed;
@@ -53,6 +64,19 @@ void RowSummary::add(const Record& row) {
   group.mean.add(value);
   group.least = std::min(group.least, value);
   group.most = std::max(group.most, value);
+}
+
+// A row does not say which of its settings were tuned. But tuning depends only on the task and the
+// number of examples, so rows that share those and differ in a setting were given different ones.
+void RowSummary::note_tuning(const Value& row, Group& group) {
+  if (!row.has("tuned") || !is_our_task(row.get("task"))) return;
+  Value::Array settings;
+  for (const BaselineSetting& setting : baseline_settings())
+    settings.push_back(row.get(setting.name));
+  const std::string place =
+      to_json(Value::Array{row.get("task"), row.get("examples")}, KeyOrder::sorted);
+  if (group.settings_at.try_emplace(place, settings).first->second != settings)
+    mixed_methods_.insert(row.get("method").text());
 }
 
 std::vector<Value> RowSummary::rows() const {
@@ -76,6 +100,12 @@ std::vector<Value> RowSummary::rows() const {
   }
   if (failed > 0)
     warn(fmt::format("{} rows hold an error and are left out of the means; see `failed`", failed));
+  for (const std::string& method : mixed_methods_) {
+    warn(
+        fmt::format("rows of {} with different given settings are averaged, as another setting is "
+                    "tuned; name the given one in --group-by",
+                    method));
+  }
   return rows;
 }
 

@@ -29,13 +29,16 @@ class RowSummary {
     double least = HUGE_VAL;
     double most = -HUGE_VAL;
     Index failed = 0;
+    std::map<std::string, Value::Array> settings_at{};  // of tuned rows, by task and examples
   };
+  void note_tuning(const Value& row, Group& group);
 
   std::vector<std::string> keys_;
   std::string field_;
   std::set<std::string> columns_;
   std::map<std::string, std::size_t> group_numbers_;
   std::vector<Group> groups_;
+  std::set<std::string> mixed_methods_;
 };
 
 }  // namespace iclab

@@ -16,7 +16,7 @@ Names default_token_kinds(Layout layout) {
 TokenChoice kind_named(const std::string& name, const EncoderSpec& encoder, const Prompts& first) {
   TokenChoice choice{Value::object({{"tokens", name}})};
   if (const auto type = parse_integer(name)) {
-    first.at("token_types");
+    first.at("token_types");  // throws if there are none
     choice.conditions.push_back({"token_types", static_cast<double>(*type)});
   } else {
     require_tokens(encoder, choice.tokens = from_name<Tokens>(name));

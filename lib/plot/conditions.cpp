@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/baseline_settings.h"
 #include "core/text.h"
 #include "plot/markup.h"
 
@@ -18,13 +19,15 @@ bool is_condition(const std::string& column, const Value& kind) {
       ' ');
   if (contains(seeds, column) || contains(measured, column)) return false;
   if (kind == "train") return !contains({"loss", "lr", "grad_norm"}, column);
-  return kind != "prediction" || !contains({"prediction", "y", "y_clean", "prompt"}, column);
+  return kind != "prediction" ||
+         !contains({"prediction", "mean", "y", "y_clean", "prompt"}, column);
 }
 
-// A baseline's tuned setting is a result, which changes with the seed.
+// A baseline's tuned setting is a result, which changes with the seed. Not so `steps`: they are
+// mostly given, to draw a curve over them, while the rate is tuned.
 Table::Code condition_code(const Table& table, Row row, const std::string& column) {
   const bool is_tuned =
-      contains({"lambda", "rate", "penalty"}, column) && table.at(row, "tuned") == true;
+      column != "steps" && is_tunable_setting(column) && table.at(row, "tuned") == true;
   return is_tuned ? 0 : table.code(row, column);
 }
 

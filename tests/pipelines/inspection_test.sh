@@ -78,6 +78,16 @@ under_200_mb() {
 under_200_mb attn-dump linear --held-out --count 100000 --hook '*.hook_resid_post'
 under_200_mb probe linear --held-out --count 100000 --target w
 
+# What does grow is refused in time: the rows of logistic probes, and the means of long maps.
+capped() { (ulimit -v 300000 && exec "$@" --threads 1); }
+refuses 2 'lower --class-rows' capped probe counting --held-out --count 100000 --class-rows 1000000
+gen-task linear-regression --dim 1 --examples 2400 --count 1 -o long
+refuses 2 'averaging these maps' capped attn-dump gd long
+
+# A logistic probe of states that overflowed has no accuracy.
+gen-task histogram | train --arch counting --mixing dot --steps 0 --init-scale 1e20 | probe --held-out --count 50 |
+  holds 'map([.layer, has("value"), has("error")]) | unique == [[0, true, false], [1, false, true]]'
+
 # A selection of nothing is an error, and edits that differ are labelled differently.
 echo '{"x":[[1]],"y":[1]}' | refuses 2 'there is no map' attn-dump gd -
 refuses 2 'has no query tokens' eval-risk linear --held-out --ablate '*hook_k:tokens=query'

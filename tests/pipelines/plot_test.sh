@@ -22,6 +22,8 @@ plot-results log | shows step loss
 plot-results log --y grad_norm --log-y --y-label gradient | shows gradient
 eval-risk models --held-out --count 64 --baseline ridge | plot-results --x step | shows step model ridge
 eval-risk prompts --baseline ridge --baseline zero --per-prompt | plot-results | shows y prediction ridge zero
+gen-task markov-chains --count 20 | eval-risk --baseline bayes --per-prompt | plot-results | shows y prediction bayes
+! grep -q 'mean = ' shown.svg || fail 'each predicted mean made a series'
 plot-results models --tensor '*.P' | shows 'axis 1' 'axis 2'
 gen-task linear-regression | plot-results --tensor x 2>warning | shows 'x [47]'
 grep -q 'only 48 panels' warning

@@ -65,3 +65,23 @@ echo '{"x":[[1],[2]],"y":[1,2]} {"x":[[1],[2],[3]],"y":[1,4,3]}' | jq -c . >ragg
 for arch in lsa gpt2; do train ragged --arch $arch --epochs 1 -o $arch; done
 eval-risk ragged lsa gpt2 --baseline zero 2>/dev/null |
   holds 'map(select(.method == "zero" and .examples == 1) | [.at, .value]) == [["queries", 4], ["all", 10]]'
+
+# Settings come from the baselines' declarations. Given ones are kept apart in means, and tuned ones are not.
+eval-risk --list-settings | holds '(map(select(.tunable).setting) | sort) == ["lambda", "penalty", "rate", "steps"] and
+  any(.setting == "neighbours" and .methods == "knn") and any(.setting == "network")'
+refuses 2 'scores nothing' eval-risk --list-settings --baseline ols
+script -qec 'eval-risk --list-settings' /dev/null </dev/null >screen
+grep -q neighbours screen
+means_of() {
+  for seed in 1 2; do gen-task linear-regression --noise $seed --count 20; done |
+    eval-risk --tune-count 20 "${@/#/--baseline=}" | jq -c 'select(.metric == "mse")' | cat-records --group-by "${by-examples}" 2>warning
+}
+means_of knn knn:neighbours=1 ridge | holds 'map([.neighbours, .lambda, .count]) == [[3, null, 2], [1, null, 2], [null, null, 2]]'
+[[ ! -s warning ]] || fail "$(<warning)"
+means_of gd:steps=1 gd:steps=64 >/dev/null
+grep -q 'rows of gd with different given settings' warning
+by=steps means_of gd:steps=1 gd:steps=64 | holds 'map([.steps, .count]) == [[1, 2], [64, 2]]'
+[[ ! -s warning ]] || fail "$(<warning)"
+
+# A misspelt metric is refused before any input is waited for.
+refuses 2 "unknown metric 'f2'" eval-risk --metric f2 /dev/null

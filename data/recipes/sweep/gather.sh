@@ -28,7 +28,8 @@ while IFS= read -r line; do
   esac
 done <"$plan" >"$work/runs" 3>"$work/faults"
 
-sweep_jq 'survey($axes)' "$work/runs" >"$work/survey"
+eval-risk --list-settings >"$work/settings"
+sweep_jq 'survey($axes; $settings)' --slurpfile settings "$work/settings" "$work/runs" >"$work/survey"
 with_survey() { sweep_jq "$1" --slurpfile survey "$work/survey" "${@:2}"; }
 with_survey 'notes($survey[0])' -r | sed "s/^/sweep $sweep: /" >&2
 with_survey 'tagged_rows($survey[0])' "$work/runs" >"$work/rows"

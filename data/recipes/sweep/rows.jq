@@ -30,15 +30,18 @@ def varying: . as $rows | select(length > 1) | (add | keys_unsorted[]) as $key
   | $rows | map(.[$key]) | select(.[0] as $first | any(. != $first))
   | if any(type == "object") then "\($key).\(map(objects // {}) | varying)" else $key end;
 
-# cat-records never averages across these.
-def identity: [.kind, .method, .metric, .claim, .quantity, .intervention, .target, .network, (select(.tuned | not) | .lambda, .steps, .rate, .penalty, .neighbours, .depth, .signs, .hidden)];
+# cat-records never averages across these. $settings are the rows of eval-risk --list-settings.
+def identity($settings): .tuned as $tuned
+  | [.kind, .method, .metric, .claim, .quantity, .intervention, .target,
+     .[$settings[] | select(.tunable and $tuned | not).setting]];
 def is_measured($rows): IN(($rows | map(value_field) | unique[]), "se", "count", "verdict", "seed", "model.seed", "task.seed");
 def is_coordinate: IN("step", "examples", "layer", "head", "hook", "position", "model.name");
 
 # The fewest of the columns that tell a run's rows apart as well as all of them do. The others may
 # be measurements, which differ between seeds; fractions are the first suspects.
-def needed($columns): . as $rows
-  | def distinct($names): $rows | map([identity, column($names[])]) | unique | length;
+def needed($columns; $settings): . as $rows
+  | map({identity: identity($settings), row: .}) as $identified
+  | def distinct($names): $identified | map([.identity, (.row | column($names[]))]) | unique | length;
     def has_fractions: . as $name | any($rows[] | column($name) | numbers; . != floor);
     distinct($columns) as $all
   | reduce ($columns | reverse | sort_by(is_coordinate, (has_fractions | not)))[] as $name ($columns;
@@ -48,13 +51,13 @@ def is_summary_field: IN("kind", "value", "se", "min", "max", "count", "failed",
 
 # One pass over the runs. An axis is `displaced` into the object `sweep` if its tag would overwrite
 # something; `keys` are the columns to group by.
-def survey($axis_names): ($axis_names | split(" ")) as $axes
+def survey($axis_names; $settings): ($axis_names | split(" ")) as $axes
   | reduce runs as $run ({displaced: ($axes | map(select(is_summary_field))), shapes: {}, valued: 0, valueless: 0};
       ($run.values | point($axes)) as $point
       | ($run.rows | map(averageable)) as $rows
       | [$rows | varying | select(is_measured($rows) | not)] as $columns
       | "\($columns) \($rows | length)" as $shape
-      | .shapes[$shape] //= ($rows | needed($columns))
+      | .shapes[$shape] //= ($rows | needed($columns; $settings))
       | .valued += ($rows | length) | .valueless += ($run.rows | length) - ($rows | length)
       | .displaced += [($axes - .displaced)[] as $axis | select(any($run.rows[]; has($axis) and .[$axis] != $point[$axis])) | $axis])
   | .displaced as $displaced

@@ -1,0 +1,45 @@
+#include "analysis/baseline_settings.h"
+
+#include <algorithm>
+
+#include "analysis/sequential_baselines.h"
+#include "core/text.h"
+#include "estimators/baselines.h"
+
+namespace iclab {
+namespace {
+
+std::vector<BaselineSetting> declared_settings() {
+  std::vector<BaselineSetting> settings;
+  const auto add = [&](std::string_view method, const Options& options,
+                       const std::vector<std::string>& tunable) {
+    for (const Option& option : options.list()) {
+      auto found = std::ranges::find(settings, option.name, &BaselineSetting::name);
+      if (found == settings.end()) found = settings.insert(found, {option.name});
+      found->methods.emplace_back(method);
+      found->is_tunable = found->is_tunable || std::ranges::count(tunable, option.name) > 0;
+    }
+  };
+  for (const auto& entry : baseline_table()) {
+    const auto estimator = entry.make();
+    add(entry.name, Options::of(*estimator), names_in(estimator->knobs({})));
+  }
+  for (const auto& entry : SequentialBaseline::table())
+    add(entry.name, Options::of(*entry.make()), {"penalty"});
+  return settings;
+}
+
+}  // namespace
+
+std::span<const BaselineSetting> baseline_settings() {
+  static const std::vector<BaselineSetting> settings = declared_settings();
+  return settings;
+}
+
+bool is_tunable_setting(std::string_view name) {
+  return std::ranges::any_of(baseline_settings(), [&](const BaselineSetting& setting) {
+    return setting.is_tunable && setting.name == name;
+  });
+}
+
+}  // namespace iclab
