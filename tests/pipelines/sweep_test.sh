@@ -89,6 +89,36 @@ holds 'map(.fault) == ["none"]' <grid.ndjson
 holds 'map(.error | values) == ["exit 7", "it wrote no rows", "a row has an error: a | b", "its output is not NDJSON rows",
   "a value is not finite", "it did not write file"]' <grid.summary.ndjson
 
+# A generator may die when its reader has had enough, and only then.
+enter generators
+cat >grid.mk <<'END'
+GRID := generator
+generator := endless complaining crashing bare diverging
+PROMPT := {"x":[[1],[2]],"y":[1,2]}
+RUN = $(FROM.$(generator)) | train --arch lsa --batch 2 $(or $(TRAIN.$(generator)),--steps 2) | eval-risk <(echo '$(PROMPT)') -
+FROM.endless := until_enough yes '$(PROMPT)'
+FROM.complaining := until_enough bash -c 'yes "$$0"; exit 1' '$(PROMPT)'
+FROM.crashing := until_enough bash -c 'echo "$$0"; exit 5' '$(PROMPT)'
+TRAIN.crashing := --epochs 1
+FROM.bare := yes '$(PROMPT)'
+FROM.diverging := $(FROM.endless)
+TRAIN.diverging := --steps 9 --lr 1e30
+END
+fails sweep grid.mk
+holds 'map(.generator) == ["endless", "complaining"]' <grid.ndjson
+holds 'map(.error | values) | length == 3 and .[0] == "exit 5" and (.[1] | test("put until_enough before")) and (.[2] | test("diverged"))' <grid.summary.ndjson
+
+# Baselines with given settings are kept apart, beside one whose setting is tuned anew for each seed.
+enter baselines
+cat >grid.mk <<'END'
+GRID := seed
+seed := 1 2
+RUN = gen-task linear-regression --noise $(seed) --count 9 | eval-risk --tune-count 50 --baseline ridge --baseline=lasso:lambda={1,2}
+END
+quietly sweep grid.mk
+holds 'map(select(.tuned).lambda) | unique | length == 2' <grid.ndjson
+holds 'map(select(.metric == "mse") | [.method, .lambda, .count]) == [["ridge", null, 2], ["lasso", 1, 2], ["lasso", 2, 2]]' <grid.summary.ndjson
+
 # A rerun does what is missing or changed, and nothing else. Quotes and signs reach bash as written.
 enter reruns
 cat >grid.mk <<'END'

@@ -4,9 +4,9 @@
 sweep_quoted = '$(subst ','\'',$1)'
 sweep_is_dry := $(strip $(foreach sweep_flag,n q t,$(findstring $(sweep_flag),$(filter-out --%,$(firstword -$(MAKEFLAGS))))))
 # Tells this make's files from those of another in the same folder.
-sweep_session := $(shell date +%s%N)-$(shell echo $$PPID)
+sweep_make_id := $(shell date +%s%N)-$(shell echo $$PPID)
 sweep_state = $(RUNS)/$1.state
-sweep_plan_file = $(call sweep_state,$1)/plan-$(sweep_session)
+sweep_plan_file = $(call sweep_state,$1)/plan-$(sweep_make_id)
 
 # FOLDER: all that a script needs to know of a run. read_run in runs.sh takes it apart.
 sweep_line = $1|$(sweep_values.$1)|$(sweep_needs.$1)|$(sweep_outputs.$1)|$(sweep_command.$1)
@@ -51,7 +51,7 @@ endef
 sweep_require_success = $(if $(sweep_is_dry),,$(if $(call sweep_missing,$1/rows.ndjson),@echo '$1 did not succeed' >&2; exit 3))
 # FOLDER,SWEEP
 sweep_run = exec $(sweep_scripts)/run.sh $(call sweep_quoted,$(sweep_line)) \
-  $(call sweep_state,$2)/progress-$(sweep_session) $(sweep_stale_count.$2)
+  $(call sweep_state,$2)/progress-$(sweep_make_id) $(sweep_stale_count.$2)
 # SWEEP,SCRIPT
 sweep_script = $(sweep_write_plan)exec $(sweep_scripts)/$2 $1 $(sweep_plan_file)
 sweep_gather = $(call sweep_script,$1,gather.sh) '$(sweep_axes)' '$(call sweep_setting,$1,ALLOW_FAILED)'

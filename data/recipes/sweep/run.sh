@@ -44,13 +44,28 @@ stop() {
   kill -s "$1" $$
 }
 
+# until_enough COMMAND.., for RUN: a generator's exit code counts only if its reader came to the end
+# of its output. Otherwise cat dies of SIGPIPE, and the reader cannot have seen how it ended.
+# shellcheck disable=SC2317
+until_enough() (
+  set +e
+  "$@" | cat
+  codes=("${PIPESTATUS[@]}")
+  ((codes[1] == 141)) || exit $((codes[1] != 0 ? codes[1] : codes[0]))
+)
+export -f until_enough
+
 # Prints why the run that exited with CODE is no success; nothing if it is one.
 fault() {
-  local output said
+  local output lines said
   if (($1 != 0)); then
-    said=$(tail -c +$((log_bytes + 1)) "$dir/log" | tail -n 20)
-    # The tools after the one that failed only complain of their input.
-    said=$(grep -a -m 1 -v -e 'warning:' -e '^$' <<<"$said") || true
+    lines=$(tail -c +$((log_bytes + 1)) "$dir/log" | tail -n 20)
+    # The tools after the one that failed only complain of their input. Python gives the cause
+    # after the traceback, and a broken pipe is only the consequence of a reader's end.
+    said=$(grep -a -m 1 -v -e 'warning:' -e '^$' -E -e '^(Traceback |  |Exception ignored |BrokenPipeError)' <<<"$lines") || true
+    if [[ -z $said && ($1 == 141 || $lines == *BrokenPipeError*) && $command != *until_enough* ]]; then
+      said='a command wrote to a reader that had left; if it is an endless generator, put until_enough before it'
+    fi
     echo "exit $1${said:+: ${said:0:300}}"
     return
   fi
