@@ -14,6 +14,8 @@ RECIPES := $(dir $(lastword $(MAKEFILE_LIST)))
 RUNS := runs-$(SIZE)
 $(shell mkdir -p $(RUNS))
 
+comma := ,
+
 # $(call remember,FILE,TEXT) names a file that changes only when the text does.
 remember = $(shell [[ -f $1 && $$(<$1) == '$2' ]] || echo '$2' >$1)$1
 SIZE_STAMP := $(call remember,size,$(SIZE))

@@ -127,7 +127,6 @@ WORKING := $(foreach m,bos+sftm bos dot,$m/32x1/) $(foreach m,dot+sftm lin lin+s
   bos+sftm/8x1/--kappa,21 bos+sftm/8x1/--kappa,200 bos+sftm/4x1/--kappa,120 bos+sftm/4x1/--vectors,quarter-circle,--kappa,30000
 FAILING := lin/29x32/--vectors,search dot/30x1/--vectors,search dot/8x32/ bos+sftm/8x1/--kappa,20 bos+sftm/4x1/--kappa,100
 BINARY := $(foreach kappa,0.1 1 10 100,dot+sftm/8x32/--vectors,binary,--kappa,$(kappa))
-comma := ,
 case_part = $(word $2,$(subst /, ,$1))
 checked = $(foreach case,$($1),gen-model counting $(call mixing,$(call case_part,$(case),1)) $(call sizes,$(call case_part,$(case),2)) \
   $(subst $(comma), ,$(call case_part,$(case),3)) --dtype f32 --force --name $(call case_part,$(case),1) --tag cases=$1;)

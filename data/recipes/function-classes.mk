@@ -3,7 +3,6 @@
 STUDY := function-classes
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
-COMMA := ,
 DIM := 5
 SPARSE_DIM := 10
 LONG_EXAMPLES := 20
@@ -54,7 +53,7 @@ else ifeq ($(SIZE),paper)
   POOLS := 100 1000 10000 100000
   FEW_PROMPTS := 1280
   # Every 2,000 steps of 64 prompts.
-  CURRICULUM = --curriculum 128000 --grow-dim 5,1 --grow-examples $(if $(filter relu-% %-tree,$1),25$(COMMA)5,10$(COMMA)2)
+  CURRICULUM = --curriculum 128000 --grow-dim 5,1 --grow-examples $(if $(filter relu-% %-tree,$1),25$(comma)5,10$(comma)2)
   GROWTH := with
   OTHER_GROWTH := without
 endif

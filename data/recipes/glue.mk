@@ -4,11 +4,10 @@ STUDY := glue
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
 # A variant is a list of modifications with commas between. Each is a name and its numbers.
-, := ,
 ALPHAS := alpha-0.1 alpha+0.1
 VALUES := values+0.2 values+1
 NEGATIVES := negatives+0.1+0.1 negatives+0.2+0.2
-paired = $(foreach a,$1,$(foreach b,$2,$a$(,)$b))
+paired = $(foreach a,$1,$(foreach b,$2,$a$(comma)$b))
 
 SETS := mrpc
 VARIANTS := plain values+1
@@ -34,8 +33,9 @@ endif
 
 $(if $(GLUE),,$(error give GLUE=FOLDER, which holds CoLA/, MRPC/, STS-B/ and RTE/))
 $(if $(BERT),,$(error give BERT=FOLDER, from: hf download google-bert/bert-base-uncased --local-dir FOLDER))
-# A path that is not absolute starts at the top of the project, where make was called.
-located = $(abspath $(if $(filter /% ~%,$1),$(patsubst ~/%,$(HOME)/%,$1),$(RECIPES)../../$1))
+# A path that is not absolute starts where run-study was called, or else at the top of the project.
+from_caller = $(firstword $(if $(filter 1,$(words $(CALLED_IN))),$(wildcard $(CALLED_IN)/$1)) $(RECIPES)../../$1)
+located = $(abspath $(if $(filter /% ~%,$1),$(patsubst ~/%,$(HOME)/%,$1),$(from_caller)))
 PRETRAINED := $(RUNS)/bert
 
 OPTIONS.alpha = --alpha $2
@@ -43,7 +43,7 @@ OPTIONS.negatives = --negatives $2 --beta $3
 OPTIONS.serial = --augment $(2:-%=%) --augment-form serial --seed $(seed)
 $(foreach part,values keys both,$(eval OPTIONS.$(part) = --augment $(part) --augment-strength $$2 --seed $$(seed)))
 options_of = $(call OPTIONS.$(word 1,$1),,$(word 2,$1),$(word 3,$1))
-EDITS = $(foreach m,$(subst $(,), ,$(variant)),$(call options_of,$(subst +, ,$(subst -,+-,$m))))
+EDITS = $(foreach m,$(subst $(comma), ,$(variant)),$(call options_of,$(subst +, ,$(subst -,+-,$m))))
 
 TASK = gen-task glue --set $(set) --data $(call located,$(GLUE)) --vocabulary $(PRETRAINED)
 

@@ -67,7 +67,6 @@ GPT2 := --arch gpt2 --heads 2 --width $(WIDTH) --batch 32 --lr 0.003 --steps $(G
 CURVE := --emit-at $(shell printf '%s\n' {1,2,5}{,0,00,000,0000} | sort -n | awk '$$1 < $(LSA_STEPS)' | paste -sd ,)
 # $(call keep,QUANTITIES) of check rows.
 keep = jq -c 'select(.quantity | IN("$(subst $() ,"$(comma)",$1)"))'
-comma := ,
 
 # Training
 
@@ -217,6 +216,5 @@ ROWS := $(SWEEPS) $(MEASURED)
 JQ_ARGUMENTS := --argjson sizes '{"steps": $(LSA_STEPS), "depth": $(DEPTH), "tokens": $(TOKENS), \
   "base": {"layers": $(firstword $(accuracy.layers)), "length": $(firstword $(accuracy.length)), \
            "examples": $(firstword $(accuracy.examples)), "states": $(firstword $(accuracy.states))}}'
-checks.ndjson weights.svg: $(RECIPES)$(STUDY)/weights.jq
 include $(RECIPES)$(STUDY)/figures.mk
 include $(RECIPES)verdicts.mk

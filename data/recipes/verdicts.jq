@@ -21,6 +21,9 @@ def over_runs:
 # Student's t for 95% on one side. A value over thousands of prompts has no `runs`.
 def margin: .se * (if .runs then [6.314, 2.920, 2.353, 2.132, 2.015][.runs - 2] // 2 else 1.645 end);
 
+# For numbers without sampling error.
+def exactly(test): .verdict = if test then "holds" else "violated" end;
+
 def at_most($bound):
   .bound = $bound | .verdict =
     if .value == null or .se == null then "inconclusive"

@@ -5,6 +5,9 @@ FIGURES := $(sort $(patsubst PLOT.%,%.svg,$(filter PLOT.%,$(.VARIABLES))))
 with_rows = jq -nc -L $(RECIPES) -L $(RECIPES)$(STUDY) --arg study $(STUDY) --arg size $(SIZE) $(JQ_ARGUMENTS) \
   $(foreach r,$(ROWS),$(if $(filter $r.ndjson,$^),--slurpfile $(subst -,_,$r)_rows $r.ndjson,--argjson $(subst -,_,$r)_rows null))
 
+# The other files of the study's folder that these two may read.
+checks.ndjson $(FIGURES): $(filter-out %/checks.jq %/figures.jq,$(wildcard $(addprefix $(RECIPES)$(STUDY)/,*.jq *.json)))
+
 checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.jq
 	$(with_rows) -f $(RECIPES)$(STUDY)/checks.jq >$@
 

@@ -19,6 +19,15 @@ done
 plot-results --report ./*/checks.ndjson -o report.html
 grep -q 'data:image/svg+xml' report.html
 
+# Verdicts and figures follow the definitions that they share.
+env -u MAKEFLAGS make -n -C dual-model -f "$root/data/recipes/dual-model.mk" SIZE=smoke -W "$root/data/recipes/dual-model/measures.jq" >plan
+grep -q '>checks.ndjson' plan && grep -q -- '-o ranks.svg' plan || fail 'a change to measures.jq is not followed'
+
+# A relative path starts where run-study is called.
+mkdir bert sets
+env -u MAKEFLAGS RESULTS=results run-study glue -n GLUE=sets BERT=bert >plan
+grep -qF -- "--import $PWD/bert " plan && grep -qF -- "--data $PWD/sets " plan || fail "the folders are not those of $PWD"
+
 verdicts() { jq -nc -L "$root/data/recipes" --arg study none --arg size none "include \"verdicts\"; $1"; }
 verdicts '[1, 2, 3] | over_runs | at_most(3.7), at_most(3.6), at_most(0.3), at_least(0.3), at_least(3.7)' |
   holds 'map(.verdict) == ["holds", "inconclusive", "violated", "holds", "violated"]'

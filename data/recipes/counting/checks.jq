@@ -7,7 +7,6 @@ def accuracy: map(select(.metric == "accuracy"));
 def relation_based: .mixer | IN("bos+sftm", "bos", "dot");
 def has_attention: .mixer | startswith("lin") | not;
 def mean_of(test): map(select(test).value) | over_runs;
-def exactly(test): .verdict = if test then "holds" else "violated" end;
 def near_published($value; $allowance): .expected = $value | .allowance = $allowance
   | if .value then exactly(.value - $value | fabs <= $allowance) else .verdict = "inconclusive" end;
 def by_model(f): group_by(.model.name)[] | .[0].model.name as $name | by_seed(f) | named($name);

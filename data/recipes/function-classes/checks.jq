@@ -4,9 +4,9 @@ include "verdicts";
 include "measures";
 
 def last_of($method): map(select(method_name == $method)) | max_by(.examples);
-def within($bound): .bound = $bound | .verdict = if .value <= $bound then "holds" else "violated" end;
+def within($bound): .bound = $bound | exactly(.value <= $bound);
 def agrees_with($expected): .expected = $expected
-  | .verdict = if .se == null then "inconclusive" elif (.value - $expected | fabs) <= 4 * .se then "holds" else "violated" end;
+  | if .se == null then .verdict = "inconclusive" else exactly((.value - $expected | fabs) <= 4 * .se) end;
 def follows_exact: {value: (map((.value - exact | fabs) / .se) | max)} | within(4);
 def model_note: first(.[] | select(.model)) | "\(.model.layers) layers of width \(.model.width) after \(.step) steps, on d = \(.task.dim)\(if .model.freeze then ", with a fixed random read-in" else "" end).";
 

@@ -30,7 +30,7 @@ claim("constructions"; "with alpha = beta = 0, and a parallel branch that starts
   "With all three modifications at strength zero, BERT's loss is that of plain BERT."; null;
   "edit-model bert --alpha 0 --augment both --negatives 0.2 --beta 0";
   $neutral_rows | map(select(.metric | IN("cross_entropy", "mse")).value) | (.[0] - .[1] | fabs) as $gap
-  | {quantity: "difference in loss", value: $gap, bound: 1e-6, verdict: (if $gap <= 1e-6 then "holds" else "violated" end)}),
+  | {quantity: "difference in loss", value: $gap, bound: 1e-6} | exactly(.value <= .bound)),
 
 finding("scores"; "for orientation, cased BERT in the examples of transformers: CoLA 56.5; MRPC 88.9 and 84.1; STS-B 88.6 and 88.5; RTE 65.7";
   "The dev scores of plain BERT, and of the best variant with augmented values. The error is over seeds, or for one run over sentences.";

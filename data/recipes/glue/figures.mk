@@ -2,4 +2,3 @@
 PLOT.scores := --x variant --panel set --y-label 'score on the dev set'
 
 scores.svg: tuned.ndjson
-scores.svg checks.ndjson: $(RECIPES)$(STUDY)/scores.jq

@@ -3,16 +3,13 @@
 include "verdicts";
 include "weights";
 
-# For numbers without sampling error.
-def verdict(test): .verdict = if test then "holds" else "violated" end;
-def exactly_at_most($bound): {value: ., $bound} | verdict(.value <= $bound);
-def exactly_at_least($bound): {value: ., $bound} | verdict(.value >= $bound);
-def within($tolerance; $expected): {value: ., $expected} | verdict(.value - $expected | fabs <= $tolerance);
-def agrees_with($expected): {value, se, $expected} | verdict((.value - $expected | fabs) <= 4 * .se);
+def exactly_at_most($bound): {value: ., $bound} | exactly(.value <= $bound);
+def exactly_at_least($bound): {value: ., $bound} | exactly(.value >= $bound);
+def within($tolerance; $expected): {value: ., $expected} | exactly(.value - $expected | fabs <= $tolerance);
+def agrees_with($expected): {value, se, $expected} | exactly((.value - $expected | fabs) <= 4 * .se);
 
 def of($quantity): the(.quantity == $quantity);
 def of_case($case; $quantity): $cases_rows | map(select(.case == $case)) | of($quantity);
-def over_seeds(f): group_by(.seed) | map(f) | over_runs;
 def percent: if .value then .value *= 100 else . end | if .se then .se *= 100 else . end;
 
 def final_gaps: $starts_rows | map(select(.quantity == "relative_gap" and .step == $sizes.steps));
@@ -27,13 +24,13 @@ def accuracy_of($arch): $accuracy_rows | map(select(at_base and .arch == $arch a
 def deep($data; $form): $deep_rows | map(select(.data == $data and .form == $form and .layers == $sizes.depth));
 def final_risk: the(.quantity == "risk" and .layer == $sizes.depth);
 def form_ratio($upper; $lower): deep("chains"; $upper) + deep("chains"; $lower)
-  | over_seeds(ratio(map(select(.form == $upper)) | final_risk; map(select(.form == $lower)) | final_risk));
+  | by_run(ratio(map(select(.form == $upper)) | final_risk; map(select(.form == $lower)) | final_risk));
 def second_share: def total($quantity): map(select(.quantity == $quantity).value) | add;
-  over_seeds(ratio(total("r2_step"); total("r1_step") + total("r2_step")));
+  by_run(ratio(total("r2_step"); total("r1_step") + total("r2_step")));
 
 # f of one statistic's values over the six heads of a model, for each loss that the task has.
 def statistic($data; $quantity; f): $maps_rows | map(select(.data == $data and .quantity == $quantity))
-  | group_by(.objective)[] | {quantity: "\($data), \(.[0].objective)"} + over_seeds(map(.value) | f);
+  | group_by(.objective)[] | {quantity: "\($data), \(.[0].objective)"} + by_run(map(.value) | f);
 def even_entropy: [range($sizes.tokens) + 1 | log] | mean;
 
 claim("closed-forms"; "Propositions 1 and 2, for independent and for correlated first states";
@@ -55,7 +52,7 @@ claim("theorem-1"; "Theorem 1";
   "bound-check markov-optimum --length 8 --examples 100";
   $lengths_rows | group_by(.length)[] | (map(select(.quantity | IN("lsa_minimum", "upper_bound"))) | all(.verdict == "holds")) as $holds
   | {quantity: "length \(.[0].length): least risk (\(first(.[] | select(.quantity == "lsa_minimum")).status))", value: of("lsa_minimum"),
-     bound: of("upper_bound"), note: "The bound shown is the upper one, and the figure has both. n = 100, p = 0.5."} | verdict($holds)),
+     bound: of("upper_bound"), note: "The bound shown is the upper one, and the figure has both. n = 100, p = 0.5."} | exactly($holds)),
 
 claim("gap-of-0.12"; "a gap of 0.12 at length 3, with no n or p given";
   "At length 3, real weights stay 0.12 above the lower bound, to two decimals."; "gap.svg";
@@ -97,10 +94,10 @@ claim("random-starts"; null;
 claim("sparse-and-dense-agree"; "sparse and dense LSA converge to the same loss, and softmax attention goes lower";
   "In case A, sparse and dense LSA end within 0.5% of each other, and softmax attention ends below both."; "variants.svg,scores.svg";
   "train --arch lsa --params sparse ..; train --arch lsa --attention softmax ..; attn-dump MODEL --held-out --prompt 0 --scores";
-  ($variants_rows | over_seeds(variant("sparse") / variant("dense") - 1 | fabs) | percent | at_most(0.5) | named("% between sparse and dense")),
-  ($variants_rows | over_seeds(variant("softmax") / ([variant("sparse", "dense")] | min)) | at_most(1) | named("risk of softmax / LSA")
+  ($variants_rows | by_run(variant("sparse") / variant("dense") - 1 | fabs) | percent | at_most(0.5) | named("% between sparse and dense")),
+  ($variants_rows | by_run(variant("softmax") / ([variant("sparse", "dense")] | min)) | at_most(1) | named("risk of softmax / LSA")
    | .note = "Softmax is lower because it can answer a query in state 0, where LSA always gives 0. Each score map is divided by its largest entry; the weights are unique only up to scaling a against b, and swapping them."),
-  (("sparse", "dense", "softmax") as $name | $variants_rows | over_seeds(variant($name)) | named("risk of \($name), over seeds on one set of prompts")),
+  (("sparse", "dense", "softmax") as $name | $variants_rows | by_run(variant($name)) | named("risk of \($name), over seeds on one set of prompts")),
   ($levels_rows[] | select(.metric == "mse") | {quantity: "risk of \(if .model then "the constructed optimum" else "the counting estimator" end), on the same prompts", value, se}),
   ($scores_rows | group_by(.model.name) | map(group_by(.query) | map(map(.value)) | unique | length) | max
    | exactly_at_most(4) | named("most distinct rows in a score map"))),
@@ -114,7 +111,7 @@ claim("weights-are-dense"; "the learned weights sit in the last row of P and the
   (starts("chains") | best_start | share_outside_regression | exactly_at_least(0.1) | named("chains: share outside the pattern")),
   ({value: ($optimal_weights_rows | map(select(.data == "chains")) | share_outside_regression)} | named("the same for the constructed optimum")),
   (starts("regression") | best_start | share_outside_regression | exactly_at_most(0.01) | named("regression: share outside the pattern")),
-  (starts("regression") | over_seeds(if map(select(.kind == "weight")) | share_outside_regression <= 0.01 then 1 else 0 end)
+  (starts("regression") | by_run(if map(select(.kind == "weight")) | share_outside_regression <= 0.01 then 1 else 0 end)
    | named("regression: share of the starts that find the pattern"))),
 
 claim("transition-probabilities"; null;
@@ -129,11 +126,11 @@ claim("accuracy"; null;
   "Accuracy by depth, length, examples and states. No trained model has a lower excess risk than the counting estimator, and GPT-2 is within 0.01 of its accuracy at the base setting."; "by-layers.svg,by-length.svg,by-examples.svg,by-states.svg";
   "gen-task markov-chains .. | train --arch gpt2 --layout stacked --loss cross-entropy .. | eval-risk --held-out --baseline bayes";
   ($accuracy_rows | map(select(.metric == "excess"))
-   | over_seeds(group_by([.arch, .layers, .length, .examples, .states]) | map(ratio(the(.method == "model"); the(.method == "bayes"))) | min)
+   | by_run(group_by([.arch, .layers, .length, .examples, .states]) | map(ratio(the(.method == "model"); the(.method == "bayes"))) | min)
    | at_least(1) | named("least ratio of excess risks, model / counting")),
-  (accuracy_of("gpt2") | over_seeds(the(.method == "bayes") - the(.method == "model")) | at_most(0.01) | named("accuracy of counting - GPT-2")
+  (accuracy_of("gpt2") | by_run(the(.method == "bayes") - the(.method == "model")) | at_most(0.01) | named("accuracy of counting - GPT-2")
    | .note = ($sizes.base | "The base setting has \(.layers) layers, length \(.length), \(.examples) examples and \(.states) states.")),
-  (accuracy_of("lsa") | over_seeds(the(.method == "bayes") - the(.method == "model")) | named("accuracy of counting - LSA"))),
+  (accuracy_of("lsa") | by_run(the(.method == "bayes") - the(.method == "model")) | named("accuracy of counting - LSA"))),
 
 claim("accuracy-of-0.98"; "an accuracy of 0.98 with 3 states";
   "Some predictor has a held-out accuracy of 0.98 on chains of length 6 over 3 states, with 100 examples."; null;
@@ -156,7 +153,7 @@ claim("published-sign"; "Proposition 3: the output is +w . x";
 claim("second-objective-is-used"; "Proposition 3 says what deep LSA can compute; this asks what training finds";
   "On chains, trained last-row LSA takes at least 10% of its steps' length from R2, and loses at least 5% in risk without it. Linear regression is the control."; "steps.svg,objectives.svg";
   "gen-task markov-chains --length 4 --examples 32 | train --arch lsa --params last-row --layers 4 .. | bound-check multi-objective --held-out";
-  def cost: over_seeds(ratio(of("risk_added_without_r2"); final_risk)) | percent;
+  def cost: by_run(ratio(of("risk_added_without_r2"); final_risk)) | percent;
   (deep("chains"; "last-row") | second_share | at_least(0.1) | named("chains: share of R2 in the steps")
    | .note = "\($sizes.depth) layers. Taking R2 out sets the last row of each Q to 0, with no further training."),
   (deep("chains"; "last-row") | cost | at_least(5) | named("chains: % of risk added without R2")),
@@ -190,8 +187,8 @@ claim("loss-changes-little"; "the loss hardly changes the picture";
   "Between squared loss and cross-entropy, no statistic's mean over the heads changes by more than 20%."; null;
   "train --arch gpt2 --loss mse|cross-entropy ..";
   (("chains", "tokens") as $data | $maps_rows | map(select(.data == $data and .kind == "attention"))
-   | over_seeds(group_by(.quantity) | map(group_by(.objective) | map(map(.value) | mean) | max / min - 1) | max)
+   | by_run(group_by(.quantity) | map(group_by(.objective) | map(map(.value) | mean) | max / min - 1) | max)
    | percent | at_most(20) | named("\($data): largest change in %")),
   ($maps_rows | map(select(.metric == "excess")) | group_by([.data, .objective])[]
    | {quantity: "\(.[0].data), \(.[0].objective): excess risk of the model - that of the Bayes rule"}
-     + over_seeds(the(.method == "model") - the(.method == "bayes"))))
+     + by_run(the(.method == "model") - the(.method == "bayes"))))

@@ -105,4 +105,4 @@ claim("probe-on-the-decoder"; "the decoder holds the features from layer L on x 
   "gen-model ridge-decoder --steps 3 | probe --held-out --target features";
   $decoders_rows | (["x", 2], ["y", 3]) as [$tokens, $layer]
   | {quantity: "\($tokens) tokens", value: (curve($tokens; "features") | map(. < 1e-6) | index(true)), expected: $layer}
-  | .verdict = if .value == .expected then "holds" else "violated" end)
+  | exactly(.value == .expected))
