@@ -1,46 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 
 #include "records/csv.h"
-#include "tasks/table_column.h"
+#include "tasks/row_split.h"
+#include "tasks/table_options.h"
 
 namespace iclab {
-
-enum class Separator { comma, semicolon, tab, bar };
-inline std::vector<std::string> names_of(Separator /*unused*/) {
-  return {"comma", "semicolon", "tab", "bar"};
-}
-
-enum class OnMissing { impute, drop, refuse };
-inline std::vector<std::string> names_of(OnMissing /*unused*/) {
-  return {"impute", "drop", "refuse"};
-}
-
-// Which columns of a file are used, and how they are read.
-struct TableOptions {
-  void declare_columns(Options& options);
-  void declare_reading(Options& options);
-
-  std::string target;
-  std::vector<std::string> ignored{};
-  std::vector<std::string> categorical{};
-  std::vector<std::string> numeric{};
-  std::optional<Index> most_categories{};
-  std::vector<std::string> missing{};
-  std::optional<OnMissing> on_missing{};
-  std::optional<Separator> separator{};
-  std::optional<DecimalMark> decimal{};
-  std::optional<Index> header_line{};
-};
-
-using RowNumber = std::uint32_t;  // half an Index, as there are several for each row
-
-struct RowSplit {
-  std::vector<RowNumber> train;
-  std::vector<RowNumber> test;
-};
 
 // The columns of a CSV file that a task uses, as numbers. It keeps the text and where each row
 // starts, and reads a row when it is asked for: numbers can take several times the room of text.
@@ -60,13 +26,11 @@ class NumericTable {
 
   // A value for each column, NaN where it is missing. `cells` is room to work in.
   void read_row(Index row, std::vector<std::string>& cells, std::span<double> values) const;
-  // A fifth of the rows for testing. Identical rows stay on one side. It can be asked only once.
+  // Identical rows stay on one side. It can be asked only once.
   RowSplit split(Index world_seed);
 
  private:
   std::vector<ColumnSurvey> survey(const TableOptions& options);
-  void settle_columns(const TableOptions& options, const std::vector<ColumnSurvey>& surveys);
-  void settle_decimal_marks(const std::vector<MarkEvidence>& evidence);
   void check_rows(OnMissing on_missing);
   void read_at(Index offset, std::vector<std::string>& cells, std::span<double> values) const;
 

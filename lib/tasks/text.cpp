@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "records/csv.h"
-#include "records/text_encoding.h"
+#include "tasks/column_choice.h"
 #include "tasks/corpus.h"
 
 namespace iclab {
@@ -17,13 +15,6 @@ std::vector<std::string> names_of(TextUnit /*unused*/) { return {"line", "paragr
 
 enum class ScoredTokens { all, last };
 std::vector<std::string> names_of(ScoredTokens /*unused*/) { return {"all", "last"}; }
-
-Index place_in_header(const std::vector<std::string>& header, const std::string& name) {
-  auto found = std::ranges::find(header, name);
-  if (found == header.end()) found = std::ranges::find(header, folded_name(name), folded_name);
-  if (found == header.end()) fail_unknown("column", name, header);
-  return found - header.begin();
-}
 
 // With a decimal comma made a point.
 std::string label_text(const std::string& cell, char separator) {
@@ -111,7 +102,7 @@ class UserTexts : public Corpus {
                      {.may_have_titles = !pair_.empty() || !target_.empty(), .column = text_});
     const auto column = [&](const std::string& name) {
       return name.empty() ? 0
-                          : at_place(data_, [&] { return place_in_header(reader.header(), name); });
+                          : at_place(data_, [&] { return column_named(reader.header(), name); });
     };
     const Index first = column(text_);
     const Index second = column(pair_);

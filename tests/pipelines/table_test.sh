@@ -31,6 +31,12 @@ sed 's/,/;/g; s/\.\([25]\)/,\1/g; s/$/\r/' plain.csv | iconv -f UTF-8 -t LATIN1 
 { printf '\xEF\xBB\xBF' && sed 's/[^,]*/"&"/g; 7s/$/\n,,,/' plain.csv; } >quoted.csv
 for file in latin.csv wide.txt quoted.csv; do prompts_of $file --target PRICE | cmp - expected; done
 
+# A column of texts is named as any other.
+printf '%s\n' '[PAD]' '[UNK]' '[CLS]' '[SEP]' good bad >vocab.txt
+printf 'Review,REVIEW\ngood,bad\n' >reviews.csv
+gen-task text reviews.csv --vocabulary vocab.txt --text REVIEW --format ndjson | holds '.[0].tokens == [2, 5, 3]'
+refuses 2 'may be Review or REVIEW' gen-task text reviews.csv --vocabulary vocab.txt --text review
+
 # Classes: a tree separates them, and `zero` names the commoner, which 12 of 17 values of a give.
 awk -F , -v OFS=, '{ print $2, $4, NR == 1 ? "size" : $2 < 5 ? "small" : "big" }' data.csv >classes.csv
 gen-task table classes.csv --target size 2>/dev/null |
