@@ -1,4 +1,3 @@
-#include "core/error.h"
 #include "records/prompt_views.h"
 #include "tasks/markov.h"
 
@@ -10,8 +9,7 @@ class TokenCounter : public Predictor {
   explicit TokenCounter(const MarkovPrior& prior) : prior_(prior) {}
 
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& /*pool*/) override {
-    if (!block.has_tokens())
-      throw UsageError("markov-tokens has tokens, not {}", block.inputs_text());
+    require_task_inputs(block, 0);
     const PromptViews<double> prompts(block);
     Predictions predictions(block, coverage, prior_.states, true);
     for (Index i = 0; i < prompts.size(); ++i) {

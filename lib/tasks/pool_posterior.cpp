@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "tasks/function_class.h"
+#include "tasks/log_weights.h"
 
 namespace iclab {
 namespace {
@@ -11,21 +12,14 @@ namespace {
 struct PoolMean {
   void add(double log_weight, double value) {
     constexpr double kNegligible = -50;  // most members, after a few examples
-    if (log_weight > top) {
-      const double shrink = std::exp(top - log_weight);
-      sum *= shrink;
-      total *= shrink;
-      top = log_weight;
-    }
-    if (log_weight - top < kNegligible) return;
-    const double weight = std::exp(log_weight - top);
+    if (log_weight - weights.top < kNegligible) return;
+    const double weight = weights.add(log_weight, {&sum, 1});
     sum += weight * value;
-    total += weight;
   }
+  double mean() const { return sum / weights.total; }
 
-  double top = -HUGE_VAL;
+  LogWeights weights;
   double sum = 0;
-  double total = 0;
 };
 
 class PoolPosterior : public Predictor {
@@ -33,16 +27,18 @@ class PoolPosterior : public Predictor {
   PoolPosterior(std::shared_ptr<const FunctionClass> task, Index size, double noise, bool is_binary)
       : task_(std::move(task)),
         members_(task_->pool_members(0, size)),
+        dim_(task_->draw({.split = Split::test}).tensors.at("x").shape().back()),
         variance_(std::max(noise * noise, 1e-30)),
         is_binary_(is_binary) {}
 
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override {
+    require_task_inputs(block, dim_);
     const PromptViews<float> prompts(block);
     Predictions predictions(block, coverage, is_binary_ ? 2 : 1, is_binary_);
     pool.run(prompts.size(), [&](Index i, Index /*thread*/) {
       const auto means = means_of(prompts[i]);
       for (Index t = predictions.first; t < prompts[i].length; ++t)
-        write(means[t].sum / means[t].total, predictions.at(i, t));
+        write(means[t].mean(), predictions.at(i, t));
     });
     return predictions;
   }
@@ -72,6 +68,7 @@ class PoolPosterior : public Predictor {
 
   std::shared_ptr<const FunctionClass> task_;
   Tensor members_;  // [size, parameters]
+  Index dim_;
   double variance_;
   bool is_binary_;
 };

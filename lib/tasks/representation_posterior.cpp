@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.h"
 #include "estimators/sequential_ridge.h"
 #include "records/prompt_views.h"
+#include "tasks/task.h"
 
 namespace iclab {
 namespace {
@@ -19,10 +19,7 @@ class RepresentationPosterior : public Predictor {
   }
 
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override {
-    if (block.dim() != options_.dim || block.label_dim() != options_.outputs()) {
-      throw UsageError("{}: has {}, but its task has {}", block.record().origin,
-                       block.inputs_text(), inputs_text(options_.dim, options_.outputs()));
-    }
+    require_task_inputs(block, options_.dim, options_.outputs());
     const PromptViews<double> prompts(block);
     Predictions predictions(block, coverage, block.label_dim(), false);
     pool.run(prompts.size(), [&](Index i, Index /*thread*/) {

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "estimators/linear_algebra.h"
+#include "tasks/log_weights.h"
 
 namespace iclab {
 namespace {
@@ -16,27 +17,19 @@ class WeightedMean {
   explicit WeightedMean(Index dim) : sum_(dim) {}
 
   void add(double log_weight, std::span<const Index> support, std::span<const double> entries) {
-    if (log_weight > top_) {
-      const double shrink = std::exp(top_ - log_weight);
-      for (double& entry : sum_) entry *= shrink;
-      total_ *= shrink;
-      top_ = log_weight;
-    }
-    const double weight = std::exp(log_weight - top_);
-    total_ += weight;
+    const double weight = weights_.add(log_weight, sum_);
     for (std::size_t i = 0; i < support.size(); ++i) sum_[support[i]] += weight * entries[i];
   }
 
   std::vector<double> mean() const {
     std::vector<double> mean = sum_;
-    for (double& entry : mean) entry /= total_;
+    for (double& entry : mean) entry /= weights_.total;
     return mean;
   }
 
  private:
   std::vector<double> sum_;
-  double total_ = 0;
-  double top_ = -HUGE_VAL;
+  LogWeights weights_;
 };
 
 // The next ascending choice from 0..dim-1; false after the last.
@@ -53,13 +46,17 @@ bool next_support(std::vector<Index>& support, Index dim) {
 class SparsePosterior : public LinearEstimator {
  public:
   SparsePosterior(std::vector<Index> candidates, Index sparsity, Prior prior, double noise)
-      // Labels are float32, so even without noise they are not exact.
       : candidates_(std::move(candidates)),
         sparsity_(sparsity),
         prior_(prior),
+        // Labels are float32, so even without noise they are not exact.
         variance_(std::max(noise * noise, 1e-10)) {}
 
   std::vector<double> fit(const Examples& examples) const override {
+    if (examples.dim <= candidates_.back()) {
+      throw UsageError("the prompts have {} inputs, but their task has weights on {}", examples.dim,
+                       candidates_.back() + 1);
+    }
     const auto count = static_cast<double>(examples.count);
     WeightedMean posterior(examples.dim);
     std::vector<Index> support(sparsity_);
@@ -87,8 +84,8 @@ class SparsePosterior : public LinearEstimator {
     std::vector<double> a, b, w;
   };
 
-  // With A = a + variance I: w = A^-1 b, and log p(y) = (b.w / variance - log det A) / 2 +
-  // constant.
+  // With A = a + variance I and w = A^-1 b,
+  //   log p(y) = (b.w / variance - log det A) / 2 + constant.
   void add_gaussian(WeightedMean& posterior, std::span<const Index> support, Restricted& on) const {
     for (Index i = 0; i < sparsity_; ++i) on.a[i * (sparsity_ + 1)] += variance_;
     on.w = on.b;

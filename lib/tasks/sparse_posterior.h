@@ -12,8 +12,8 @@ namespace iclab {
 enum class Prior { gauss, sign };
 inline std::vector<std::string> names_of(Prior /*prior*/) { return {"gauss", "sign"}; }
 
-// The posterior mean of w in sparse regression, summed over every support among the candidates (and
-// every pattern of signs). More than a million terms are refused.
+// The posterior mean of w in sparse regression, summed over every support among the ascending
+// candidates (and every pattern of signs). More than a million terms are refused.
 std::unique_ptr<Estimator> make_sparse_posterior(const std::vector<Index>& candidates,
                                                  Index sparsity, Prior prior, double noise);
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/error.h"
 #include "core/factory.h"
 
 namespace iclab {
@@ -12,6 +13,12 @@ Tensor Draw::normals(Purpose purpose, Shape shape) const {
   kernels<float>().random_normals(streams(purpose), tensor.size() / count,
                                   tensor.values<float>().data());
   return tensor;
+}
+
+void require_task_inputs(const Prompts& block, Index dim, Index label_dim) {
+  if (block.dim() == dim && block.label_dim() == label_dim) return;
+  throw UsageError("{}: has {}, but its task has {}", block.record().origin, block.inputs_text(),
+                   inputs_text(dim, label_dim));
 }
 
 std::span<const TaskEntry> task_table() {

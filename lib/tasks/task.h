@@ -52,6 +52,10 @@ class Task : public std::enable_shared_from_this<Task> {
   virtual std::unique_ptr<Predictor> bayes() const { return nullptr; }
 };
 
+// For a Bayes rule: refuses prompts that were edited out of the shape of the task that they name.
+// A `dim` of 0 stands for tokens.
+void require_task_inputs(const Prompts& block, Index dim, Index label_dim = 1);
+
 struct TaskEntry {
   std::string_view name;
   std::string_view summary;

@@ -14,6 +14,7 @@ class RuleFollower : public Predictor {
   explicit RuleFollower(std::shared_ptr<const TokenRule> rule) : rule_(std::move(rule)) {}
 
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& /*pool*/) override {
+    require_task_inputs(block, 0);
     const PromptViews<double> prompts(block);
     Predictions predictions(block, coverage, rule_->classes(), true);
     std::ranges::fill(predictions.values, -HUGE_VAL);

@@ -1,18 +1,13 @@
 #include <numeric>
 #include <set>
 
-#include "analysis/mean.h"
 #include "estimators/estimator.h"
 #include "estimators/linear_algebra.h"
-#include "support/helpers.h"
+#include "tasks/check_mean.h"
 #include "tasks/source.h"
 
 namespace iclab::test {
 namespace {
-
-void check_average(const RunningMean& measured, double expected) {
-  CHECK(std::abs(measured.mean() - expected) <= 4 * measured.standard_error());
-}
 
 double dot_of(const double* a, const double* b, Index dim) {
   return std::inner_product(a, a + dim, b, 0.0);
@@ -21,19 +16,6 @@ double dot_of(const double* a, const double* b, Index dim) {
 std::vector<float> item_of(const Prompts& block, const char* name, Index prompt) {
   const Tensor item = block.at(name).slice(prompt, 1);
   return {item.values<float>().begin(), item.values<float>().end()};
-}
-
-TEST_CASE("a function's prompt depends on its number, under every shift and in a pool") {
-  for (const std::string task :
-       {"linear-classification:pool=3", "quadratic-regression:shift=skewed,noise=1",
-        "relu-regression:shift=quadrants,hidden=7", "decision-tree:shift=overlap,queries=2",
-        "sparse-regression:shift=orthogonal,pool=5", "linear-regression:shift=subspace"}) {
-    CAPTURE(task);
-    const Prompts all = draw_prompts(task, 20);
-    CHECK(draw_prompts(task + ",first=13", 5).record().tensors ==
-          all.slice(13, 5).record().tensors);
-    CHECK(draw_prompts(task + ",seed=1", 20).at("x") != all.at("x"));
-  }
 }
 
 // E (w.(x o x))^2 = 3 d, and E relu(W_i.x)^2 = d / 2.
@@ -52,7 +34,7 @@ TEST_CASE("the labels of each class have their closed-form mean square") {
     const Prompts block = draw_prompts(sized, 10000);
     RunningMean square;
     for (const float y : block.at("y").values<float>()) square.add(y * y);
-    check_average(square, expected);
+    check_mean(square, expected);
   }
 }
 
@@ -177,8 +159,8 @@ TEST_CASE("the bayes rules of pools, squares and scaled weights are conditional 
       product.add(miss * mean);
       with_example.add(miss * prompts[i].y[0] * dot_of(prompts[i].x, prompts[i].x + 6, 3));
     }
-    check_average(product, 0);
-    check_average(with_example, 0);
+    check_mean(product, 0);
+    check_mean(with_example, 0);
   }
 }
 

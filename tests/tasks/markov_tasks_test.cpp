@@ -1,26 +1,10 @@
-#include "analysis/mean.h"
 #include "analysis/metrics.h"
 #include "core/error.h"
-#include "support/helpers.h"
+#include "tasks/check_mean.h"
 #include "tasks/source.h"
 
 namespace iclab::test {
 namespace {
-
-void check_within_4_se(const RunningMean& measured, double expected) {
-  CHECK(std::abs(measured.mean() - expected) <= 4 * measured.standard_error());
-}
-
-TEST_CASE("a Markov prompt depends on its number, and not on the block that holds it") {
-  for (const std::string task :
-       {"markov-chains:length=3,states=3,dirichlet=0.5", "markov-tokens:length=6"}) {
-    const Prompts all = draw_prompts(task, 20);
-    CHECK(draw_prompts(task + ",first=13", 5).record().tensors ==
-          all.slice(13, 5).record().tensors);
-    CHECK(draw_prompts(task + ",seed=1", 20).record().tensors != all.record().tensors);
-    CHECK(draw_prompts(task + ",split=test", 20).record().tensors != all.record().tensors);
-  }
-}
 
 TEST_CASE("the rows of a kernel are independent Dirichlet draws") {
   for (const double alpha : {1e-6, 0.3, 1.0, 2.5, 1e6}) {
@@ -36,9 +20,9 @@ TEST_CASE("the rows of a kernel are independent Dirichlet draws") {
       within.add((t[3] - 1.0 / 3) * (t[4] - 1.0 / 3));
       across.add((t[0] - 1.0 / 3) * (t[6] - 1.0 / 3));
     }
-    check_within_4_se(variance, 2 / (9 * (3 * alpha + 1)));
-    check_within_4_se(within, -1 / (9 * (3 * alpha + 1)));
-    check_within_4_se(across, 0);
+    check_mean(variance, 2 / (9 * (3 * alpha + 1)));
+    check_mean(within, -1 / (9 * (3 * alpha + 1)));
+    check_mean(across, 0);
   }
 }
 

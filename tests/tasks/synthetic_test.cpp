@@ -1,27 +1,28 @@
 #include <numeric>
 #include <set>
 
-#include "analysis/mean.h"
-#include "support/helpers.h"
+#include "tasks/check_mean.h"
 #include "tasks/source.h"
 
 namespace iclab::test {
 namespace {
 
-void check_mean(const RunningMean& measured, double expected) {
-  CHECK(std::abs(measured.mean() - expected) <= 4 * measured.standard_error() + 1e-12);
-}
-
 TEST_CASE("a prompt depends on its number, and not on the block that holds it") {
   for (const std::string task :
        {"linear-regression:noise=1,zeta=1", "sparse-regression:prior=sign", "histogram:length=7",
         "lookup:length=7", "sorting:length=7", "representation:dim=3,features=5,mixture=2",
-        "dynamics:dim=3,features=5,mixture=2"}) {
+        "dynamics:dim=3,features=5,mixture=2", "markov-chains:length=3,states=3,dirichlet=0.5",
+        "markov-tokens:length=6", "linear-classification:pool=3",
+        "quadratic-regression:shift=skewed,noise=1", "relu-regression:shift=quadrants,hidden=7",
+        "decision-tree:shift=overlap,queries=2", "sparse-regression:shift=orthogonal,pool=5",
+        "linear-regression:shift=subspace", "trigonometric-map:examples=3"}) {
+    CAPTURE(task);
     const Prompts all = draw_prompts(task, 40);
     CHECK(draw_prompts(task + ",first=13", 5).record().tensors ==
           all.slice(13, 5).record().tensors);
-    CHECK(draw_prompts(task + ",seed=1", 40).record().tensors != all.record().tensors);
-    CHECK(draw_prompts(task + ",split=test", 40).record().tensors != all.record().tensors);
+    const char* inputs = all.has_tokens() ? "tokens" : "x";
+    CHECK(draw_prompts(task + ",seed=1", 40).at(inputs) != all.at(inputs));
+    CHECK(draw_prompts(task + ",split=test", 40).at(inputs) != all.at(inputs));
   }
 }
 
@@ -134,6 +135,23 @@ TEST_CASE("the bayes rules are conditional means") {
     check_mean(product, 0);
     CHECK(size.mean() > 0.3);
   }
+}
+
+TEST_CASE("a bayes rule refuses prompts that do not have the shape of its task") {
+  ThreadPool pool(1);
+  const auto refused = [&](const std::string& words, const std::string& task, const char* json) {
+    const auto [name, settings] = parse_named_settings(task);
+    const auto bayes = PromptSource(name, settings).task().bayes();
+    check_refusal(words, [&] { bayes->predict(parse_prompt(json), Coverage::all, pool); });
+  };
+  const char* vectors = R"({"x":[[1,0],[0,1]],"y":[1,0]})";
+  refused("have 2 inputs, but their task has weights on 16", "sparse-regression", vectors);
+  for (const char* task : {"relu-regression:pool=4", "representation:dim=5"})
+    refused("has x [N, 2] with y [N, 1], but its task has x [N, 5]", task, vectors);
+  for (const char* task : {"sorting", "markov-tokens"})
+    refused("but its task has tokens", task, vectors);
+  refused("has tokens, but", "linear-regression:pool=4", R"({"tokens":[1,2],"targets":[1,2]})");
+  refused("with y [N, 2], but", "linear-regression:pool=4,dim=1", R"({"x":[[1]],"y":[[1,0]]})");
 }
 
 }  // namespace
