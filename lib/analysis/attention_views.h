@@ -24,9 +24,7 @@ struct AttentionMaps {
   // Calls visit(key) for the keys that this token sees.
   template <class Visit>
   void for_keys(Index query, const Visit& visit) const {
-    const Sight sight = sight_of(mask, layout, query);
-    for (Index key = 0; key < sight.prefix; ++key) visit(key);
-    if (sight.visible > sight.prefix) visit(sight.visible - 1);
+    sight_of(mask, layout, query).for_keys(visit);
   }
 };
 

@@ -12,6 +12,12 @@ namespace iclab {
 struct Sight {
   Index prefix;
   Index visible;
+
+  template <class Visit>
+  void for_keys(const Visit& visit) const {
+    for (Index key = 0; key < prefix; ++key) visit(key);
+    if (visible > prefix) visit(visible - 1);
+  }
 };
 Sight sight_of(Mask mask, const TokenLayout& layout, Index row);
 Index key_count(Mask mask, const TokenLayout& layout);

@@ -13,6 +13,10 @@ namespace iclab {
 enum class Verdict { holds, violated, inconclusive };
 inline Names names_of(Verdict /*unused*/) { return {"holds", "violated", "inconclusive"}; }
 
+// Which version is checked, of a statement that is wrong as printed.
+enum class Formula { corrected, published };
+inline Names names_of(Formula /*unused*/) { return {"corrected", "published"}; }
+
 // A sampled value with its standard error.
 struct Estimate {
   double value;

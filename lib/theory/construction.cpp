@@ -41,6 +41,11 @@ Model zero_model(Spec spec, std::string_view remedy) {
   return model;
 }
 
+double& weight_entry(Model& model, const std::string& name, Index row, Index col) {
+  const Tensor& matrix = model.weights.at(name + ".weight");
+  return matrix.values<double>()[row * matrix.shape()[1] + col];
+}
+
 Model construct(std::string_view name, const Value& settings, Precision precision) {
   const auto construction = find_named(construction_table(), "construction", name).make();
   const Options options = Options::of(*construction);

@@ -28,6 +28,9 @@ std::span<const ConstructionEntry> construction_table();
 // With every weight 0, in float64.
 Model zero_model(Spec spec, std::string_view remedy);
 
+// An entry of the float64 matrix `name`.weight.
+double& weight_entry(Model& model, const std::string& name, Index row, Index col);
+
 // The whole model, with its name, options and history.
 Model construct(std::string_view name, const Value& settings, Precision precision = Precision::f64);
 // The options, with `construction`, by which gen-model made this model or its ancestor; else null.

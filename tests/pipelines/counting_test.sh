@@ -38,6 +38,9 @@ miscounts 'inventory construction needs' --softmax --width 8 --vectors binary --
 miscounts "other tokens' units stay off" --mixing lin --kappa 1
 miscounts 'mu <= 0.0909' --width 16 --mlp-width 32 --kappa 1
 miscounts 'those of 1 and 2 meet' --kappa 0
+# No vectors are made at this size, so --force has nothing to write and is not offered.
+refuses 2 'needs a --width of at least 197' gen-model counting --alphabet 600 --width 10 --force -o out
+[[ $(<stderr.txt) != *--force* ]]
 refuses 2 'a hidden unit for each token' gen-model counting --softmax --mlp-width 31 -o out
 refuses 2 'needs --width 4 or more' gen-model counting "${sharp[@]}" --width 3 -o out
 refuses 2 'not a model of the histogram task' bound-check counting <(gen-model gd)

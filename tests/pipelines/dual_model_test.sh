@@ -61,6 +61,9 @@ for negatives in 0 1 4 16; do
   bound-check dual-generalisation --examples 256 --negatives $negatives --strict
 done | holds 'map(select(.quantity == "gap").value) | .[1] > .[2] and .[2] > .[3]'
 bound-check dual-generalisation mixed --held-out --head 0.1 --examples 32 --negatives 2 --strict | holds 'all(.population == 400)'
+# Two prompts give 30 tokens, and 100 trials of 16 draw each of them often enough for a verdict.
+bound-check dual-generalisation model --held-out --count 2 --examples 16 --trials 100 |
+  holds '.[] | select(.quantity == "mean_square_gap") | .population == 30 and .verdict == "holds"'
 violated dual-generalisation --examples 64 --repeats 2 --trials 100
 bound-check dual-generalisation --examples 100000 --repeats 100000 --trials 20 |
   holds 'any(.quantity == "share_beyond_bound" and .verdict == "violated")'

@@ -13,8 +13,8 @@ shows() {
          def each_near($expected; $tolerance): length == ($expected | length) and ([., $expected] | transpose | all(.[0] - .[1] | near(0; $tolerance)));
          def agrees($expected): (.value - $expected) / .se | near(0; 4);'"$1"
 }
-# violated CLAIM..: the verdict is data, and with --strict exit 1.
-violated() {
+# fails CLAIM..: exit 1 with --strict. Unlike `violated` it reads its input once, and keeps the rows.
+fails() {
   local code=0
   bound-check "$@" --strict >rows || code=$?
   [[ $code == 1 ]] || fail "exit $code from --strict $*"
@@ -84,8 +84,8 @@ done
 gen-model markov-optimum --examples 2 -o best
 bound-check markov-optimum best --strict |
   shows '(of("distance_to_lsa_optimum") | near(0; 1e-12)) and of("distance_to_minimiser") > 0.1 and row("exact_risk").task.examples == 2'
-violated markov-optimum best --examples 30
-gen-model markov-optimum --examples 2 --solution projected | violated markov-optimum -
+fails markov-optimum best --examples 30
+gen-model markov-optimum --examples 2 --solution projected | fails markov-optimum -
 shows 'of("relative_gap") | near(0.397679 / 0.386968045 - 1; 1e-5)' <rows
 
 # Linear regression: Gamma, and the least risk d (d + 1) / (n + d + 1).
@@ -101,8 +101,8 @@ bound-check markov-recovery --strict | holds 'map(.length) == [range(2; 10)] and
 bound-check markov-recovery --coefficients 0,2,0 --strict | shows 'all_of("b") as $b | all_of("A") as $a |
   [$a[0] * $b[0], $a[0] * $b[1] + $a[1] * $b[0], $a[1] * $b[1]] | each_near([0, 2, 0]; 1e-14)'
 bound-check markov-recovery trained-F --strict >/dev/null
-violated markov-recovery --coefficients 1,0,1
-gen-model markov-optimum --length 3 --examples 100 --initial 0.7,0.3 --solution relaxed | violated markov-recovery -
+fails markov-recovery --coefficients 1,0,1
+gen-model markov-optimum --length 3 --examples 100 --initial 0.7,0.3 --solution relaxed | fails markov-recovery -
 shows 'row("relative_residual").residual | near(1.03; 0.005)' <rows
 
 # The multi-objective identity: a worked example, then random weights of any depth.
@@ -115,13 +115,13 @@ deep last-row 2 markov-chains --length 3 | edit-model --prune 0.1 --prune 1.1 | 
 bound-check multi-objective example by-hand --strict |
   shows '(all_of("risk") | each_near([0, 1.5 * 1.5, 1.4970703125 * 1.4970703125]; 1e-14)) and (of("r2_step") | near(0.4375; 1e-14))
          and all_of("r1")[:3] == [0, 0, 0.375] and (of("risk_without_r2") | near(pow(0.7578125 + 0.390625; 2); 1e-14))'
-violated multi-objective example by-hand --formula published
+fails multi-objective example by-hand --formula published
 for layers in 1 3 12; do
   deep last-row $layers markov-chains --length 4 --states 3 --examples 9
   deep sparse $layers linear-regression --dim 2 --examples 9 --queries 3
 done | bound-check multi-objective --held-out --count 100 --strict | shows 'all_of("largest_difference") | length == 32'
 for form in dense block; do
-  deep $form 2 markov-chains --length 3 | violated multi-objective --held-out --count 10
+  deep $form 2 markov-chains --length 3 | fails multi-objective --held-out --count 10
   holds 'map(.verdict | values) == ["holds", "violated"] and all(.quantity != "r2_step")' <rows
 done
 

@@ -23,6 +23,7 @@ first_is() { holds "[map(select(.quantity | startswith(\"first\")).value), $1] |
 bound-check softmax-limit limit --strict | first_is '[-2, -2.0096780, -1.9996834]'
 bound-check softmax-limit limit --formula published | first_is '[-0.5, -2.0096780, -1.9996834]'
 violated softmax-limit limit --formula published
+jq -c '.y[] = 0' limit | bound-check softmax-limit --strict | holds 'last | .quantity == "remainder_over_bound" and .value == 0'
 bound-check softmax-limit exact --held-out --count 100 --eps 1e-4 --strict >/dev/null
 violated softmax-limit nudged --held-out --count 100 --eps 1e-4
 
@@ -35,6 +36,15 @@ bound-check gd-bound --strict | table '[0.063, 0.020, 0.008, 0.221, 0.063, 0.015
 bound-check pre-gd-bound | table '[0.116, 0.010, 0.004, 0.188, 0.010, 0.003]' '[0.015, 0.0023, 0.00047, 0.033, 0.0030, 0.00052]'
 refuses 2 '--noise: 0 is not above 0' bound-check gd-bound --noise 0
 bound-check pre-gd-bound --zeta 0.2 --dim 8 --examples 32 --count 9 | holds 'last.note | startswith("outside")'
+
+# Sizes that cannot fit are refused before they are allocated.
+(
+  ulimit -v 500000
+  refuses 2 'lower --count' bound-check gd-bound --count 10000000 --threads 1
+  refuses 2 'lower --population' bound-check dual-generalisation --population 8192 --threads 1
+  refuses 2 'lower --features, --dim' bound-check random-features --dim 4096 --features 1 --threads 1
+  refuses 2 'use a smaller alphabet' gen-model counting --alphabet 16384 --width 16 --mixing bos --softmax -o out
+)
 
 # P-probing on exact features: x, rhat o x, and the scalar rhat . x.
 p_probing() {

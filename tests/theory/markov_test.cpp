@@ -177,9 +177,8 @@ TEST_CASE("that update is made of the finite differences of R1 and R2") {
         moved[i] += step;
         const auto objectives = markov::objectives_at(prompt, moved);
         for (Index k = 0; k < 3; ++k) {
-          first[k] += markov::dot(head.b, objectives.first) / (2 * step) * head.a[4 * k + i];
-          if (i == 2)
-            second[k] += markov::dot(head.b, objectives.second) / (2 * step) * head.a[4 * k + 3];
+          first[k] += dot(head.b, objectives.first) / (2 * step) * head.a[4 * k + i];
+          if (i == 2) second[k] += dot(head.b, objectives.second) / (2 * step) * head.a[4 * k + 3];
         }
       }
     }

@@ -4,34 +4,10 @@
 #include "core/error.h"
 #include "tasks/source.h"
 #include "theory/construction.h"
-#include "theory/counting/schemes.h"
+#include "theory/counting/design.h"
 
 namespace iclab {
 namespace {
-
-// What count k confines y to.
-struct CountInterval {
-  double low;
-  double high;
-
-  double middle() const { return (low + high) / 2; }
-};
-
-// A scheme with its vectors, and the condition that they fail, if any.
-struct CountingDesign {
-  VectorKind kind;
-  TokenVectors vectors;
-  double kappa;
-  std::vector<CountInterval> intervals;  // for k = 1..L
-  std::string failure;
-
-  double direction() const { return intervals.back().middle() < intervals[0].middle() ? -1 : 1; }
-  // The ends of the gap between the counts k and k + 1, in the order of the counts.
-  std::pair<double, double> gap(Index k) const {
-    return direction() > 0 ? std::pair(intervals[k - 1].high, intervals[k].low)
-                           : std::pair(intervals[k - 1].low, intervals[k].high);
-  }
-};
 
 class CountingWeights : public Construction {
  public:
@@ -42,12 +18,13 @@ class CountingWeights : public Construction {
     options.add("softmax", sizes_.softmax, "likewise");
     options.add("width", width_, kSize, "d; unset, T");
     options.add("mlp-width", mlp_width_, kSize, "p; unset, the least that this mixer can do with");
-    options.add("vectors", kind_, "the tokens' unit vectors; unset, the first kind that works");
+    options.add("vectors", chosen_.kind,
+                "the tokens' unit vectors; unset, the first kind that works");
     options.add(
-        "kappa", kappa_, {0, 1e30},
+        "kappa", chosen_.kappa, {0, 1e30},
         "the factor on the scores; unset, the construction's, and for a sharp softmax twice "
         "what it needs");
-    options.add("force", force_, "write the weights even if a condition fails");
+    options.add("force", chosen_.force, "write the weights even if a condition fails");
   }
 
   Model build() const override {
@@ -55,7 +32,7 @@ class CountingWeights : public Construction {
     sizes.width = width_.value_or(sizes.alphabet);
     sizes.mlp_width = mlp_width_.value_or(1);
     const bool is_orthonormal =
-        kind_ ? kind_ == VectorKind::orthonormal : sizes.width >= sizes.alphabet;
+        chosen_.kind ? chosen_.kind == VectorKind::orthonormal : sizes.width >= sizes.alphabet;
     const auto scheme = choose_scheme(sizes, is_orthonormal);
     sizes.mlp_width = mlp_width_.value_or(scheme->units());
     if (sizes.mlp_width < scheme->units()) {
@@ -65,7 +42,7 @@ class CountingWeights : public Construction {
           sizes.mlp_width, sizes.alphabet);
     }
     Model model = blank_model(sizes);
-    const CountingDesign design = choose_design(*scheme, sizes);
+    const CountingDesign design = choose_design(*scheme, sizes, chosen_);
     set_mixer(model.weights, sizes, design.kappa);
     set_parts(model.weights, scheme->parts(design.vectors, design.kappa));
     set_read_out(model.weights, design);
@@ -93,85 +70,6 @@ class CountingWeights : public Construction {
     const Value task = Value::object({{"alphabet", sizes.alphabet}, {"length", sizes.length}});
     model.task = PromptSource("histogram", task).description();
     return model;
-  }
-
-  CountingDesign design_for(const CountingScheme& scheme, VectorKind kind, Index dim) const {
-    const auto kappa_for = [&](const Overlaps& g) {
-      return kappa_.value_or(scheme.default_kappa(g));
-    };
-    TokenVectors vectors = make_vectors(kind, sizes_.alphabet, dim, [&](const Overlaps& g) {
-      return scheme.failure(g, kappa_for(g)).empty();
-    });
-    const Overlaps g = vectors.overlaps();
-    CountingDesign design{
-        kind, std::move(vectors), kappa_for(g), {}, scheme.failure(g, kappa_for(g))};
-    std::vector overlaps{std::clamp(0.0, g.least, g.most)};  // y need not be monotone in them
-    for (int i = 0; i <= 64; ++i) overlaps.push_back(std::lerp(g.least, g.most, i / 64.0));
-    for (Index k = 1; k <= sizes_.length; ++k) {
-      CountInterval& interval = design.intervals.emplace_back(CountInterval{HUGE_VAL, 0});
-      for (const double overlap : overlaps) {
-        const double y = std::max(0.0, scheme.y(static_cast<double>(k), overlap, design.kappa));
-        interval = {std::min(interval.low, y), std::max(interval.high, y)};
-      }
-    }
-    for (Index k = 1; k < sizes_.length && design.failure.empty(); ++k) {
-      const auto [from, to] = design.gap(k);
-      if (design.direction() * (to - from) > 1e-12 * (from + to)) continue;
-      design.failure = fmt::format(
-          "the counts to give the hidden units different sums, but with kappa {} those of {} and "
-          "{} meet",
-          design.kappa, k, k + 1);
-    }
-    return design;
-  }
-
-  // Whether a search has a chance: its overlaps take both signs, so the Welch bound applies.
-  bool may_search(const CountingScheme& scheme, Index dim) const {
-    return sizes_.alphabet <= kMostSearchedVectors &&
-           (force_ || dim == 1 || welch_bound(sizes_.alphabet, dim) < scheme.coherence_needed());
-  }
-
-  CountingDesign choose_design(const CountingScheme& scheme, const CountingSizes& sizes) const {
-    const Index dim = sizes.width - scheme.extra_width();
-    if (kind_ == VectorKind::search && sizes.alphabet > kMostSearchedVectors)
-      throw UsageError("--vectors search is limited to an --alphabet of {}", kMostSearchedVectors);
-    Index least = kMaxCount;
-    std::optional<CountingDesign> best;
-    for (const VectorKind kind : kind_ ? std::vector{*kind_} : scheme.kinds()) {
-      least = std::min(least, least_dimension(kind, sizes.alphabet));
-      if (dim < least_dimension(kind, sizes.alphabet) ||
-          (!kind_ && kind == VectorKind::search && !may_search(scheme, dim)))
-        continue;
-      CountingDesign design =
-          design_for(scheme, kind, std::min(dim, std::max<Index>(sizes.alphabet, 2)));
-      if (design.failure.empty()) return design;
-      if (!best || design.vectors.overlaps().coherence() < best->vectors.overlaps().coherence())
-        best = std::move(design);
-    }
-    if (best && force_) return std::move(*best);
-    if (dim < least) {
-      throw UsageError("the {} construction needs --width {} or more for {} {} vectors",
-                       scheme.name(), least + scheme.extra_width(), sizes.alphabet,
-                       kind_ ? name_of(*kind_) : "different");
-    }
-    fail_condition(scheme, best, dim);
-  }
-
-  [[noreturn]] void fail_condition(const CountingScheme& scheme,
-                                   const std::optional<CountingDesign>& best, Index dim) const {
-    std::string message = fmt::format("the {} construction needs ", scheme.name());
-    message += best ? fmt::format("{} (--vectors {})", best->failure, name_of(best->kind))
-                    : "vectors of low coherence";
-    const double mu = scheme.coherence_needed();
-    if (mu < 1 && welch_bound(sizes_.alphabet, dim) >= mu) {
-      message += fmt::format(
-          "; by the Welch bound, a coherence below {:.4f} needs a --width of at least {}", mu,
-          static_cast<Index>(welch_dimension(sizes_.alphabet, mu)) + 1 + scheme.extra_width());
-    } else if (!best) {
-      message += fmt::format(", and they are searched for only up to an --alphabet of {}",
-                             kMostSearchedVectors);
-    }
-    throw UsageError("{}; --force writes it all the same", message);
   }
 
   static std::span<double> entries_of(TensorMap& weights, const std::string& name) {
@@ -212,9 +110,7 @@ class CountingWeights : public Construction {
   CountingSizes sizes_;
   std::optional<Index> width_;
   std::optional<Index> mlp_width_;
-  std::optional<VectorKind> kind_;
-  std::optional<double> kappa_;
-  bool force_ = false;
+  DesignOptions chosen_;
 };
 
 }  // namespace

@@ -52,8 +52,7 @@ std::unique_ptr<CountingScheme> choose_scheme(const CountingSizes& sizes, bool i
 
 inline constexpr std::string_view kSharpScheme = "sharp-softmax";
 
-// The softmax's sharpness kappa above which L - 1 tokens of overlap g weigh less than one equal
-// one.
+// The kappa above which, under the softmax, L - 1 other tokens weigh less than one equal token.
 double needed_sharpness(Index length, double most_overlap);
 
 }  // namespace iclab

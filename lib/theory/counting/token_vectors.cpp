@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/memory.h"
 #include "kernels/random.h"
 
 namespace iclab {
@@ -120,6 +121,11 @@ Overlaps TokenVectors::overlaps() const {
     }
   }
   return range;
+}
+
+void require_room_for_overlaps(Index count) {
+  require_memory(sizeof(double) * std::pow(count, 2), "comparing all tokens",
+                 "use a smaller alphabet");
 }
 
 double welch_bound(Index count, Index dim) {

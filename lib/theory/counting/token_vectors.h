@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +33,9 @@ struct TokenVectors {
   std::vector<double> gram() const;  // [count, count]
   Overlaps overlaps() const;
 };
+
+// Refuses so many vectors that their Gram matrix would not fit.
+void require_room_for_overlaps(Index count);
 
 // No `count` unit vectors in `dim` dimensions have a lower coherence.
 double welch_bound(Index count, Index dim);

@@ -8,8 +8,7 @@
 
 namespace iclab {
 
-// What follows the heads of one block, as the affine maps that its dual model takes into its
-// values.
+// What follows the heads of one block, as affine maps that its dual model takes into its values.
 class BlockMaps {
  public:
   using Vector = std::vector<double>;

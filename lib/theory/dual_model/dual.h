@@ -9,8 +9,7 @@
 // arithmetic with the engine that it is held against.
 namespace iclab {
 
-// The kernels of trained models pass the range of float64, and the formulas here are the plain
-// ones.
+// Kernels are not kept in logarithms here, and those of trained models pass the range of float64.
 using Wide = long double;
 
 // Where W lives. With random features it is a matrix [outputs, m]. With the exact kernel, phi has

@@ -1,6 +1,6 @@
 #include "theory/dual_model/dual_head.h"
 
-#include <numeric>
+#include <algorithm>
 
 #include "core/error.h"
 #include "model/negatives.h"
@@ -16,23 +16,22 @@ DualHead::DualHead(Head head, const Vectors& directions, const AttentionSpec& sp
       training_(training),
       targets_(spec.modified.negatives ? less_negatives() : head_.values) {}
 
-std::vector<Index> DualHead::keys_seen(Index token) const {
-  const Sight sight = sight_of(spec_.mask, layout_, token);
-  std::vector<Index> keys(sight.prefix);
-  std::iota(keys.begin(), keys.end(), 0);
-  if (sight.visible > sight.prefix) keys.push_back(sight.visible - 1);
-  return keys;
+DualHead::Sides DualHead::sides_of(Index token) const {
+  const KeyRange side = query_side(spec_.mask, layout_, token);
+  Sides sides;
+  sight_of(spec_.mask, layout_, token).for_keys([&](Index key) {
+    (key >= side.first && key < side.end ? sides.query_side : sides.demonstrations).push_back(key);
+  });
+  return sides;
 }
 
 Vectors DualHead::less_negatives() const {
   const Vectors& values = head_.values;
   Vectors targets = values;
   for (Index token = 0; token < values.count(); ++token) {
-    const KeyRange side = query_side(spec_.mask, layout_, token);
-    if (has_fixed_sides(spec_.mask, layout_) && token >= side.first) continue;
-    std::vector<Index> candidates = keys_seen(token);
-    std::erase_if(candidates,
-                  [&](Index key) { return key == token || (key >= side.first && key < side.end); });
+    if (has_fixed_sides(spec_.mask, layout_) && token >= layout_.labelled_tokens()) continue;
+    std::vector<Index> candidates = sides_of(token).demonstrations;
+    std::erase(candidates, token);
     if (candidates.empty()) continue;
     std::ranges::stable_sort(candidates, {}, [&](Index key) { return space_.kernel(key, token); });
     candidates.resize(negative_count(*spec_.modified.negatives, std::ssize(candidates)));
@@ -46,12 +45,7 @@ Vectors DualHead::less_negatives() const {
 }
 
 DualModel DualHead::trained(Index token, const Vectors& targets, const Watcher& watch) const {
-  const KeyRange side = query_side(spec_.mask, layout_, token);
-  std::vector<Index> demonstrations;
-  std::vector<Index> others;
-  for (const Index key : keys_seen(token))
-    (key >= side.first && key < side.end ? others : demonstrations).push_back(key);
-
+  const auto [demonstrations, others] = sides_of(token);
   DualModel model(space_, targets, demonstrations, others, token, training_.rate);
   // The whole penalty goes into the first step, while W is still W_0, which makes one pass equal to
   // the paper's single full-batch step.

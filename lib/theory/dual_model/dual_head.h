@@ -26,12 +26,15 @@ class DualHead {
   // the first step and after each.
   using Watcher = std::function<void(const DualModel&)>;
   DualModel trained(Index token, const Vectors& targets, const Watcher& watch = {}) const;
-  // Every token's output. Demonstrations under a prefix mask take theirs from the last token's
-  // model.
+  // Every token's output. Under a prefix mask, the last token's model gives the demonstrations'.
   Vectors outputs() const;
 
  private:
-  std::vector<Index> keys_seen(Index token) const;
+  // The keys that a token sees.
+  struct Sides {
+    std::vector<Index> demonstrations, query_side;
+  };
+  Sides sides_of(Index token) const;
   Vectors less_negatives() const;
 
   Head head_;

@@ -2,12 +2,6 @@
 
 namespace iclab {
 
-void LargestGap::add(std::span<const double> ours, std::span<const double> own) {
-  double size = 1;
-  for (const double entry : own) size = std::max(size, std::abs(entry));
-  for (std::size_t i = 0; i < own.size(); ++i) add(std::abs(ours[i] - own[i]) / size);
-}
-
 DualHooks::DualHooks(const Spec& spec, const Pass<double>& pass, DualTraining training,
                      bool by_step)
     : findings(spec.blocks.size()),
@@ -94,8 +88,9 @@ void DualHooks::watch_last_token(Index layer, const DualHead& dual,
 std::vector<double> DualHooks::predict_stream(Index layer, bool after_mlp) const {
   const BlockMaps maps(spec_, layer, pass_);
   const Index last = layout_.tokens() - 1;
-  const auto finished = [&](const std::vector<double>& x, bool with_bias) {
-    return after_mlp ? maps.through_mlp(x, seen_.at("pre")[last], with_bias) : x;
+  const auto finished = [&](std::vector<double> x, bool with_bias) {
+    if (after_mlp) x = maps.through_mlp(x, seen_.at("pre")[last], with_bias);
+    return x;
   };
   std::vector<double> sum = finished(maps.attention_offset(seen_.at("resid_pre")[last]), true);
   for (Index head = 0; head < std::ssize(heads_); ++head) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <map>
 
 #include "theory/dual_model/block_maps.h"
@@ -8,13 +7,6 @@
 #include "theory/largest.h"
 
 namespace iclab {
-
-// The largest difference so far, relative to max(1, the largest entry of the model's own vector).
-struct LargestGap {
-  double value = 0;
-  void add(double gap) { keep_largest(value, gap); }
-  void add(std::span<const double> ours, std::span<const double> own);
-};
 
 // What one layer's dual models did on one prompt. All but `heads` is about the last token.
 struct DualFindings {

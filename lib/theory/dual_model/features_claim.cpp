@@ -2,6 +2,7 @@
 // directions, and runs the engine's own operations.
 #include "autodiff/attention_ops.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "theory/claim.h"
 #include "theory/dual_model/head.h"
 #include "theory/dual_model/slope.h"
@@ -36,9 +37,11 @@ class FeaturesClaim : public Claim {
     checking.require_no_input();
     if (features_.empty()) throw UsageError("--features needs at least one number");
     const auto [fewest, most] = std::ranges::minmax(features_);
-    require_memory(static_cast<double>(most * (2 * tokens_ + 2 * dim_) * checking.pool.size() *
-                                       Index{sizeof(double)}),
-                   "these random features", "use fewer --features or --threads");
+    // A draw has the features of its tokens, the directions and three weight matrices, the last two
+    // in both precisions, and the tokens with their projections.
+    const Index numbers = 2 * most * (tokens_ + dim_) + 5 * dim_ * dim_ + 4 * tokens_ * dim_;
+    require_memory(sizeof(double) * static_cast<double>(numbers * checking.pool.size()),
+                   "these random features", "lower --features, --dim or --threads");
     LogLogSlope slope;
     RunningMean square_sum;
     for (Index size = 0; size < std::ssize(features_); ++size) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "theory/vector_math.h"
+
 namespace iclab {
 
 Vectors head_part(const Vectors& all, Index head, Index size) {
@@ -31,13 +33,8 @@ Head random_head(const Vectors& tokens, double gain, const Draw& draw) {
 }
 
 double relative_distance(std::span<const double> a, std::span<const double> b) {
-  double gap = 0;
-  double length = 0;
-  for (std::size_t i = 0; i < b.size(); ++i) {
-    gap = std::hypot(gap, a[i] - b[i]);
-    length = std::hypot(length, b[i]);
-  }
-  return gap == 0 ? 0 : gap / length;
+  const double gap = distance_between(a, b);
+  return gap == 0 ? 0 : gap / distance_between(b, std::vector<double>(b.size()));
 }
 
 double square_of_sum(const Head& head, Index key, Index query) {

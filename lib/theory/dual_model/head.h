@@ -30,8 +30,7 @@ struct Head {
   double scale = 1;
 };
 
-// The paper's setting: square weights drawn from N(0, 1 / size), with keys and queries times
-// `gain`.
+// The paper's setting: square weights from N(0, 1 / size), with keys and queries times `gain`.
 Head random_head(const Vectors& tokens, double gain, const Draw& draw);
 
 // |a - b| / |b|

@@ -3,40 +3,38 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/memory.h"
+#include "theory/vector_math.h"
 
 namespace iclab {
-namespace {
-
-double inner(std::span<const double> a, std::span<const double> b) {
-  return kernels<double>().dot(std::ssize(a), a.data(), b.data());
-}
-
-}  // namespace
 
 Population::Population(const Head& head, Index negatives)
     : values_(head.values), negatives_(negatives), mean_(values_.numbers.size()) {
   const Index tokens = values_.count();
   const Index size = values_.size;
   const double share = 1 / static_cast<double>(tokens);
+  require_memory(sizeof(double) * static_cast<double>(tokens * tokens), "the population's kernel",
+                 "lower --population");
+  kernel_.reserve(tokens * tokens);
   std::vector<double> centre(size);  // what is taken from v on average
   for (Index p = 0; p < tokens; ++p) {
     if (negatives > 0) kernels<double>().add_scaled(size, share, values_[p].data(), centre.data());
     for (Index q = 0; q < tokens; ++q)
-      kernel_.push_back(std::exp(head.scale * inner(head.keys[p], head.keys[q])));
+      kernel_.push_back(std::exp(head.scale * dot(head.keys[p], head.keys[q])));
   }
   double spread = 0;
   for (Index p = 0; p < tokens; ++p) {
     const auto a = std::span(mean_).subspan(p * size, size);
     for (Index i = 0; i < size; ++i) a[i] = share * (values_[p][i] - centre[i]);
     const double diagonal = kernel_[p * tokens + p];
-    rho_ = std::max(rho_, std::sqrt(inner(values_[p], values_[p])));
+    rho_ = std::max(rho_, length_of(values_[p]));
     kappa_ = std::max(kappa_, std::sqrt(diagonal));
     mean_diagonal_ += share * diagonal;
-    spread += inner(a, a) / share;
-    variance_ += inner(a, a) / share * diagonal;
+    spread += dot(a, a) / share;
+    variance_ += dot(a, a) / share * diagonal;
   }
   kernel_mean_ = times_kernel(mean_);
-  mean_norm_ = std::sqrt(inner(mean_, kernel_mean_));
+  mean_norm_ = std::sqrt(dot(mean_, kernel_mean_));
   variance_ -= mean_norm_ * mean_norm_;
   if (negatives > 0) variance_ += spread * mean_diagonal_ / static_cast<double>(negatives);
   if (!std::isfinite(variance_ * variance_))
@@ -70,9 +68,9 @@ Population::Sample Population::sample(Index size, Index repeats, Random random) 
     for (Index j = 0; j < negatives_; ++j)
       add(token, share / static_cast<double>(negatives_), random.below(tokens));
   }
-  const double square = std::max(inner(gap, times_kernel(gap)), 0.0);
-  const double along =
-      mean_norm_ - inner(gap, kernel_mean_) / mean_norm_;  // M_hat, along M and across it
+  const double square = std::max(dot(gap, times_kernel(gap)), 0.0);
+  // M_hat, along M and across it
+  const double along = mean_norm_ - dot(gap, kernel_mean_) / mean_norm_;
   const double across = std::sqrt(std::max(square - std::pow(mean_norm_ - along, 2), 0.0));
   return {std::sqrt(square), 2 * mean_norm_ * std::pow(std::sin(std::atan2(across, along) / 2), 2),
           trace};
@@ -87,8 +85,8 @@ double Population::gap_bound(const Sample& sample, Index size, double delta) con
   if (negatives_ == 0)  // by symmetrisation and McDiarmid
     return 2 * rho_ * std::sqrt(sample.trace) / n +
            3 * rho_ * kappa_ * std::sqrt(2 * std::log(2 / delta) / n);
-  return rho_ * std::sqrt(mean_diagonal_ * (4 + 1 / static_cast<double>(negatives_)) /
-                          n) +  // by Jensen and McDiarmid
+  // by Jensen and McDiarmid
+  return rho_ * std::sqrt(mean_diagonal_ * (4 + 1 / static_cast<double>(negatives_)) / n) +
          2 * rho_ * kappa_ * std::sqrt(2 * std::log(1 / delta) / n);
 }
 

@@ -20,6 +20,7 @@ class Population {
   // Each token that is drawn fills `repeats` places, which breaks independence unless that is 1.
   Sample sample(Index size, Index repeats, Random random) const;
 
+  Index tokens() const { return values_.count(); }
   double mean_norm() const { return mean_norm_; }  // |M|
   double value_bound() const { return rho_; }
   Index value_size() const { return values_.size; }
@@ -36,8 +37,8 @@ class Population {
   std::vector<double> mean_;         // the a of M, [tokens, size]
   std::vector<double> kernel_mean_;  // the kernel times that
   double mean_norm_ = 0;
-  double rho_ = 0;
-  double kappa_ = 0;
+  double rho_ = 0;            // the largest |v|
+  double kappa_ = 0;          // the root of the largest Kf(k, k)
   double mean_diagonal_ = 0;  // E Kf(k, k)
   double variance_ = 0;       // N E eps^2
 };

@@ -13,9 +13,6 @@
 namespace iclab::markov {
 namespace {
 
-enum class OutputSign { corrected, published };
-Names names_of(OutputSign /*unused*/) { return {"corrected", "published"}; }
-
 // The block with d more queries, the unit vectors. A query's last entry is linear in its x in any
 // plain LSA, so theirs show the whole of the network's w.
 Prompts with_unit_queries(const Prompts& block) {
@@ -45,11 +42,11 @@ struct LayerTally {
 
 class ObjectivesCheck : public Measurement {
  public:
-  ObjectivesCheck(Checking& checking, Model model, const Prompts& first, OutputSign sign)
+  ObjectivesCheck(Checking& checking, Model model, const Prompts& first, Formula formula)
       : checking_(checking),
-        stated_sign_(sign == OutputSign::published ? 1 : -1),
+        stated_sign_(formula == Formula::published ? 1 : -1),
         output_sign_(model.spec.readout.negate ? -1 : 1),
-        fields_(Value::object({{"formula", name_of(sign)}, {"task", task_field(first)}})
+        fields_(Value::object({{"formula", name_of(formula)}, {"task", task_field(first)}})
                     .fill(model.row_fields())) {
     require_plain_lsa(model);
     is_restricted_ = has_only_factors(model);
@@ -88,16 +85,12 @@ class ObjectivesCheck : public Measurement {
         Value::object({{"prompts", prompts_ - diverged_}, {"diverged", diverged_}}).fill(fields_);
     for (Index layer = 0; layer < std::ssize(tallies_); ++layer) report_layer(layer);
     if (!is_restricted_) return;
-    report_mean("risk_without_r2", risk_without_, fields_);
-    report_mean("risk_added_without_r2", risk_added_, fields_);
+    checking_.report("risk_without_r2", estimate_of(risk_without_), fields_);
+    checking_.report("risk_added_without_r2", estimate_of(risk_added_), fields_);
   }
 
  private:
   static constexpr double kTolerance = 1e-10;
-  // Past this the descent only amplifies its own rounding, and the prompt is left out.
-  static constexpr double kDiverged = 1e30;
-
-  static double length_of(const Vector& w) { return std::sqrt(dot(w, w)); }
 
   // Over the prompt's own queries.
   static double risk_of(const Prompt<double>& p, const Vector& w, double sign) {
@@ -158,12 +151,6 @@ class ObjectivesCheck : public Measurement {
     tally.risk.add(risk_of(p, w, 1));
   }
 
-  void report_mean(std::string_view quantity, const RunningMean& mean, const Value& fields) const {
-    const double se = mean.standard_error();
-    checking_.report(quantity, mean.mean(),
-                     Value::object({{"se", std::isfinite(se) ? Value(se) : Value()}}).fill(fields));
-  }
-
   void report_layer(Index layer) const {
     const LayerTally& tally = tallies_[layer];
     const Value fields = Value::object({{"layer", layer}}).fill(fields_);
@@ -175,13 +162,15 @@ class ObjectivesCheck : public Measurement {
       checking_.report_bound("largest_difference", tally.largest_difference, kTolerance, noted);
     }
     if (layer > 0 && is_restricted_) {
-      report_mean("r1_step", tally.first_step, fields);
-      report_mean("r2_step", tally.second_step, fields);
+      checking_.report("r1_step", estimate_of(tally.first_step), fields);
+      checking_.report("r2_step", estimate_of(tally.second_step), fields);
     }
-    report_mean("risk", tally.risk, fields);
+    checking_.report("risk", estimate_of(tally.risk), fields);
     for (Index k = 0; k < std::ssize(tally.first); ++k) {
-      report_mean("r1", tally.first[k], Value::object({{"component", k}}).fill(fields));
-      report_mean("r2", tally.second[k], Value::object({{"component", k}}).fill(fields));
+      checking_.report("r1", estimate_of(tally.first[k]),
+                       Value::object({{"component", k}}).fill(fields));
+      checking_.report("r2", estimate_of(tally.second[k]),
+                       Value::object({{"component", k}}).fill(fields));
     }
   }
 
@@ -202,17 +191,17 @@ class ObjectivesCheck : public Measurement {
 
 class ObjectivesClaim : public Claim {
   void declare(Options& options) override {
-    options.add("formula", sign_, "the output is -w . x, or +w . x as published");
+    options.add("formula", formula_, "the output is -w . x, or +w . x as published");
     pairing_.declare(options);
   }
 
   void check(Checking& checking) const override {
     checking.measure(pairing_, measure_each_model([&](const Model& model, const Prompts& first) {
-                       return std::make_unique<ObjectivesCheck>(checking, model, first, sign_);
+                       return std::make_unique<ObjectivesCheck>(checking, model, first, formula_);
                      }));
   }
 
-  OutputSign sign_ = OutputSign::corrected;
+  Formula formula_ = Formula::corrected;
   PairingOptions pairing_;
 };
 

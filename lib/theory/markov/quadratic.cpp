@@ -5,19 +5,8 @@
 
 #include "core/error.h"
 #include "estimators/linear_algebra.h"
-#include "kernels/kernels.h"
 
 namespace iclab::markov {
-
-double dot(std::span<const double> a, std::span<const double> b) {
-  return kernels<double>().dot(std::ssize(a), a.data(), b.data());
-}
-
-double distance_between(std::span<const double> a, std::span<const double> b) {
-  double length = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) length = std::hypot(length, a[i] - b[i]);
-  return length;
-}
 
 Vector product(std::span<const double> matrix, std::span<const double> x) {
   Vector result(x.size());

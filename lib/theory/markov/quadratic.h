@@ -4,18 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "core/index.h"
+#include "theory/vector_math.h"
 
 namespace iclab::markov {
 
 using Vector = std::vector<double>;
 
-double dot(std::span<const double> a, std::span<const double> b);
-double distance_between(std::span<const double> a, std::span<const double> b);
-// y += factor x, over the length of x
-inline void add_scaled(std::span<double> y, double factor, std::span<const double> x) {
-  for (std::size_t i = 0; i < x.size(); ++i) y[i] += factor * x[i];
-}
 // Of a square matrix.
 Vector product(std::span<const double> matrix, std::span<const double> x);
 

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "tasks/task.h"
 #include "theory/claim.h"
+#include "theory/largest.h"
 #include "theory/markov/lsa_weights.h"
 
 namespace iclab::markov {
@@ -75,7 +76,7 @@ class RecoveryClaim : public Claim {
       const auto drawn = normals.values<float>();
       const Factors planted{{drawn.begin(), drawn.begin() + length},
                             {drawn.begin() + length, drawn.end()}};
-      largest = std::max(largest, recover(phi(planted), length - 1).relative_residual);
+      keep_largest(largest, recover(phi(planted), length - 1).relative_residual);
     }
     checking.report_bound("largest_relative_residual", largest, Recovery::kTolerance,
                           Value::object({{"length", length}, {"cases", count}}));

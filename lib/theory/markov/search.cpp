@@ -80,16 +80,16 @@ void learn_curvature(Vector& inverse, const Point& from, const Point& to) {
 Point run_bfgs(const Quadratic& f, Vector b) {
   constexpr int kMostSteps = 200;
   constexpr double kLongestStep = 0.5;
-  const double length = std::sqrt(dot(b, b));
+  const double length = length_of(b);
   for (double& value : b) value /= length;
   Point point = best_at(f, b);
   Vector inverse(b.size() * b.size());
   for (std::size_t i = 0; i < b.size(); ++i)
-    inverse[i * b.size() + i] = 0.1 / std::sqrt(dot(point.slope, point.slope));
+    inverse[i * b.size() + i] = 0.1 / length_of(point.slope);
   for (int step = 0; step < kMostSteps && dot(point.factors.b, point.factors.b) < 4; ++step) {
     const Vector direction = product(inverse, point.slope);
     const double gain = dot(direction, point.slope);
-    double rate = std::min(1.0, kLongestStep / std::sqrt(dot(direction, direction)));
+    double rate = std::min(1.0, kLongestStep / length_of(direction));
     Point next;
     for (; !(next.value < point.value); rate /= 4) {
       if (!(rate * gain > 1e-16 * f.constant)) return point;

@@ -64,8 +64,7 @@ class HeadWriter {
 
  private:
   double& entry(const char* name, Index row, Index col) {
-    const Tensor& matrix = model_.weights.at(prefix_ + name + ".weight");
-    return matrix.values<double>()[row * matrix.shape()[1] + col];
+    return weight_entry(model_, prefix_ + name, row, col);
   }
 
   Model& model_;
@@ -138,19 +137,15 @@ class DecoderBuilder {
     return spec;
   }
 
-  double& entry(const std::string& name, Index row, Index col) {
-    const Tensor& matrix = model_.weights.at(name + ".weight");
-    return matrix.values<double>()[row * matrix.shape()[1] + col];
-  }
-
   void write_encoder() {
     for (Index j = 0; j < model_.spec.encoder.token_width(); ++j)
-      entry("embed", network_.inputs - dim_ + j, j) = 1;
+      weight_entry(model_, "embed", network_.inputs - dim_ + j, j) = 1;
     for (Index row = 0; row < model_.spec.encoder.context; ++row) {
       double power = 1;
       for (Index exponent = 0; exponent < 4; ++exponent, power *= static_cast<double>(row + 1))
-        entry("positions", row, at_.power(exponent)) = power;
-      if (!plan_.is_dynamical) entry("positions", row, at_.is_input()) = row % 2 == 0 ? 1 : 0;
+        weight_entry(model_, "positions", row, at_.power(exponent)) = power;
+      if (!plan_.is_dynamical)
+        weight_entry(model_, "positions", row, at_.is_input()) = row % 2 == 0 ? 1 : 0;
     }
   }
 
@@ -174,12 +169,12 @@ class DecoderBuilder {
         const double sign = half == 0 ? 1 : -1;
         const Index unit = half * size_ + j;
         for (Index i = 0; i < inputs; ++i)
-          entry(up, unit, (layer == 0 ? 0 : at_.f) + i) =
+          weight_entry(model_, up, unit, (layer == 0 ? 0 : at_.f) + i) =
               sign * network_.layers[layer][j * inputs + i];
-        entry(down, at_.f + j, unit) = half == 0 ? 1 : -network_.leak;
+        weight_entry(model_, down, at_.f + j, unit) = half == 0 ? 1 : -network_.leak;
         if (layer == 0) continue;
-        entry(up, 2 * size_ + unit, at_.f + j) = sign;
-        entry(down, at_.f + j, 2 * size_ + unit) = -sign;
+        weight_entry(model_, up, 2 * size_ + unit, at_.f + j) = sign;
+        weight_entry(model_, down, at_.f + j, 2 * size_ + unit) = -sign;
       }
     }
   }

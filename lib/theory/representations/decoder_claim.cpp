@@ -10,8 +10,7 @@
 namespace iclab {
 namespace {
 
-// A decoder against what it was built from. Differences are relative to the larger of 1 and the
-// prompt's largest prediction.
+// A decoder against the descent and the ridge that it was built from.
 class DecoderCheck : public Measurement {
  public:
   DecoderCheck(Checking& checking, const Model& model, const Prompts& first)
@@ -71,8 +70,8 @@ class DecoderCheck : public Measurement {
 
  private:
   struct Gaps {
-    double to_descent = 0;
-    double to_ridge = 0;  // absolute, like the bound
+    double to_descent = 0;  // relative to the scale of the prompt's predictions
+    double to_ridge = 0;    // absolute, like the bound
     double over_bound = 0;
     bool has_diverged = false;
     bool is_safe = false;
@@ -83,8 +82,7 @@ class DecoderCheck : public Measurement {
     const std::vector<double> features = network_.along(p.x, p.length, p.dim);
     const std::vector<double> direct = descend_directly(plan_, features, p);
     const RidgeSolution ridge = solve_ridge(plan_, features, p);
-    double size = 1;
-    for (const double value : direct) keep_largest(size, std::abs(value));
+    const double size = scale_of(direct);
     Gaps gaps;
     for (std::size_t i = 0; i < direct.size(); ++i) {
       keep_largest(gaps.to_descent, std::abs(ours[i] - direct[i]) / size);

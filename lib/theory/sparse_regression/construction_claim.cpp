@@ -38,16 +38,9 @@ class Agreement : public Measurement {
     const Predictions direct = algorithm_->predict(block, Coverage::queries, checking_.pool);
     for (Index p = 0; p < block.count(); ++p) {
       const std::span expected(direct.at(p, direct.first), direct.positions);
-      double size = 1;
-      for (const double value : expected) size = std::max(size, std::abs(value));
-      if (std::ranges::any_of(expected,
-                              [&](double value) { return !(std::abs(value) < kDiverged); }))
-        continue;
+      if (!(scale_of(expected) < kDiverged)) continue;
       ++compared_;
-      for (Index t = 0; t < direct.positions; ++t) {
-        const double gap = std::abs(ours.at(p, ours.first)[t] - expected[t]) / size;
-        keep_largest(largest_, gap);
-      }
+      largest_.add({ours.at(p, ours.first), expected.size()}, expected);
     }
     prompts_ += block.count();
   }
@@ -58,19 +51,16 @@ class Agreement : public Measurement {
     if (compared_ == 0)
       throw UsageError("the algorithm itself diverges on all {} prompts; lower its --rate",
                        prompts_);
-    checking_.report_bound("largest_difference", largest_, tolerance_, fields);
+    checking_.report_bound("largest_difference", largest_.value, tolerance_, fields);
   }
 
  private:
-  // Past this the algorithm itself only amplifies its rounding, and the prompt is left out.
-  static constexpr double kDiverged = 1e30;
-
   Checking& checking_;
   std::unique_ptr<Predictor> model_;
   std::unique_ptr<Predictor> algorithm_;
   double tolerance_;
   Value fields_;
-  double largest_ = 0;
+  LargestGap largest_;
   Index prompts_ = 0;
   Index compared_ = 0;
 };

@@ -1,8 +1,9 @@
 // Theorems 5.1 and 5.2. With r = Sigma w, R = diag(r), beta the least |r_j| on the support and
 // L = log(d / delta), they say that with probability 1 - delta, up to constants:
-//   pre-GD  rho = sqrt(noise^2 (tr(R Sigma R) L / n + s tr(Sigma) L^2 / n^2)),  rate <= 1 / |R
-//   Sigma R| GD      rho = sqrt(noise^2 tr(Sigma) L / n), beta = 1,                      rate <= 1
-//   / |Sigma| and after 1 / (beta rho rate) steps t, the excess risk is at most log(t) rho / beta.
+//           rho^2 / noise^2                                rate at most
+//   pre-GD  tr(R Sigma R) L / n + s tr(Sigma) L^2 / n^2    1 / |R Sigma R|
+//   GD      tr(Sigma) L / n                                1 / |Sigma|, and beta = 1
+// After 1 / (beta rho rate) steps t, the excess risk is at most log(t) rho / beta.
 // The constants are hidden, so no run can confirm or refute them. Here they are 1, and the rate is
 // a quarter of its limit.
 #include <cmath>
@@ -10,6 +11,7 @@
 
 #include "analysis/mean.h"
 #include "core/error.h"
+#include "core/memory.h"
 #include "estimators/descent.h"
 #include "tasks/source.h"
 #include "tasks/sparse_posterior.h"
@@ -53,6 +55,8 @@ class DescentBound : public Claim {
     checking.require_no_input();
     if (dims_.empty() || examples_.empty())
       throw UsageError("--dim and --examples each need a value");
+    require_memory(sizeof(Outcome) * static_cast<double>(count_),
+                   "keeping the risks of all prompts", "lower --count");
     auto sizes = examples_;
     std::ranges::sort(sizes);
     for (const Index dim : dims_) {
@@ -61,17 +65,17 @@ class DescentBound : public Claim {
       for (const Index n : sizes) ratios.push_back(check_size(checking, dim, n));
       if (sizes.size() < 2) continue;
       const double growth = ratios.back() / ratios.front();
-      const bool is_outside = preprocesses_ && zeta_ > 0;
       const char* note =
           growth <= 1 ? "consistent: the ratio does not grow with n" : "the ratio grows with n";
       checking.report(
           "ratio_growth", growth, Verdict::inconclusive,
-          Value::object({{"dim", dim}, {"bound", 1}, {"note", is_outside ? kOutside : note}}));
+          Value::object({{"dim", dim}, {"bound", 1}, {"note", is_outside() ? kOutside : note}}));
     }
   }
 
  private:
   static constexpr const char* kOutside = "outside the theorem, which needs a diagonal covariance";
+  bool is_outside() const { return preprocesses_ && zeta_ > 0; }
 
   double check_size(Checking& checking, Index dim, Index n) const {
     const PromptSource source("sparse-regression", Value::object({{"dim", dim},
@@ -99,11 +103,10 @@ class DescentBound : public Claim {
     const double ratio = quantile(ratios, 1 - delta_);
     Value fields = Value::object(
         {{"dim", dim}, {"examples", n}, {"prompts", count_}, {"task", source.description()}});
-    checking.report("best_mean_risk", best->mean(),
-                    Value::object({{"se", best->standard_error()},
-                                   {"best_steps", step_choice(best - risks.begin())}})
-                        .fill(fields));
-    if (preprocesses_ && zeta_ > 0) fields.set("note", kOutside);
+    checking.report(
+        "best_mean_risk", estimate_of(*best),
+        Value::object({{"best_steps", step_choice(best - risks.begin())}}).fill(fields));
+    if (is_outside()) fields.set("note", kOutside);
     checking.report("risk_over_rate", ratio, Verdict::inconclusive, fields.set("bound", 1));
     return ratio;
   }

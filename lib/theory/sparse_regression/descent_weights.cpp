@@ -23,7 +23,7 @@ class DescentWeights : public Construction {
 
   Model build() const override {
     Model model = zero_model(spec(), "lower --dim or --steps");
-    set_weights(model.weights);
+    set_weights(model);
     const Value task = Value::object({{"dim", dim_},
                                       {"sparsity", std::min<Index>(4, dim_)},
                                       {"prior", "sign"},
@@ -50,10 +50,9 @@ class DescentWeights : public Construction {
     return spec;
   }
 
-  void set_weights(TensorMap& weights) const {
+  void set_weights(Model& model) const {
     const auto set = [&](const std::string& name, Index row, Index col, double value = 1) {
-      const Tensor& matrix = weights.at(name + ".weight");
-      matrix.values<double>()[row * matrix.shape()[1] + col] = value;
+      weight_entry(model, name, row, col) = value;
     };
     for (Index j = 0; j < dim_; ++j) {
       set("embed", 3 * j, j);

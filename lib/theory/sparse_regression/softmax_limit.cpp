@@ -1,21 +1,18 @@
 // Head j of the preprocessing layer, with softmax over the scores eps s_i = eps x_ij x_tj, gives
 //   (out(eps) - out(-eps)) / (2 eps) = x_tj (r_j - mean(x_j) mean(y)) + remainder.
 // The third derivative of out is the cumulant k(y, s, s, s) under the softmax weights, which is at
-// most 7/16 range(y) range(s)^3. So the remainder is at most eps^2 / 6 of that, with no hidden
-// constant. The authors' version holds the softmax denominator fixed, and lacks the product of
-// means.
+// most 7/16 range(y) range(s)^3. So the remainder is at most eps^2 / 6 of that.
+// The authors' version holds the softmax denominator fixed, and lacks the product of means.
 #include <cmath>
 
 #include "core/error.h"
 #include "model/inspector.h"
 #include "theory/claim.h"
 #include "theory/construction.h"
+#include "theory/largest.h"
 
 namespace iclab {
 namespace {
-
-enum class Formula { corrected, published };
-Names names_of(Formula /*unused*/) { return {"corrected", "published"}; }
 
 struct LimitOptions {
   double eps = 0.01;
@@ -99,9 +96,8 @@ class LimitMeasurement : public Measurement {
     const double bound =
         eps * eps * 7 / 96 * (most_y - least_y) * std::pow(most_s - least_s, 3) + rounding;
     const double remainder = std::abs(two_sided - limit);
-    if (!(remainder <= largest_ratio_ * bound))
-      largest_ratio_ = std::isnan(largest_ratio_) ? largest_ratio_ : remainder / bound;
-    largest_remainder_ = std::max(largest_remainder_, remainder);
+    if (remainder != 0) keep_largest(largest_ratio_, remainder / bound);  // zero labels give 0 / 0
+    keep_largest(largest_remainder_, remainder);
     if (sample_.empty())
       sample_ = {{"first_limit", limit},
                  {"first_one_sided", (plus - mean_y) / eps},
