@@ -5,9 +5,78 @@
 #include "interop/exchange.h"
 #include "model/editing.h"
 
+namespace iclab {
+namespace {
+
+struct EditModelOptions {
+  EditOptions edits;
+  std::string paste_from;
+  std::string import_from;
+  ImportOptions import;
+  std::string export_to;
+
+  void declare(Options& options) {
+    edits.declare(options);
+    options
+        .add("paste", paste_from,
+             "instead of a new embedding, put this model's start under the rest")
+        .shown_as("MODEL");
+    options
+        .add("import", import_from, "read a Hugging Face BERT or GPT-2, or Garg et al.'s weights")
+        .shown_as("FOLDER");
+    import.declare(options);
+    options.add("export", export_to, "write the model for transformers, into this new folder")
+        .shown_as("FOLDER");
+  }
+
+  void check(const Invocation& call) const {
+    if (import_from.empty() && (import.heads || !import.skip.empty()))
+      throw UsageError("--heads and --skip apply only with --import");
+    if (!import_from.empty() && !call.words.empty())
+      throw UsageError("--import is the whole input; leave out {}", excerpt(call.words[0]));
+    if (!export_to.empty() && (!call.output.empty() || call.words.size() > 1))
+      throw UsageError("--export takes one model, and is the whole output");
+    require_distinct_files({paste_from}, {call.output});
+    if (!import_from.empty()) require_outside_checkpoint(import_from, call.output);
+  }
+
+  Model only_model(const Invocation& call) const {
+    if (!import_from.empty()) return import_model(import_from, import);
+    return load_model(call.words.empty() ? "-" : call.words[0]);
+  }
+};
+
+int edit_models(EditModelOptions& options, const Invocation& call) {
+  options.check(call);
+  const Value tags = parse_tags(call.tags);
+  if (!options.paste_from.empty()) options.edits.paste.lower = load_model(options.paste_from);
+  const auto edited = [&](const Model& model) {
+    Model result = at_place(model.origin, [&] { return edit_model(model, options.edits); });
+    result.tags.merge(tags);
+    return result;
+  };
+  if (!options.export_to.empty()) {
+    export_model(edited(options.only_model(call)), options.export_to);
+    return 0;
+  }
+  std::optional<RecordReader> input;
+  if (options.import_from.empty()) input.emplace(call.words);
+  const auto output = call.open_output();
+  const auto write = [&](const Model& model) {
+    output->write(to_record(edited(model)));
+    output->flush();
+  };
+  input ? for_each_model(*input, write) : write(options.only_model(call));
+  output->finish();
+  return 0;
+}
+
+}  // namespace
+}  // namespace iclab
+
 int main(int argc, char** argv) {
   using namespace iclab;
-  EditOptions options;
+  EditModelOptions options;
   Command command{
       .usage = "[OPTIONS] [FILE..]",
       .summary =
@@ -17,49 +86,6 @@ int main(int argc, char** argv) {
       .writes = "each model, edited",
       .example = "gen-model pre-gd --dim 8 | edit-model --prune 0.3 | eval-risk --held-out",
       .options = Options::of(options)};
-
-  std::string lower;
-  std::string from;
-  std::string to;
-  ImportOptions import;
-  command.options
-      .add("paste", lower, "instead of a new embedding, put this model's start under the rest")
-      .shown_as("MODEL");
-  command.options.add("import", from, "read a Hugging Face BERT or GPT-2, or Garg et al.'s weights")
-      .shown_as("FOLDER");
-  import.declare(command.options);
-  command.options.add("export", to, "write the model for transformers, into this new folder")
-      .shown_as("FOLDER");
-  return run_command("edit-model", std::move(command), argc, argv, [&](const Invocation& call) {
-    const Value tags = parse_tags(call.tags);
-    if (!lower.empty()) options.paste.lower = load_model(lower);
-    require_distinct_files({lower}, {call.output});
-    const auto edited = [&](const Model& model) {
-      Model result = at_place(model.origin, [&] { return edit_model(model, options); });
-      result.tags.merge(tags);
-      return result;
-    };
-    if (from.empty() && (import.heads || !import.skip.empty()))
-      throw UsageError("--heads and --skip apply only with --import");
-    if (!from.empty() && !call.words.empty())
-      throw UsageError("--import is the whole input; leave out {}", excerpt(call.words[0]));
-    if (!to.empty()) {
-      if (!call.output.empty() || call.words.size() > 1)
-        throw UsageError("--export takes one model, and is the whole output");
-      export_model(edited(from.empty() ? load_model(call.words.empty() ? "-" : call.words[0])
-                                       : import_model(from, import)),
-                   to);
-      return 0;
-    }
-    std::optional<RecordReader> input;
-    from.empty() ? void(input.emplace(call.words)) : require_outside_checkpoint(from, call.output);
-    const auto output = call.open_output();
-    const auto write = [&](const Model& model) {
-      output->write(to_record(edited(model)));
-      output->flush();
-    };
-    input ? for_each_model(*input, write) : write(import_model(from, import));
-    output->finish();
-    return 0;
-  });
+  return run_command("edit-model", std::move(command), argc, argv,
+                     [&](const Invocation& call) { return edit_models(options, call); });
 }

@@ -1,101 +1,15 @@
 #include "model/editing.h"
 
-#include <map>
-#include <set>
+#include <algorithm>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "model/initialise.h"
+#include "model/pruning.h"
 #include "model/selectors.h"
 
 namespace iclab {
 namespace {
-
-// Of a tensor seen as [outer, heads, rest], the listed heads.
-Tensor with_heads(const Tensor& tensor, std::size_t axis, Index heads,
-                  const std::set<Index>& kept) {
-  Shape shape = tensor.shape();
-  const Index outer = axis == 0 ? 1 : shape[0];
-  const Index piece = tensor.byte_count() / outer / heads;
-  shape[axis] = shape[axis] / heads * std::ssize(kept);
-  Tensor result(tensor.dtype(), shape);
-  std::byte* next = result.bytes().data();
-  for (Index i = 0; i < outer; ++i) {
-    for (const Index head : kept)
-      next = std::copy_n(&tensor.bytes()[(i * heads + head) * piece], piece, next);
-  }
-  return result;
-}
-
-// Gives every tied layer weights of its own, since a head is pruned in one layer only.
-void untie(Model& model) {
-  for (std::size_t layer = 0; layer < model.spec.blocks.size(); ++layer) {
-    const auto owner = std::exchange(model.spec.blocks[layer].tied_to, std::nullopt);
-    if (!owner) continue;
-    const std::string prefix = fmt::format("blocks.{}.", *owner);
-    for (const auto& name : tensor_names(model.weights)) {
-      if (name.starts_with(prefix))
-        model.weights[fmt::format("blocks.{}.{}", layer, name.substr(prefix.size()))] =
-            model.weights[name];
-    }
-    model.options.set("tie-layers", false);
-  }
-}
-
-void keep_heads(Model& model, Index layer, const std::set<Index>& kept) {
-  AttentionSpec& attention = model.spec.blocks[layer].attention;
-  const bool adds_only_heads =
-      !attention.bias && (attention.wiring == Wiring::skip || attention.wiring == Wiring::pre_norm);
-  if (kept.empty() && !adds_only_heads) {
-    throw UsageError(
-        "layer {} must keep a head, since its attention has a bias, a norm after it, or no skip",
-        layer);
-  }
-  if (attention.modified.augment) {
-    throw UsageError(
-        "the heads of layer {} share an augmentation, so none can be removed; prune before "
-        "augmenting, or use eval-risk --mask-head",
-        layer);
-  }
-  const std::string prefix = fmt::format("blocks.{}.attn.", layer);
-  for (auto& [name, tensor] : model.weights) {
-    if (!name.starts_with(prefix) || name.ends_with(".o.bias") || name.ends_with(".features"))
-      continue;
-    tensor = with_heads(tensor, name.ends_with(".o.weight") ? 1 : 0, attention.heads, kept);
-  }
-  attention.heads = std::ssize(kept);
-}
-
-void drop_unused_weights(Model& model) {
-  const Network network(model.spec);
-  const Names used = names_in(network.parameters().all());
-  std::erase_if(model.weights,
-                [&](const auto& entry) { return std::ranges::count(used, entry.first) == 0; });
-}
-
-void prune_heads(Model& model, const EditOptions& options) {
-  std::map<Index, std::set<Index>> kept;
-  for (const auto& text : options.keep) {
-    const HeadId id = at_place("--keep", [&] { return parse_head(model.spec, text); });
-    kept[id.layer].insert(id.head);
-  }
-  for (const auto& text : options.prune) {
-    const HeadId id = at_place("--prune", [&] { return parse_head(model.spec, text); });
-    if (std::ranges::count(options.keep, text) > 0)
-      throw UsageError("{} is both kept and pruned", text);
-    const auto [entry, is_new] = kept.try_emplace(id.layer);
-    for (Index head = 0; is_new && head < model.spec.blocks[id.layer].attention.heads; ++head)
-      entry->second.insert(head);
-    entry->second.erase(id.head);
-  }
-  if (kept.empty()) return;
-  untie(model);
-  for (const auto& [layer, heads] : kept) keep_heads(model, layer, heads);
-  drop_unused_weights(model);
-  Value::Array heads;
-  for (const auto& block : model.spec.blocks) heads.emplace_back(block.attention.heads);
-  model.options.set("pruned-to", Value(heads).text());
-}
 
 std::vector<Index> chosen_layers(const Model& model, const EditOptions& options) {
   for (const Index layer : options.layers) require_layer(model.spec, layer);
@@ -135,7 +49,7 @@ void modify_attention(Model& model, const EditOptions& options) {
       model.weights.erase(fmt::format("blocks.{}.attn.features", block.tied_to.value_or(layer)));
   }
   drop_unused_weights(model);
-  add_missing_weights(model.weights, model.spec, options.paste.seed.value_or(0), 1,
+  add_missing_weights(model.weights, model.spec, options.seed.value_or(0), 1,
                       dtype_of(model.precision));
 }
 
@@ -184,6 +98,7 @@ void EditOptions::declare(Options& options) {
   modified.declare(options);
   options.add("layers", layers, kLayers, "the layers to switch or modify; unset, all");
   paste.declare(options);
+  options.add("seed", seed, kCount, "of all new weights and random features; unset, 0");
   options.add("name", name, "of the new model; unset, the old name").shown_as("NAME");
 }
 
@@ -194,16 +109,16 @@ Model edit_model(Model model, const EditOptions& options) {
   const bool modifies = options.plain || !values_of(options.modified).as_object().empty();
   if (!options.layers.empty() && !options.attention && !modifies)
     throw UsageError("--layers applies only with --attention or a modification of it");
+  const bool has_new_embedding = options.paste.cut && !options.paste.lower;
+  if (options.seed && !modifies && !has_new_embedding)
+    throw UsageError("--seed applies only with a modification, or with --cut and no --paste");
   remove_modifications(model, options);
-  prune_heads(model, options);
+  prune_heads(model, options.keep, options.prune);
   switch_attention(model, options);
   modify_attention(model, options);
   if (modifies) describe_modifications(model);
   const Network checked(model.spec);
-  PasteOptions paste = options.paste;
-  if (modifies && (!paste.cut || paste.lower))
-    paste.seed.reset();  // it has served the modifications
-  model = cut_and_paste(std::move(model), paste);
+  model = cut_and_paste(std::move(model), options.paste, options.seed.value_or(0));
   if (!options.name.empty()) model.name = options.name;
   Value entry =
       Value::object({{"tool", "edit-model"}, {"options", values_of(options)}, {"model", before}});

@@ -18,6 +18,7 @@ struct EditOptions {
   Modifications modified;
   std::vector<Index> layers;
   PasteOptions paste;
+  std::optional<Index> seed;
   std::string name;
 };
 

@@ -30,21 +30,15 @@ void append_layers(Model& model, const Model& source, Index first, Index end) {
     const auto [entry, is_new] = new_owners.try_emplace(owner, std::ssize(model.spec.blocks));
     model.spec.blocks.emplace_back(source.spec.blocks[layer]).tied_to =
         is_new ? std::nullopt : std::optional(entry->second);
-    const std::string prefix = fmt::format("blocks.{}.", owner);
-    for (const auto& [name, tensor] : source.weights) {
-      if (is_new && name.starts_with(prefix))
-        model.weights[fmt::format("blocks.{}.{}", entry->second, name.substr(prefix.size()))] =
-            tensor;
-    }
+    if (is_new) copy_layer_weights(source.weights, owner, model.weights, entry->second);
   }
 }
 
 void start_with_lower(Model& model, const PasteOptions& options, Index width) {
   const Model& lower = *options.lower;
-  if (options.embedding || options.dim || options.context || options.seed)
+  if (options.embedding || options.dim || options.context)
     throw UsageError(
-        "--embedding, --dim, --context and --seed do not apply with --paste, whose model has its "
-        "own");
+        "--embedding, --dim and --context do not apply with --paste, whose model has its own");
   const Index layers = options.paste_layers.value_or(std::ssize(lower.spec.blocks));
   if (layers > std::ssize(lower.spec.blocks))
     throw UsageError("--paste-layers {} is more than the {} of {}", layers,
@@ -117,11 +111,18 @@ void PasteOptions::declare(Options& options) {
   options.add("embedding", embedding, "the new, untrained part under the rest; unset, linear");
   options.add("dim", dim, kSize, "of its inputs; unset, the task's features, or as before");
   options.add("context", context, kSize, "its most tokens in a prompt; unset, as before");
-  options.add("seed", seed, kCount, "of all new weights and random features; unset, 0");
   options.add("paste-layers", paste_layers, kLayers, "the layers to take from --paste; unset, all");
 }
 
-Model cut_and_paste(Model upper, const PasteOptions& options) {
+void copy_layer_weights(const TensorMap& from, Index from_layer, TensorMap& to, Index to_layer) {
+  const std::string prefix = fmt::format("blocks.{}.", from_layer);
+  for (const auto& [name, tensor] : from) {
+    if (name.starts_with(prefix))
+      to[fmt::format("blocks.{}.{}", to_layer, name.substr(prefix.size()))] = tensor;
+  }
+}
+
+Model cut_and_paste(Model upper, const PasteOptions& options, Index seed) {
   if (!options.cut) {
     if (options.lower || !values_of(options).as_object().empty())
       throw UsageError("--paste, --embedding and their options need --cut LAYERS");
@@ -143,7 +144,7 @@ Model cut_and_paste(Model upper, const PasteOptions& options) {
   if (!model.spec.can_predict_examples()) model.spec.readout.loss_on = Coverage::queries;
 
   const DType dtype = dtype_of(model.precision);
-  add_missing_weights(model.weights, model.spec, options.seed.value_or(0), 1, dtype);
+  add_missing_weights(model.weights, model.spec, seed, 1, dtype);
   const Network network(model.spec);
   for (const Parameter& parameter : network.parameters().all())
     model.weights[parameter.name] = tensor_of(parameter, model.weights).converted(dtype);

@@ -16,13 +16,15 @@ struct PasteOptions {
   std::optional<NewEmbedding> embedding;
   std::optional<Index> dim;
   std::optional<Index> context;
-  std::optional<Index> seed;
   std::optional<Index> paste_layers;
   std::optional<Model> lower;  // what --paste names
 };
 
 // The layers from `cut` on and the read-out, on a fresh embedding or on the start of `lower`.
 // Without `cut`, the model as it is.
-Model cut_and_paste(Model upper, const PasteOptions& options);
+Model cut_and_paste(Model upper, const PasteOptions& options, Index seed);
+
+// The two maps may be the same.
+void copy_layer_weights(const TensorMap& from, Index from_layer, TensorMap& to, Index to_layer);
 
 }  // namespace iclab
