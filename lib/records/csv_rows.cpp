@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/options.h"
 #include "core/text.h"
 
 namespace iclab {
@@ -28,10 +29,13 @@ void CsvRows::read_cell(std::string& cell) {
 }
 
 bool CsvRows::next(std::vector<std::string>& cells) {
+  constexpr auto kMostCells = static_cast<std::size_t>(kSize.high);
   while (!rest_.empty()) {
     offset_ = rest_.data() - text_.data();
     std::size_t count = 0;  // the strings of the last row are reused
     for (bool goes_on = true; goes_on;) {
+      if (count == kMostCells)
+        throw UsageError("the row has more cells than the limit of {}", kMostCells);
       read_cell(count < cells.size() ? cells[count] : cells.emplace_back());
       ++count;
       goes_on = rest_.starts_with(separator_);

@@ -15,7 +15,7 @@ class CsvRows {
   CsvRows(std::string_view text, char separator, Index offset = 0)
       : text_(text), rest_(text.substr(offset)), separator_(separator) {}
 
-  // False at the end. Broken quotes are a UsageError.
+  // False at the end. Broken quotes and too many cells are a UsageError.
   bool next(std::vector<std::string>& cells);
   char separator() const { return separator_; }
   Index offset() const { return offset_; }  // where the row last read, or tried, starts

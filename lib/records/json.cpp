@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/text.h"
 #include "records/record.h"
 
@@ -92,7 +93,17 @@ class Builder : public nlohmann::json_sax<Json> {
   }
 
  private:
+  // A value takes twenty times the room of "0,". Its array needs room for three while it grows,
+  // and the fourth is for the copies of the text.
+  void count_value() {
+    constexpr Index kValuesPerCheck = 1 << 16;
+    if (++values_ % kValuesPerCheck != 0) return;
+    require_memory(4.0 * sizeof(Value) * static_cast<double>(values_), "this much JSON",
+                   "use the binary encoding");
+  }
+
   bool put(Value value) {
+    count_value();
     if (open_.empty()) {
       root_ = std::move(value);
     } else if (open_.back().is_array()) {
@@ -120,6 +131,7 @@ class Builder : public nlohmann::json_sax<Json> {
   std::string_view text_;
   std::vector<Value> open_;
   Value root_;
+  Index values_ = 0;
 };
 
 void append_string(std::string& out, const std::string& text) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/text.h"
 #include "records/json.h"
 #include "records/prompts.h"
@@ -123,6 +124,8 @@ void write_line(OutputFile& output, Value fields, const TensorMap& tensors) {
 }  // namespace
 
 Value nested_arrays(const Tensor& tensor) {
+  require_memory(3.0 * sizeof(Value) * static_cast<double>(tensor.size()), "this tensor as text",
+                 "use --format binary");
   return is_floating(tensor.dtype()) ? nest_as<double>(tensor) : nest_as<Index>(tensor);
 }
 

@@ -29,7 +29,8 @@ std::string read_header(InputFile& input) {
   if (major < 1 || major > 3) throw UsageError(".npy version {} is unknown", major);
   Index length = 0;
   std::ranges::copy(read_bytes(input, major == 1 ? 2 : 4), reinterpret_cast<char*>(&length));
-  if (length > kMaxHeaderBytes) throw UsageError("the .npy header is over the limit of 16 MiB");
+  if (length > kMaxHeaderBytes)
+    throw UsageError("the .npy header is over the limit of {}", bytes_text(kMaxHeaderBytes));
   return read_bytes(input, length);
 }
 
@@ -42,7 +43,8 @@ std::string_view text_after(std::string_view header, std::string_view key) {
 
 Shape parse_shape(std::string_view text) {
   const auto close = text.find(')');
-  if (!text.starts_with('(') || close == std::string_view::npos) {
+  if (!text.starts_with('(') || close == std::string_view::npos ||
+      std::ranges::count(text.substr(0, close), ',') >= kMaxJsonDepth) {
     throw UsageError("the .npy shape is damaged");
   }
   Shape shape;
