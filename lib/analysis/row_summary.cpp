@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "records/csv.h"
+#include "records/flat_row.h"
 #include "records/json.h"
 
 namespace iclab {

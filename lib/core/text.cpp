@@ -59,8 +59,10 @@ std::string one_line(std::string_view text) {
 
 std::string excerpt(std::string_view text) {
   constexpr std::size_t kLongest = 60;
-  return fmt::format("'{}{}'", one_line(text.substr(0, kLongest)),
-                     text.size() > kLongest ? "..." : "");
+  if (text.size() <= kLongest) return fmt::format("'{}'", one_line(text));
+  std::size_t end = kLongest;
+  while (end > kLongest - 3 && (text[end] & 0xC0) == 0x80) --end;  // inside a UTF-8 character
+  return fmt::format("'{}...'", one_line(text.substr(0, end)));
 }
 
 std::optional<Index> parse_integer(std::string_view text) { return parse_whole<Index>(text); }

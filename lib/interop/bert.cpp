@@ -35,7 +35,7 @@ Spec bert_spec(const Checkpoint& c) {
                       .token_types = c.size("type_vocab_size", 2),
                       .norm = true,
                       .dropout = dropout},
-          .blocks = std::vector(c.size("num_hidden_layers"), block),
+          .blocks = std::vector(c.layers("num_hidden_layers"), block),
           .readout = bert_readout(c, dropout),
           .init = Init::small,
           .norm_eps = c.share("layer_norm_eps", 1e-12)};

@@ -6,8 +6,10 @@
 #include "core/error.h"
 #include "core/options.h"
 #include "core/text.h"
+#include "model/spec.h"
 #include "records/binary.h"
 #include "records/json.h"
+#include "records/text_encoding.h"
 
 namespace iclab {
 namespace {
@@ -20,9 +22,9 @@ bool is_there(const fs::path& path) {
 }
 
 Value json_file(const fs::path& path) {
-  std::string text = InputFile(path).read_all();
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return at_place(path.string(), [&] { return Value(parse_json(text).as_object()); });
+  const std::string text = InputFile(path).read_all();
+  return at_place(path.string(),
+                  [&] { return Value(parse_json(without_byte_order_mark(text)).as_object()); });
 }
 
 [[noreturn]] void fail_pickle(const fs::path& path) {
@@ -102,6 +104,10 @@ Index Checkpoint::side_of(std::string_view key, Index axis) const {
 Index Checkpoint::size(std::string_view key, std::optional<Index> fallback) const {
   if (!fallback && !config.has(key)) throw UsageError("config.json lacks {}", key);
   return setting_of(config, key, fallback.value_or(0), kSize);
+}
+
+Index Checkpoint::layers(std::string_view key) const {
+  return setting_of(config, key, size(key), kLayers);
 }
 
 double Checkpoint::share(std::string_view key, double fallback) const {

@@ -17,6 +17,7 @@ struct Checkpoint {
   Index side_of(std::string_view key, Index axis) const;
   // Settings of the config, checked. Without a fallback, one must be there.
   Index size(std::string_view key, std::optional<Index> fallback = {}) const;
+  Index layers(std::string_view key) const;
   double share(std::string_view key, double fallback) const;
   bool flag(std::string_view key, bool fallback) const;
   // Whether `architectures` ends in this, as in "ForTokenClassification".

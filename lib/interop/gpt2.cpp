@@ -18,7 +18,7 @@ Spec gpt2_body(const Checkpoint& c) {
                         .positions = Positions::learned,
                         .context = c.size("n_positions", 1024),
                         .dropout = c.share("embd_pdrop", 0.1)},
-            .blocks = std::vector(c.size("n_layer"), block),
+            .blocks = std::vector(c.layers("n_layer"), block),
             .readout = {.norm = true, .loss_on = Coverage::all},
             .init = Init::small,
             .norm_eps = c.share("layer_norm_epsilon", 1e-5)};

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "records/csv.h"
+#include "records/csv_cells.h"
 
 namespace iclab::plot {
 

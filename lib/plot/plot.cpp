@@ -4,7 +4,7 @@
 #include "plot/filter.h"
 #include "plot/row_figure.h"
 #include "plot/tensor_figure.h"
-#include "records/csv.h"
+#include "records/flat_row.h"
 #include "records/reader.h"
 
 namespace iclab::plot {

@@ -10,7 +10,7 @@
 #include "plot/filter.h"
 #include "plot/markup.h"
 #include "plot/report_style.h"
-#include "records/csv.h"
+#include "records/flat_row.h"
 #include "records/reader.h"
 
 namespace iclab::plot {

@@ -4,7 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/value.h"
 #include "records/csv_layout.h"
 #include "records/csv_rows.h"
 
@@ -47,20 +46,5 @@ class CsvReader {
   mutable Index known_offset_ = 0;
   mutable Index known_line_ = 1;
 };
-
-// One line, with its newline.
-std::string csv_line(const std::vector<std::string>& cells);
-
-// Text that a spreadsheet would compute, or turn into a number or a date, gets an apostrophe first.
-std::string spreadsheet_cell(const Value& value);
-// The value of such a cell. Between semicolons, a number may have a decimal comma.
-Value cell_value(std::string_view cell, char separator);
-
-// {"model":{"width":64}} becomes {"model.width":64}, and back.
-Value flattened(const Value& row);
-Value unflattened(const Value& flat);
-
-// A word as a number or truth value where it reads as one, and otherwise as a string.
-Value typed_word(std::string_view word);
 
 }  // namespace iclab

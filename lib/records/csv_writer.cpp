@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "records/csv.h"
+#include "records/csv_cells.h"
+#include "records/flat_row.h"
 #include "records/input_file.h"
 #include "records/json.h"
 #include "records/ndjson.h"
@@ -37,9 +38,7 @@ void CsvWriter::add(const Record& record) {
 
 void CsvWriter::add_row(const Value& row) {
   const Value flat = flattened(row);
-  for (const auto& member : flat.as_object()) {
-    if (std::ranges::count(columns_, member.first) == 0) columns_.push_back(member.first);
-  }
+  add_new_columns(columns_, flat);
   const std::string text = to_json(flat);
   is_ascii_ = is_ascii_ && is_ascii(text);
   rows_.add(text);
@@ -65,9 +64,10 @@ void CsvWriter::add_prompts(const Record& record) {
 
 void CsvWriter::add_elements(const Record& record) {
   for (const auto& [name, tensor] : record.tensors) {
-    const Value elements = nested_arrays(tensor.reshaped({tensor.size()}));
+    const Tensor elements = tensor.reshaped({tensor.size()});
     for (Index i = 0; i < tensor.size(); ++i) {
-      Value row = Value::object({{"tensor", name}, {"value", elements.as_array()[i]}});
+      const Value element = nested_arrays(elements.slice(i, 1)).as_array().front();
+      Value row = Value::object({{"tensor", name}, {"value", element}});
       Index stride = tensor.size();
       for (Index axis = 0; axis < tensor.rank(); ++axis) {
         stride /= tensor.shape()[axis];

@@ -5,6 +5,8 @@
 
 #include "core/error.h"
 #include "records/csv.h"
+#include "records/csv_cells.h"
+#include "records/flat_row.h"
 #include "records/npy.h"
 #include "records/reader.h"
 #include "records/text_encoding.h"

@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/options.h"
 #include "core/text.h"
-#include "records/csv.h"
+#include "records/flat_row.h"
 
 namespace iclab {
 namespace {
@@ -72,16 +72,6 @@ std::string summary(const Record& record) {
   return text;
 }
 
-std::vector<std::string> all_columns(const std::vector<Value>& rows) {
-  std::vector<std::string> columns;
-  for (const auto& row : rows) {
-    for (const auto& member : row.as_object()) {
-      if (std::ranges::count(columns, member.first) == 0) columns.push_back(member.first);
-    }
-  }
-  return columns;
-}
-
 // The value of a task's or model's column if all the rows that have the owner agree, else null.
 Value shared_value(const std::vector<Value>& rows, const std::string& column) {
   const std::string owner = column.substr(0, column.find('.') + 1);
@@ -114,9 +104,11 @@ void TableWriter::add(const Record& record, OutputFile& output) {
 
 void TableWriter::flush(OutputFile& output) {
   if (pending_.empty()) return;
+  std::vector<std::string> all_columns;
+  for (const auto& row : pending_) add_new_columns(all_columns, row);
   Value caption = Value::object();
   std::vector<std::string> columns;
-  for (const auto& column : all_columns(pending_)) {
+  for (const auto& column : all_columns) {
     if (Value shared = shared_value(pending_, column); !shared.is_null()) {
       caption.set(column, std::move(shared));
     } else if (column != "kind") {

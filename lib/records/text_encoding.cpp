@@ -60,6 +60,10 @@ bool is_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
 }
 
+std::string_view without_byte_order_mark(std::string_view utf8) {
+  return utf8.substr(utf8.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
 WideEncoding marked_encoding(std::string_view start) {
   if (start.starts_with("\xFF\xFE\0\0"sv)) return {"UTF-32LE", 4};
   if (start.starts_with("\0\0\xFE\xFF"sv)) return {"UTF-32BE", 4, true};

@@ -15,6 +15,7 @@ struct WideEncoding {
 WideEncoding marked_encoding(std::string_view start);
 
 bool is_ascii(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view utf8);
 
 // Text as UTF-8 without a byte-order mark. Unless it is named or marked, the encoding is UTF-8, or
 // where the bytes are not valid as that, Windows-1252, which holds the letters of Latin-1.

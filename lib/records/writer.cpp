@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "records/binary.h"
-#include "records/csv.h"
+#include "records/csv_cells.h"
 #include "records/ndjson.h"
 
 namespace iclab {

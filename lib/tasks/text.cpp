@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "records/csv.h"
+#include "records/csv_cells.h"
 #include "records/text_encoding.h"
 #include "tasks/corpus.h"
 

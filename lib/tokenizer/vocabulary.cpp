@@ -5,8 +5,8 @@
 #include "core/error.h"
 #include "core/options.h"
 #include "core/text.h"
-#include "records/input_file.h"
 #include "records/json.h"
+#include "records/text_encoding.h"
 
 namespace iclab {
 namespace {
@@ -24,20 +24,13 @@ TokenId checked_id(const Value& id) {
   return static_cast<TokenId>(number);
 }
 
-// Without a byte-order mark; empty if there is no such file.
-std::string_view text_in(const VocabularyFiles& files, const std::string& name) {
-  std::string_view text = files.contains(name) ? std::string_view(files.at(name)) : "";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  return text;
-}
-
 Value json_in(const VocabularyFiles& files, const std::string& name) {
   if (!files.contains(name)) return Value::object();
-  return at_place(name, [&] { return parse_json(text_in(files, name)); });
+  return at_place(name, [&] { return parse_json(without_byte_order_mark(files.at(name))); });
 }
 
 std::vector<std::string> lines_in(const VocabularyFiles& files, const std::string& name) {
-  auto lines = split(text_in(files, name), '\n');
+  auto lines = split(without_byte_order_mark(files.at(name)), '\n');
   if (lines.back().empty()) lines.pop_back();
   for (auto& line : lines) line.erase(line.find_last_not_of(" \t\r") + 1);
   return lines;

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "records/csv.h"
+#include "records/csv_cells.h"
 #include "records/json.h"
 #include "records/reader.h"
 #include "records/writer.h"

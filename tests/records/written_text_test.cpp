@@ -1,4 +1,6 @@
+#include "core/text.h"
 #include "records/csv.h"
+#include "records/csv_cells.h"
 #include "records/json.h"
 #include "records/reader.h"
 #include "records/text_encoding.h"
@@ -84,6 +86,20 @@ TEST_CASE("records are read as people write them") {
     check_refusal(words, [&] { records_in(bytes); });
   }
   check_refusal("one JSON object", [] { parse_written_object("{}\n{}"); });
+}
+
+TEST_CASE("a table of one column has no footer") {
+  CsvReader reader("review\ngood\nTotal\nbad\n", "reviews", {.may_have_titles = true});
+  std::string found;
+  for (std::vector<std::string> cells; reader.next(cells);) found += cells[0] + " ";
+  CHECK(found == "good Total bad ");
+  CHECK(reader.notes().empty());
+}
+
+TEST_CASE("an excerpt ends between characters") {
+  const std::string start(59, 'a');
+  CHECK(excerpt(start + "b") == "'" + start + "b'");
+  CHECK(excerpt(start + "é") == "'" + start + "...'");
 }
 
 TEST_CASE("text stays text in a spreadsheet, and comes back as it was") {

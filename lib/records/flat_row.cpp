@@ -1,0 +1,46 @@
+#include "records/flat_row.h"
+
+#include <algorithm>
+
+namespace iclab {
+namespace {
+
+void flatten_into(Value& flat, const Value& object, const std::string& prefix) {
+  for (const auto& [key, value] : object.as_object()) {
+    if (value.is_object()) {
+      flatten_into(flat, value, prefix + key + ".");
+    } else {
+      flat.set(prefix + key, value);
+    }
+  }
+}
+
+}  // namespace
+
+Value flattened(const Value& row) {
+  Value flat = Value::object();
+  flatten_into(flat, row, "");
+  return flat;
+}
+
+Value unflattened(const Value& flat) {
+  Value row = Value::object();
+  for (const auto& [name, value] : flat.as_object()) {
+    const auto dot = name.find('.');
+    const std::string owner = name.substr(0, dot);
+    if (dot == std::string::npos || flat.has(owner)) {
+      row.set(name, value);
+    } else {
+      row.set(owner, Value(row.get(owner)).set(name.substr(dot + 1), value));
+    }
+  }
+  return row;
+}
+
+void add_new_columns(std::vector<std::string>& columns, const Value& flat) {
+  for (const auto& member : flat.as_object()) {
+    if (std::ranges::count(columns, member.first) == 0) columns.push_back(member.first);
+  }
+}
+
+}  // namespace iclab
