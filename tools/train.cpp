@@ -1,7 +1,6 @@
 #include "cli/command.h"
 #include "cli/progress_bar.h"
 #include "cli/sections.h"
-
 #include "training/loop.h"
 
 int main(int argc, char** argv) {

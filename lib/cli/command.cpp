@@ -1,6 +1,10 @@
 #include "cli/command.h"
 
 #include <malloc.h>
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include <algorithm>
 
 #include "cli/completion.h"
 #include "cli/flags.h"
@@ -20,6 +24,26 @@ void keep_freed_blocks() {
 #ifdef M_MMAP_THRESHOLD
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
+#endif
+}
+
+// `ulimit -v` counts the addresses that each thread reserves for its stack and its own heap. Each
+// of the two may take a twentieth, which is within what require_memory leaves.
+void fit_threads_to_address_space(Index& threads) {
+  rlimit cap{};
+  if (getrlimit(RLIMIT_AS, &cap) != 0 || cap.rlim_cur == RLIM_INFINITY) return;
+  const auto how_many = [&](std::size_t bytes) {
+    return std::min(threads, 1 + static_cast<Index>(cap.rlim_cur / 20 / bytes));
+  };
+  pthread_attr_t defaults;
+  std::size_t stack_bytes = 0;
+  pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(&defaults, &stack_bytes);
+  pthread_attr_destroy(&defaults);
+  threads = how_many(stack_bytes);
+#ifdef M_ARENA_MAX
+  constexpr std::size_t kHeapBytes = std::size_t{64} << 20;
+  mallopt(M_ARENA_MAX, static_cast<int>(how_many(kHeapBytes)));
 #endif
 }
 
@@ -47,6 +71,7 @@ int parse_and_run(const std::string& name, Command& command, int argc, char** ar
     return print(fmt::format("{} (iclab) {}, {} kernels\n", name, ICLAB_VERSION, simd));
   invocation.words = std::move(flags.words);
   invocation.settings = command.options.apply_known(common.apply_known(flags.settings));
+  fit_threads_to_address_space(invocation.threads);
   return work(invocation);
 }
 

@@ -59,7 +59,6 @@ struct Invocation : CommonOptions {
 
   // The writer that -o, --format and --tag describe. Neither it nor the tool's other outputs may
   // replace an input.
-
   std::unique_ptr<RecordWriter> open_output(std::vector<std::string> other_outputs = {}) const;
 };
 
