@@ -23,10 +23,11 @@ int main(int argc, char** argv) {
   return run_command("gen-model", std::move(command), argc, argv, [&](const Invocation& call) {
     if (call.words.size() != 1)
       throw UsageError("name one construction: {}", join(names_in(construction_table())));
+    const Value tags = parse_tags(call.tags);
+    RecordWriter output(call.output, call.format);  // first, since a search may take minutes
     Model model = construct(call.words[0], call.settings, precision);
-    model.tags = parse_tags(call.tags);
+    model.tags = tags;
     if (!name.empty()) model.name = name;
-    RecordWriter output(call.output, call.format);
     output.write(to_record(model));
     output.finish();
     return 0;
