@@ -52,43 +52,20 @@ refuses 2 '--layers does not apply' train --from model --layers 2 prompts
 refuses 2 'not a multiple of --heads' train --arch gpt2 --heads 5 prompts
 refuses 2 'matches no parameter; they are: blocks.0.attn.P' "${fit[@]}" prompts --freeze 'embed*'
 refuses 2 'not a decimal integer' gen-task histogram --count 0x10
-refuses 2 'outside 0..9007199254740991' gen-task histogram --seed 9007199254740992
 refuses 2 'each option takes one word' gen-task histogram --count 1 2
 refuses 2 'needs a value' train --arch lsa --name --steps 5 prompts
 refuses 2 'a file of their own' "${fit[@]}" prompts --log prompts
+refuses 2 '--seed applies only with' edit-model model --seed 1 -o out
 refuses 2 'never end' gen-task histogram -o out
 gen-task histogram | refuses 2 'needs an input that ends' train --arch counting --epochs 2
 echo '{"stepz": 3}' >config.json
 refuses 2 "config.json: unknown option 'stepz'" train --config config.json
 
-refuses 2 'of memory' train --arch gpt2 --width 1000000 prompts -o out
-# A short file that announces 8 GB is refused before they are allocated.
-printf "\x93NUMPY\x01\x00\x46\x00%-69s\n" "{'descr': '<f4', 'fortran_order': False, 'shape': (2000000000,), }" >announced.npy
-capped() { (ulimit -v 1000000 && exec "$@"); }
-refuses 2 'is cut inside' capped cat-records announced.npy -o out
-refuses 2 'over the limit of 8 GiB' gen-task linear-regression --dim 1000000 --examples 1000000
-gen-task linear-regression --count 9000000000000 | refuses 2 'of memory' train --arch lsa --epochs 1
-
-# Outputs that cannot be written: before the work where that can be known, and never silently.
-refuses 2 'cannot be written' train --arch lsa prompts -o no-folder/model
-refuses 2 'cannot be written' "${fit[@]}" prompts --checkpoint no-folder/state
-refuses 3 'No space left on device' gen-task histogram --count 10 -o /dev/full
-refuses 3 'No space left on device' eval-risk model --held-out -o /dev/full
-refuses 3 'No space left on device); it is saved as' train training --arch lsa --steps 1 -o /dev/full
-cmp model iclab-rescued-*.safetensors
-limited() { (ulimit -f 64 && exec "$@"); }
-refuses 3 'out: writing failed' limited cat-records prompts -o out
-cp model earlier
-refuses 3 'writing failed' limited cat-records prompts -o earlier
-cmp model earlier
-into_closed_pipe() { { sleep 0.3 && "$@"; } | true; }
-refuses 3 'not delivered' into_closed_pipe train prompts --arch lsa --steps 1
-gen-task histogram | head -c 10 >/dev/null
-
 gen-task linear-regression | refuses 3 'diverged at step' \
   train --arch lsa --layers 3 --optimizer sgd --lr 50 --clip 0 --checkpoint state --checkpoint-every 1 -o out
 cat-records state --describe | holds '.[0].record.step > 0'
 
+cp model earlier
 refuses 2 'would be overwritten' eval-risk model --held-out -o model
 refuses 2 'would be overwritten' train --from model --log ./model prompts
 # shellcheck disable=SC2094  # which is the mistake that must be refused

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# An output that cannot be written is refused before the work where that can be known, and never fails silently.
+source "$(dirname "$0")/common.sh"
+
+gen-task linear-regression --count 640 -o prompts
+fit=(train --arch gpt2 --layers 1 --width 16 --batch 16 --steps 80)
+cat prompts prompts >twice
+"${fit[@]}" twice -o model
+# limited KIB COMMAND..: as on a disk that fills up.
+limited() { (ulimit -f "$1" && exec "${@:2}"); }
+was_rescued() { cmp model iclab-rescued-*.safetensors && rm iclab-rescued-*.safetensors; }
+
+# This training would never end.
+briefly() { (ulimit -t 20 && exec "$@"); }
+mkdir folder
+for option in -o --log --checkpoint; do
+  for path in no-folder/file folder model/file; do
+    gen-task linear-regression | refuses 2 "$path: cannot be written" briefly train --arch lsa --steps 1000000000000 "$option" $path
+  done
+done
+refuses 2 'cannot be written' briefly gen-model markov-optimum --length 12 -o no-folder/model
+
+# A full disk.
+refuses 3 'No space left on device' gen-task histogram --count 10 -o /dev/full
+refuses 3 'No space left on device' eval-risk model --held-out --count 8 -o /dev/full
+refuses 3 'No space left on device); it is saved as' "${fit[@]}" twice -o /dev/full
+was_rescued
+refuses 3 '/dev/full: writing failed' "${fit[@]}" twice --log /dev/full -o out
+refuses 3 'out: writing failed' limited 8 cat-records prompts -o out
+refuses 3 'a temporary file failed' limited 8 cat-records prompts --format csv -o /dev/null
+refuses 3 'log: writing failed' limited 8 "${fit[@]}" twice --log log -o out
+echo before >earlier
+refuses 3 'not delivered (earlier: writing failed: File too large); it could not be saved elsewhere' \
+  limited 8 "${fit[@]}" twice -o earlier
+[[ $(<earlier) == before ]] || fail 'a failed run replaced the earlier file'
+room=$(($(stat -c %s model) / 1024 + 1))  # for the model, but not for its optimiser too
+refuses 3 'state: writing failed' limited $room "${fit[@]}" twice --checkpoint state --checkpoint-every 10 -o out
+refuses 0 'warning: the last checkpoint was not saved' limited $room "${fit[@]}" twice --checkpoint state --checkpoint-every 80 -o whole
+cmp model whole
+[[ ! -e state ]] || fail 'a part of a checkpoint was left'
+
+# A pipe whose reader has left.
+exec {closed}> >(true)
+wait $!
+into_closed_pipe() { "$@" >&"$closed"; }
+into_closed_pipe gen-task histogram
+refuses 3 'not delivered (the reader closed the pipe); it is saved as' into_closed_pipe "${fit[@]}" twice
+was_rescued
+refuses 3 'its reader left before training ended' "${fit[@]}" twice --log "/dev/fd/$closed" -o out
+into_closed_pipe "${fit[@]}" twice --emit-every 10 --checkpoint stopped
+cat-records stopped --describe | holds '.[0].record.step == 10'
+
+# A folder that vanishes once training has begun.
+vanishing() {
+  mkdir -p folder
+  rm -f log
+  { cat prompts && wait_for test -s log && rm -r folder && cat prompts 2>/dev/null || true; } | "${fit[@]}" --log log "$@"
+}
+refuses 3 'No such file or directory); it is saved as' vanishing -o folder/model
+was_rescued
+refuses 0 'warning: the last checkpoint was not saved' vanishing --checkpoint folder/state --checkpoint-every 80 -o kept
+cmp model kept
+refuses 2 'folder/state: cannot be written' vanishing --checkpoint folder/state --checkpoint-every 50 -o out
+
+# Temporary files are made in TMPDIR.
+mkdir temporary
+touch -d 2000-01-01 temporary
+TMPDIR=$PWD/temporary cat-records prompts --count 1 --format csv >/dev/null
+[[ temporary -nt prompts && -z $(ls temporary) ]] || fail 'TMPDIR was not used, or a file was left in it'
