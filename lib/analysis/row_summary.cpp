@@ -3,7 +3,7 @@
 #include "analysis/baseline_settings.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "records/csv.h"
+#include "records/flat_row.h"
 #include "records/json.h"
 #include "tasks/source.h"
 

@@ -4,6 +4,8 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "records/csv.h"
+#include "records/csv_cells.h"
+#include "records/text_encoding.h"
 #include "tasks/column_choice.h"
 #include "tasks/corpus.h"
 
