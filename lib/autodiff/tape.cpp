@@ -77,14 +77,7 @@ void Tape<T>::multiply(const Product<T>& product) const {
   pool_->run(ceil_div(m, rows) * across, [&](Index job, Index /*thread*/) {
     const Index i = job / across * rows;
     const Index j = job % across * cols;
-    Product<T> part = product;
-    part.m = std::min(rows, m - i);
-    part.n = std::min(cols, n - j);
-    part.a.data += i * part.a.row;
-    part.b.data += j * part.b.col;
-    part.c.data += i * part.c.row + j;
-    if (part.addend.data != nullptr) part.addend.data += i * part.addend.row + j;
-    kernels<T>().gemm(part);
+    kernels<T>().gemm(product.part(i, std::min(rows, m - i), j, std::min(cols, n - j)));
   });
 }
 

@@ -17,6 +17,7 @@ struct Strided {
   Index col = 1;
   Index batch = 0;
 
+  Strided from(Index i, Index j) const { return {data + i * row + j * col, row, col, batch}; }
   Strided transposed() const { return {data, col, row, batch}; }
   operator Strided<const T>() const { return {data, row, col, batch}; }
 };
@@ -35,9 +36,27 @@ struct Product {
   Strided<const T> addend{};
   T scale = 1;
   Index batch = 1;
+
+  // What makes the rows i .. i + rows and the columns j .. j + cols of c.
+  Product part(Index i, Index rows, Index j, Index cols) const {
+    return {rows,
+            cols,
+            k,
+            a.from(i, 0),
+            b.from(0, j),
+            c.from(i, j),
+            addend.data != nullptr ? addend.from(i, j) : addend,
+            scale,
+            batch};
+  }
+  // The terms first .. first + count of every sum, which go on from the earlier ones in c.
+  Product stage(Index first, Index count) const {
+    return {m,     n,    count, a.from(0, first), b.from(first, 0), c, first > 0 ? c : addend,
+            scale, batch};
+  }
 };
 
-inline constexpr Index kLaneCount = 32;
+inline constexpr Index kLaneCount = 64;
 // The matrix of a product in lanes that has plain numbers. A shared c is the sum over the lanes.
 enum class Shared { none, a, b, c };
 
@@ -93,6 +112,9 @@ struct Kernels {
   void (*add_scaled)(Index n, T scale, const T* x, T* y);  // y += scale * x
   void (*add_column_sums)(Index rows, Index cols, const T* x, T* sums);
   T (*dot)(Index n, const T* a, const T* b);
+  // y [rows] = x [rows, cols] w, added in order and never fused, so that every set gives the same
+  // bits. It is for rows that are too short for `gemm` to pay.
+  void (*dot_rows)(Index rows, Index cols, const T* x, const T* w, T* y);
 
   void (*relu)(Index n, const T* x, T* y);
   void (*relu_backward)(Index n, const T* x, T* grad);  // in place

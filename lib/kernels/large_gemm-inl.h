@@ -56,40 +56,29 @@ HWY_NOINLINE void pack_block(Strided<const T> b, Index depth, Index cols, T* blo
   }
 }
 
-// `p` is the part of a product whose b has been packed into `block`. `strip` has room for a strip
-// of a, which is copied where it is transposed.
+// `p` is the part of a product whose b has been packed into `block`. `copy` has room for a strip
+// of a, which goes there if it is transposed.
 template <class T>
-HWY_NOINLINE void multiply_block(const Product<T>& p, const T* block, T* strip) {
+HWY_NOINLINE void multiply_block(const Product<T>& p, const T* block, T* copy) {
   const Index tiles = ceil_div(p.n, kPanelWidth<T>) * kStripTiles;
   for (Index first = 0; first < p.m; first += kStripRows) {
     const Index rows = std::min(kStripRows, p.m - first);
-    Strided<const T> a{p.a.data + first * p.a.row, p.a.row, p.a.col};
-    const Strided<const T> next{a.data + rows * a.row, a.row, a.col};
-    if (a.row == 1) {
-      pack_panel(a.data, a.col, 1, p.k, rows, strip, kStripRows);
-      a = {strip, 1, kStripRows};
+    Product<T> strip = p.part(first, rows, 0, p.n);
+    const Strided<const T> next = strip.a.from(rows, 0);
+    if (p.a.row == 1) {
+      pack_panel(strip.a.data, p.a.col, 1, p.k, rows, copy, kStripRows);
+      strip.a = {copy, 1, kStripRows};
     }
     for (Index tile = 0; tile < tiles; ++tile) {
-      const Index r = tile % kStripTiles * kTileRows;
-      if (r >= rows) continue;
-      const Index i = first + r;
+      const Index i = tile % kStripTiles * kTileRows;
+      if (i >= rows) continue;
       const Index j = tile / kStripTiles * kPanelWidth<T>;
-      const Index count = std::min<Index>(kTileRows, rows - r);
-      const Panel<T> panel{.depth = p.k,
-                           .cols = std::min(kPanelWidth<T>, p.n - j),
-                           .a = a.data + r * a.row,
-                           .a_row = a.row,
-                           .a_col = a.col,
-                           .b = block + j * p.k,
-                           .b_row = kPanelWidth<T>,
-                           .c = p.c.data + i * p.c.row + j,
-                           .c_row = p.c.row,
-                           .addend = p.addend.data ? p.addend.data + i * p.addend.row + j : nullptr,
-                           .addend_row = p.addend.row,
-                           .scale = p.scale};
-      prefetch_rows<T>(panel.c, panel.c_row, count, panel.cols);
+      Panel<T> panel =
+          strip.part(i, std::min<Index>(kTileRows, rows - i), j, std::min(kPanelWidth<T>, p.n - j));
+      panel.b = {block + j * p.k, kPanelWidth<T>};
+      prefetch_rows<T>(panel.c.data, panel.c.row, panel.m, panel.n);
       prefetch_part(next, std::min(kStripRows, p.m - first - rows), p.k, tile, tiles);
-      multiply_panel(panel, count);
+      multiply_panel(panel);
     }
   }
 }
@@ -99,14 +88,8 @@ HWY_NOINLINE void large_gemm(const Product<T>& p) {
   thread_local AlignedVector<T> scratch(kPanelDepth * (kBlockWidth<T> + kStripRows));
   for (Index j = 0; j < p.n; j += kBlockWidth<T>) {
     for (Index k = 0; k < p.k; k += kPanelDepth) {
-      Product<T> part = p;
-      part.n = std::min(kBlockWidth<T>, p.n - j);
-      part.k = std::min(kPanelDepth, p.k - k);
-      part.a.data += k * p.a.col;
-      part.b.data += k * p.b.row + j * p.b.col;
-      if (k > 0) part.addend = p.c;
-      if (part.addend.data != nullptr) part.addend.data += j;
-      part.c.data += j;
+      const Product<T> part = p.part(0, p.m, j, std::min(kBlockWidth<T>, p.n - j))
+                                  .stage(k, std::min(kPanelDepth, p.k - k));
       pack_block(part.b, part.k, part.n, scratch.data());
       multiply_block(part, scratch.data(), &scratch[kPanelDepth * kBlockWidth<T>]);
     }

@@ -1,54 +1,85 @@
-// Philox4x32-10 with one counter in each lane. What a stream holds does not depend on the width
-// of a vector, or on the streams drawn beside it.
+// Philox4x32-10 with one counter in each 64-bit lane. What a stream holds does not depend on the
+// width of a vector, or on the streams drawn beside it.
 
 using Words = Vec<std::uint32_t>;
+// A word in the low half of each lane, which is all that a widening product reads.
+using WideWords = Vec<std::uint64_t>;
 
-inline constexpr Index kCounters = 256;  // counters in flight: 4 KiB
+inline constexpr Index kCounters = 256;  // at a time: 4 KiB
+// Vectors that are encrypted side by side, so that their products overlap.
+inline constexpr int kSideBySide = kRegisters / 8;
 
-struct Counters {
-  alignas(64) std::uint32_t words[4][kCounters + 16];  // a vector may run past the last
+// Counts through the positions of one stream after another.
+class CounterLanes {
+ public:
+  HWY_INLINE CounterLanes(Index first_stream, Index per_stream) : per_stream_(per_stream) {
+    Index positions[kLanes<Index>];
+    Index streams[kLanes<Index>];
+    for (Index lane = 0; lane < kLanes<Index>; ++lane) {
+      positions[lane] = lane % per_stream;
+      streams[lane] = first_stream + lane / per_stream;
+    }
+    position_ = Whole<Index>().load(positions);
+    stream_ = Whole<Index>().load(streams);
+  }
+
+  HWY_INLINE void next(std::uint32_t purpose, WideWords (&counter)[4]) {
+    const Tag<std::uint64_t> wide;
+    counter[0] = hn::BitCast(wide, position_);
+    counter[1] = splat<std::uint64_t>(purpose);
+    counter[2] = hn::BitCast(wide, stream_);
+    counter[3] = hn::ShiftRight<32>(counter[2]);
+    position_ = hn::Add(position_, splat(positions_ahead_));
+    const auto wraps = hn::Gt(position_, splat(per_stream_ - 1));
+    position_ = hn::Sub(position_, hn::IfThenElseZero(wraps, splat(per_stream_)));
+    stream_ =
+        hn::Add(stream_, hn::IfThenElse(wraps, splat(streams_ahead_ + 1), splat(streams_ahead_)));
+  }
+
+ private:
+  Vec<Index> position_, stream_;
+  Index per_stream_;
+  Index positions_ahead_ = kLanes<Index> % per_stream_;
+  Index streams_ahead_ = kLanes<Index> / per_stream_;
 };
 
-HWY_INLINE void multiply_wide(Words x, std::uint32_t factor, Words& high, Words& low) {
-  const Tag<std::uint32_t> d;
-  const Tag<std::uint64_t> wide;
-  const auto odd_lanes = hn::BitCast(d, hn::ShiftRight<32>(hn::BitCast(wide, x)));
-  const auto even = hn::MulEven(x, splat(factor));
-  const auto odd = hn::MulEven(odd_lanes, splat(factor));
-  high = hn::OddEven(hn::BitCast(d, odd), hn::BitCast(d, hn::ShiftRight<32>(even)));
-  low = hn::OddEven(hn::BitCast(d, hn::ShiftLeft<32>(odd)), hn::BitCast(d, even));
+HWY_INLINE Words as_words(WideWords x) { return hn::BitCast(Tag<std::uint32_t>(), x); }
+
+HWY_INLINE void philox_round(WideWords (&c)[4], WideWords key0, WideWords key1) {
+  const WideWords product0 = hn::MulEven(as_words(c[0]), splat(kPhiloxMultiplier0));
+  const WideWords product2 = hn::MulEven(as_words(c[2]), splat(kPhiloxMultiplier1));
+  c[0] = hn::Xor3(hn::ShiftRight<32>(product2), c[1], key0);
+  c[1] = product2;
+  c[2] = hn::Xor3(hn::ShiftRight<32>(product0), c[3], key1);
+  c[3] = product0;
 }
 
-HWY_INLINE void philox_round(Words (&w)[4], std::uint32_t key0, std::uint32_t key1) {
-  const Words mixed0 = hn::Xor(w[1], splat(key0));
-  const Words mixed2 = hn::Xor(w[3], splat(key1));
-  Words high0;
-  Words high2;
-  multiply_wide(w[0], kPhiloxMultiplier0, high0, w[3]);
-  multiply_wide(w[2], kPhiloxMultiplier1, high2, w[1]);
-  w[0] = hn::Xor(high2, mixed0);
-  w[2] = hn::Xor(high0, mixed2);
-}
-
-// Two rounds at a time over all the counters, whose multiplications are independent and so overlap.
+// The words of the next `count` counters: 0 and 2 of each into `even`, and 1 and 3 into `odd`.
 // Meanwhile the place for the results, which is seldom in the cache, is fetched.
-inline void encrypt(Counters& counters, Index count, std::uint64_t key, const void* destination) {
-  const auto* to_fetch = static_cast<const char*>(destination);
+HWY_INLINE void encrypt(CounterLanes& counters, const RandomStreams& streams, Index count,
+                        std::uint32_t* even, std::uint32_t* odd, const void* destination) {
   const Whole<std::uint32_t> v;
-  auto key0 = static_cast<std::uint32_t>(key);
-  auto key1 = static_cast<std::uint32_t>(key >> 32);
-  auto& c = counters.words;
-  for (int round = 0; round < kPhiloxRounds; round += 2) {
-    for (Index i = 0; i < count; i += kLanes<std::uint32_t>) {
-      Words w[4] = {v.load(c[0] + i), v.load(c[1] + i), v.load(c[2] + i), v.load(c[3] + i)};
-      __builtin_prefetch(to_fetch, 1);
-      to_fetch += sizeof(w) / (kPhiloxRounds / 2);
-      philox_round(w, key0, key1);
-      philox_round(w, key0 + kPhiloxKeyStep0, key1 + kPhiloxKeyStep1);
-      for (int word = 0; word < 4; ++word) v.store(w[word], c[word] + i);
+  for (Index i = 0; i < 2 * count;) {
+    WideWords sets[kSideBySide][4];
+#pragma GCC unroll 4
+    for (auto& c : sets) counters.next(streams.purpose, c);
+    auto key0 = splat(streams.key);
+    auto key1 = splat(streams.key >> 32);
+#pragma GCC unroll 2
+    for (int round = 0; round < kPhiloxRounds; ++round) {
+#pragma GCC unroll 4
+      for (auto& c : sets) philox_round(c, key0, key1);
+      key0 = hn::Add(key0, splat<std::uint64_t>(kPhiloxKeyStep0));
+      key1 = hn::Add(key1, splat<std::uint64_t>(kPhiloxKeyStep1));
     }
-    key0 += 2 * kPhiloxKeyStep0;
-    key1 += 2 * kPhiloxKeyStep1;
+#pragma GCC unroll 4
+    for (const auto& c : sets) {
+      v.store(hn::OddEven(as_words(hn::ShiftLeft<32>(c[2])), as_words(c[0])), even + i);
+      v.store(hn::OddEven(as_words(hn::ShiftLeft<32>(c[3])), as_words(c[1])), odd + i);
+      for (Index j = 0; j < 8 * kLanes<std::uint32_t>; j += kAlignment)
+        __builtin_prefetch(static_cast<const char*>(destination) + 8 * i + j, 1);
+      i += kLanes<std::uint32_t>;
+    }
   }
 }
 
@@ -93,59 +124,31 @@ inline void box_muller(std::uint32_t* a, std::uint32_t* b, Index count) {
   }
 }
 
-// A place in the sequence of all counters of all streams.
-struct CounterCursor {
-  Index stream = 0;
-  Index position = 0;
-
-  // Calls visit(offset, length) for each run of one stream among the next `count` counters.
-  template <class Visit>
-  HWY_INLINE void advance(Index count, Index per_stream, const Visit& visit) {
-    for (Index offset = 0; offset < count;) {
-      const Index length = std::min(count - offset, per_stream - position);
-      visit(offset, length);
-      offset += length;
-      position += length;
-      if (position == per_stream) *this = {stream + 1, 0};
-    }
-  }
-};
-
 template <class Out>
 void fill_streams(const RandomStreams& streams, Index each, Out* out) {
+  if (each == 0) return;
   const Whole<std::uint32_t> v;
   const Index per_stream = ceil_div(each, 4);
-  const Words lane_numbers = hn::Iota(Tag<std::uint32_t>(), 0);
-  Counters counters{};
-  auto& c = counters.words;
+  CounterLanes counters(streams.first, per_stream);
+  alignas(64) std::uint32_t even[2 * kCounters];
+  alignas(64) std::uint32_t odd[2 * kCounters];
   alignas(64) std::uint32_t ordered[4 * kCounters];
-  CounterCursor in;
-  CounterCursor done;
+  Index place = 0;  // in its stream, of the next word
   for (Index left = per_stream * streams.count; left > 0; left -= kCounters) {
     const Index count = std::min(left, kCounters);
-    std::fill_n(c[1], count, streams.purpose);
-    in.advance(count, per_stream, [&](Index offset, Index length) ICLAB_INLINE_LAMBDA {
-      const Index stream = streams.first + in.stream;
-      for (Index i = 0; i < length; i += kLanes<std::uint32_t>) {
-        const auto position = splat(static_cast<std::uint32_t>(in.position + i));
-        v.store(hn::Add(position, lane_numbers), c[0] + offset + i);
-        v.store(splat(static_cast<std::uint32_t>(stream)), c[2] + offset + i);
-        v.store(splat(static_cast<std::uint32_t>(stream >> 32)), c[3] + offset + i);
-      }
-    });
-    encrypt(counters, count, streams.key, out + done.stream * each + 4 * done.position);
-    if constexpr (std::is_same_v<Out, float>) {
-      box_muller(c[0], c[1], count);
-      box_muller(c[2], c[3], count);
+    encrypt(counters, streams, count, even, odd, out);
+    if constexpr (std::is_same_v<Out, float>) box_muller(even, odd, 2 * count);
+    for (Index i = 0; i < 2 * count; i += kLanes<std::uint32_t>)
+      hn::StoreInterleaved2(v.load(even + i), v.load(odd + i), Tag<std::uint32_t>(),
+                            ordered + 2 * i);
+    // The last counter of a stream may have words to spare.
+    for (Index i = 0; i < 4 * count;) {
+      const Index length = std::min(4 * count - i, each - place);
+      std::memcpy(out, ordered + i, sizeof(Out) * length);
+      out += length;
+      i += round_up(length, 4);
+      place = place + length == each ? 0 : place + length;
     }
-    for (Index i = 0; i < count; i += kLanes<std::uint32_t>) {
-      hn::StoreInterleaved4(v.load(c[0] + i), v.load(c[1] + i), v.load(c[2] + i), v.load(c[3] + i),
-                            Tag<std::uint32_t>(), ordered + 4 * i);
-    }
-    done.advance(count, per_stream, [&](Index offset, Index length) {
-      std::memcpy(out + done.stream * each + 4 * done.position, ordered + 4 * offset,
-                  sizeof(Out) * std::min(4 * length, each - 4 * done.position));
-    });
   }
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/random.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "kernels/scalar.h"
 
@@ -25,10 +26,16 @@ Index Random::below(Index bound) {
 
 // Floyd's sampling, whose cost does not depend on the bound.
 void Random::draw_distinct(Index bound, std::span<Index> drawn) {
+  constexpr Index kMostToSearch = 128;  // for more, a set is faster
+  std::unordered_set<Index> taken;
+  const bool uses_set = std::ssize(drawn) > kMostToSearch;
   for (Index i = 0; i < std::ssize(drawn); ++i) {
     const Index top = bound - std::ssize(drawn) + i;
     const Index candidate = below(top + 1);
-    drawn[i] = std::ranges::count(drawn.first(i), candidate) > 0 ? top : candidate;
+    const bool is_taken =
+        uses_set ? taken.contains(candidate) : std::ranges::count(drawn.first(i), candidate) > 0;
+    drawn[i] = is_taken ? top : candidate;
+    if (uses_set) taken.insert(drawn[i]);
   }
   shuffle(drawn);
 }

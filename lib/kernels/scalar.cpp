@@ -79,6 +79,11 @@ T dot(Index n, const T* a, const T* b) {
 }
 
 template <class T>
+void dot_rows(Index rows, Index cols, const T* x, const T* w, T* y) {
+  for (Index r = 0; r < rows; ++r) y[r] = dot(cols, x + r * cols, w);
+}
+
+template <class T>
 void relu(Index n, const T* x, T* y) {
   for (Index i = 0; i < n; ++i) y[i] = x[i] < 0 ? 0 : x[i];
 }

@@ -8,6 +8,7 @@ return {
     .add_scaled = add_scaled<T>,
     .add_column_sums = add_column_sums<T>,
     .dot = dot<T>,
+    .dot_rows = dot_rows<T>,
     .relu = relu<T>,
     .relu_backward = relu_backward<T>,
     .gelu = gelu<T>,

@@ -3,17 +3,18 @@
 template <class T>
 inline constexpr Index kSquare = 16 / sizeof(T);
 
-// The square at column j of these rows.
 template <class T>
-HWY_INLINE void transpose_square(const T* const (&rows)[kSquare<T>], Index j, T* to,
-                                 Index to_stride) {
+using SquareRow = hn::Vec<hn::Full128<T>>;
+
+// Calls take(i, column j + i) for the square at column j of these rows.
+template <class T, class Take>
+HWY_INLINE void for_columns(const T* const (&rows)[kSquare<T>], Index j, const Take& take) {
   const hn::Full128<T> d;
-  to += j * to_stride;
   const auto r0 = hn::LoadU(d, rows[0] + j);
   const auto r1 = hn::LoadU(d, rows[1] + j);
   if constexpr (kSquare<T> == 2) {
-    hn::StoreU(hn::InterleaveLower(d, r0, r1), d, to);
-    hn::StoreU(hn::InterleaveUpper(d, r0, r1), d, to + to_stride);
+    take(0, hn::InterleaveLower(d, r0, r1));
+    take(1, hn::InterleaveUpper(d, r0, r1));
   } else {
     const auto r2 = hn::LoadU(d, rows[2] + j);
     const auto r3 = hn::LoadU(d, rows[3] + j);
@@ -21,11 +22,19 @@ HWY_INLINE void transpose_square(const T* const (&rows)[kSquare<T>], Index j, T*
     const auto low13 = hn::InterleaveLower(d, r1, r3);
     const auto high02 = hn::InterleaveUpper(d, r0, r2);
     const auto high13 = hn::InterleaveUpper(d, r1, r3);
-    hn::StoreU(hn::InterleaveLower(d, low02, low13), d, to);
-    hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, to + to_stride);
-    hn::StoreU(hn::InterleaveLower(d, high02, high13), d, to + 2 * to_stride);
-    hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, to + 3 * to_stride);
+    take(0, hn::InterleaveLower(d, low02, low13));
+    take(1, hn::InterleaveUpper(d, low02, low13));
+    take(2, hn::InterleaveLower(d, high02, high13));
+    take(3, hn::InterleaveUpper(d, high02, high13));
   }
+}
+
+template <class T>
+HWY_INLINE void transpose_square(const T* const (&rows)[kSquare<T>], Index j, T* to,
+                                 Index to_stride) {
+  for_columns(rows, j, [&](Index i, SquareRow<T> column) ICLAB_INLINE_LAMBDA {
+    hn::StoreU(column, hn::Full128<T>(), to + (j + i) * to_stride);
+  });
 }
 
 // row(i) points at source row i.
@@ -52,4 +61,31 @@ template <class T>
 void transpose(Index rows, Index cols, const T* const* from, T* to, Index to_stride) {
   transpose_rows(
       rows, cols, [from](Index i) { return from[i]; }, to, to_stride);
+}
+
+// With a row in each lane. Squares step back from the edges, as above.
+template <class T>
+void dot_rows(Index rows, Index cols, const T* x, const T* w, T* y) {
+  constexpr Index kSide = kSquare<T>;
+  const hn::Full128<T> d;
+  if (rows < kSide || cols < kSide) {
+    std::fill_n(y, rows, T{0});
+    for (Index j = 0; j < cols; ++j) {
+      for (Index r = 0; r < rows; ++r) y[r] += x[r * cols + j] * w[j];
+    }
+    return;
+  }
+  for (Index next = 0; next < rows; next += kSide) {
+    const Index first = std::min(next, rows - kSide);
+    const T* sources[kSide];
+    for (Index r = 0; r < kSide; ++r) sources[r] = x + (first + r) * cols;
+    auto sum = hn::Zero(d);
+    for (Index done = 0; done < cols; done += kSide) {
+      const Index j = std::min(done, cols - kSide);
+      for_columns(sources, j, [&](Index i, SquareRow<T> column) ICLAB_INLINE_LAMBDA {
+        if (j + i >= done) sum = hn::Add(sum, hn::Mul(column, hn::Set(d, w[j + i])));
+      });
+    }
+    hn::StoreU(sum, d, y + first);
+  }
 }

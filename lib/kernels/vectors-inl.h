@@ -7,6 +7,9 @@ using Vec = hn::Vec<Tag<T>>;
 template <class T>
 inline constexpr Index kLanes = hn::MaxLanes(Tag<T>());
 
+inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+inline constexpr bool kHasMaskedLoads = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
+
 #undef ICLAB_INLINE_LAMBDA
 #define ICLAB_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
@@ -61,13 +64,11 @@ struct Part {
   Index count;
 
   HWY_INLINE Vec<T> load(const T* from) const {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-    return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), from);
-#else
+    if constexpr (kHasMaskedLoads)
+      return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), from);
     HWY_ALIGN T lanes[kLanes<T>] = {};
     for (Index i = 0; i < kLanes<T> - 1; ++i) lanes[i] = i < count ? from[i] : 0;
     return hn::Load(Tag<T>(), lanes);
-#endif
   }
   HWY_INLINE void store(Vec<T> v, T* to) const {
 #if HWY_TARGET == HWY_AVX3

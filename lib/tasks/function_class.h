@@ -17,6 +17,7 @@ class FunctionClass : public Task {
   Record draw(const Draw& draw) const final;
   std::unique_ptr<Predictor> bayes() const final;
 
+  Index dim() const { return inputs_.dim(); }
   // The functions of the pool, [count, parameters].
   Tensor pool_members(Index first, Index count) const;
   // y [points] of one function, for x [points, dim].
@@ -31,8 +32,6 @@ class FunctionClass : public Task {
 
   FunctionClass(Index dim, Index examples, double noise = 0)
       : inputs_(dim, examples), noise_(noise) {}
-  Index dim() const { return inputs_.dim(); }
-
   virtual void declare_class(Options& /*options*/) {}
   virtual void prepare_class() {}
   virtual std::vector<Part> parts() const { return {{"w", {dim()}}}; }

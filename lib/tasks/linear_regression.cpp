@@ -1,21 +1,8 @@
-#include <algorithm>
-#include <array>
-
 #include "estimators/baselines.h"
 #include "tasks/function_class.h"
 
 namespace iclab {
 namespace {
-
-// Several rows at once, so that their sums overlap; rows are too short for a matrix product to pay.
-template <int kRows>
-void dot_rows(const float* rows, const float* w, Index dim, float* results) {
-  std::array<float, kRows> sums{};
-  for (Index j = 0; j < dim; ++j) {
-    for (int r = 0; r < kRows; ++r) sums[r] += rows[r * dim + j] * w[j];
-  }
-  std::ranges::copy(sums, results);
-}
 
 // Ridge with a penalty of noise^2 on the summed loss.
 class GaussianPosterior : public LinearEstimator {
@@ -46,9 +33,7 @@ class LinearRegression : public FunctionClass {
 }  // namespace
 
 void linear_labels(const float* w, const float* x, Index dim, Index points, float* y) {
-  Index t = 0;
-  for (; t + 4 <= points; t += 4) dot_rows<4>(x + t * dim, w, dim, y + t);
-  for (; t < points; ++t) dot_rows<1>(x + t * dim, w, dim, y + t);
+  kernels<float>().dot_rows(points, dim, x, w, y);
 }
 
 std::unique_ptr<Estimator> make_gaussian_posterior(double noise) {

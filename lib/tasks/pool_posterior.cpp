@@ -27,12 +27,11 @@ class PoolPosterior : public Predictor {
   PoolPosterior(std::shared_ptr<const FunctionClass> task, Index size, double noise, bool is_binary)
       : task_(std::move(task)),
         members_(task_->pool_members(0, size)),
-        dim_(task_->draw({.split = Split::test}).tensors.at("x").shape().back()),
         variance_(std::max(noise * noise, 1e-30)),
         is_binary_(is_binary) {}
 
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override {
-    require_task_inputs(block, dim_);
+    require_task_inputs(block, task_->dim());
     const PromptViews<float> prompts(block);
     Predictions predictions(block, coverage, is_binary_ ? 2 : 1, is_binary_);
     pool.run(prompts.size(), [&](Index i, Index /*thread*/) {
@@ -68,7 +67,6 @@ class PoolPosterior : public Predictor {
 
   std::shared_ptr<const FunctionClass> task_;
   Tensor members_;  // [size, parameters]
-  Index dim_;
   double variance_;
   bool is_binary_;
 };
