@@ -99,6 +99,22 @@ Var<T> edit_rows(Tape<T>& tape, Var<T> x, std::span<const RowEdit<T>> edits);
 template <class T>
 Var<T> mix_values(Tape<T>& tape, const AttentionShape& shape, Var<T> pattern, Var<T> v, Index size);
 
+// How `attend` makes a pattern: row r sees the first visible[r] keys. Its scores are multiplied by
+// row_scale[r], or go through softmax if that is null. All heads of a query must agree in both.
+template <class T>
+struct Attending {
+  Index key_size;
+  Index value_size;
+  T scale;
+  const std::int32_t* visible;
+  const T* row_scale;
+};
+
+// dot_scores, softmax_rows or scale_rows, and mix_values in one.
+template <class T>
+Var<T> attend(Tape<T>& tape, const AttentionShape& shape, const Attending<T>& how, Var<T> q,
+              Var<T> k, Var<T> v);
+
 // For one head whose keys are all the tokens: v + pattern v + bias.
 template <class T>
 Var<T> skip_and_mix(Tape<T>& tape, const AttentionShape& shape, Var<T> pattern, Var<T> v,

@@ -28,10 +28,8 @@ void check(const AttentionSpec& spec, const EncoderSpec& encoder, Index width) {
 void check_modifications(const AttentionSpec& spec) {
   const Modifications& modified = spec.modified;
   if (modified.any() && spec.normaliser != Normaliser::softmax) {
-    throw UsageError(
-        "--features, --alpha, --augment and --negatives modify softmax attention, but its "
-        "attention is {}",
-        name_of(spec.normaliser));
+    throw UsageError("--{} can only modify softmax attention, but its attention is {}",
+                     values_of(modified).as_object().front().first, name_of(spec.normaliser));
   }
   if (spec.scores == Scores::learned && (modified.features || modified.augments(Augmented::keys)))
     throw UsageError(
@@ -44,12 +42,24 @@ void check_modifications(const AttentionSpec& spec) {
         "--mask prefix");
 }
 
+// What each row of a pattern without softmax is multiplied by.
+template <class T>
+const T* row_scales(const Pass<T>& pass, const MaskPlan& plan, Divisor divisor) {
+  const auto scales = pass.template array<T>(std::ssize(plan.visible));
+  for (std::size_t r = 0; r < scales.size(); ++r) {
+    const int seen = std::max(1, std::min(plan.prefix[r] + 1, plan.visible[r]));
+    scales[r] = 1 / static_cast<T>(divisor == Divisor::keys ? seen : 1);
+  }
+  return scales.data();
+}
+
 }  // namespace
 
 Attention::Attention(const Scope& scope, const AttentionSpec& spec, const EncoderSpec& encoder,
                      Index width)
     : spec_(spec),
       encoder_(encoder),
+      pattern_units_(make_pattern_units(spec.modified)),
       pattern_dropout_(scope, Dropout::Site::pattern, spec.pattern_dropout) {
   using Rows = HookPoint::Rows;
   check(spec, encoder, width);
@@ -119,13 +129,29 @@ void Attention::add_modifications(const Scope& scope, Index width) {
 }
 
 template <class T>
+Var<T> Attention::queries(Pass<T>& pass, Var<T> x) const {
+  return pass.hook(hooks_.q, query_.forward(pass, x));
+}
+
+template <class T>
+Var<T> Attention::keys(Pass<T>& pass, const MaskPlan& plan, Var<T> sources) const {
+  return pass.hook(hooks_.k, augmented_keys_.forward(pass, sources, key_.forward(pass, sources)),
+                   plan.shape.prompts);
+}
+
+template <class T>
+Var<T> Attention::values(Pass<T>& pass, const MaskPlan& plan, Var<T> sources) const {
+  return pass.hook(hooks_.v,
+                   augmented_values_.forward(pass, sources, value_.forward(pass, sources)),
+                   plan.shape.prompts);
+}
+
+template <class T>
 Var<T> Attention::scores(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const {
   if (spec_.scores == Scores::learned)
     return learned_scores(pass.tape, plan.shape, pass.parameter(score_table_));
-  const Var<T> q = pass.hook(hooks_.q, query_.forward(pass, x));
-  const Var<T> k =
-      pass.hook(hooks_.k, augmented_keys_.forward(pass, sources, key_.forward(pass, sources)),
-                plan.shape.prompts);
+  const Var<T> q = queries(pass, x);
+  const Var<T> k = keys(pass, plan, sources);
   const auto scale = static_cast<T>(spec_.scale);
   if (!spec_.modified.features)
     return dot_scores(pass.tape, plan.shape, q, k, spec_.key_size, scale);
@@ -146,26 +172,14 @@ Var<T> Attention::normalised(Pass<T>& pass, const MaskPlan& plan, Var<T> scores)
     return softmax_rows(pass.tape, scores, plan.visible.data());
 
   if (spec_.normaliser == Normaliser::relu) scores = relu(pass.tape, scores);
-  const auto scale = pass.template array<T>(scores->rows);
-  const bool by_keys = spec_.divisor == Divisor::keys;
-  for (Index r = 0; r < scores->rows; ++r) {
-    const int seen = std::min(plan.prefix[r] + 1, plan.visible[r]);
-    scale[r] = 1 / static_cast<T>(by_keys ? std::max(seen, 1) : 1);
-  }
-  return scale_rows(pass.tape, scores, plan.visible.data(), scale.data());
+  return scale_rows(pass.tape, scores, plan.visible.data(), row_scales(pass, plan, spec_.divisor));
 }
 
 template <class T>
-Var<T> Attention::forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted) const {
+Var<T> Attention::mixed(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const {
   const Modifications& modified = spec_.modified;
-  const bool needs_all_rows =
-      spec_.scores == Scores::learned || modified.negatives_form == NegativesForm::dual;
-  if (needs_all_rows && !wanted.empty()) return gather_rows(pass.tape, forward(pass, x), wanted);
-
-  const MaskPlan plan = plan_mask(pass, encoder_, spec_.mask, spec_.heads, wanted);
   const auto segments = plan.shape.prompts;
-  const Var<T> sources = kept_rows(pass.tape, x, plan.key_rows);
-  Var<T> raw = scores(pass, plan, wanted.empty() ? x : gather_rows(pass.tape, x, wanted), sources);
+  Var<T> raw = scores(pass, plan, x, sources);
   if (pass.is_hooked(hooks_.scores))
     raw = pass.hook(hooks_.scores, hidden(pass, plan, raw), segments);
 
@@ -173,15 +187,46 @@ Var<T> Attention::forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted
   if (modified.negatives_form == NegativesForm::score)
     pattern = pattern_less_negatives(pass, plan, modified, raw, pattern);
   if (modified.alpha) pattern = regularised(pass, plan, modified, pattern);
+  for (const auto& unit : pattern_units_) pattern = unit->forward(pass, plan, pattern);
   pattern =
       pattern_dropout_.on_pattern(pass, pass.hook(hooks_.pattern, pattern, segments), plan.shape);
 
-  Var<T> v = pass.hook(
-      hooks_.v, augmented_values_.forward(pass, sources, value_.forward(pass, sources)), segments);
+  Var<T> v = values(pass, plan, sources);
   if (modified.negatives_form == NegativesForm::dual)
     v = values_less_negatives(pass, plan, modified, raw, v, spec_.value_size);
-  const Var<T> z =
-      pass.hook(hooks_.z, mix_values(pass.tape, plan.shape, pattern, v, spec_.value_size));
+  return mix_values(pass.tape, plan.shape, pattern, v, spec_.value_size);
+}
+
+template <class T>
+bool Attention::can_fuse(const Pass<T>& pass, const MaskPlan& plan) const {
+  return spec_.scores != Scores::learned && spec_.normaliser != Normaliser::relu &&
+         !spec_.modified.features && !spec_.modified.edits_pattern() && !plan.has_gaps &&
+         !pattern_dropout_.acts_in(pass) && !pass.is_hooked(hooks_.scores) &&
+         !pass.is_hooked(hooks_.pattern);
+}
+
+template <class T>
+Var<T> Attention::fused(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const {
+  const bool is_softmax = spec_.normaliser == Normaliser::softmax;
+  const Attending<T> how{spec_.key_size, spec_.value_size, static_cast<T>(spec_.scale),
+                         plan.visible.data(),
+                         is_softmax ? nullptr : row_scales(pass, plan, spec_.divisor)};
+  const Var<T> q = queries(pass, x);
+  const Var<T> k = keys(pass, plan, sources);
+  return attend(pass.tape, plan.shape, how, q, k, values(pass, plan, sources));
+}
+
+template <class T>
+Var<T> Attention::forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted) const {
+  const bool needs_all_rows =
+      spec_.scores == Scores::learned || spec_.modified.negatives_form == NegativesForm::dual;
+  if (needs_all_rows && !wanted.empty()) return gather_rows(pass.tape, forward(pass, x), wanted);
+
+  const MaskPlan plan = plan_mask(pass, encoder_, spec_.mask, spec_.heads, wanted);
+  const Var<T> sources = kept_rows(pass.tape, x, plan.key_rows);
+  if (!wanted.empty()) x = gather_rows(pass.tape, x, wanted);
+  const Var<T> z = pass.hook(hooks_.z, can_fuse(pass, plan) ? fused(pass, plan, x, sources)
+                                                            : mixed(pass, plan, x, sources));
   return output_.is_absent() ? sum_heads(pass.tape, z, spec_.heads) : output_.forward(pass, z);
 }
 

@@ -2,7 +2,7 @@
 
 #include "model/augmentation.h"
 #include "model/dropout.h"
-#include "model/mask.h"
+#include "model/pattern_unit.h"
 
 namespace iclab {
 
@@ -27,14 +27,29 @@ class Attention {
   void add_projections(const Scope& scope, Index width);
   void add_modifications(const Scope& scope, Index width);
   template <class T>
+  Var<T> queries(Pass<T>& pass, Var<T> x) const;
+  // `sources` are the rows that are keys.
+  template <class T>
+  Var<T> keys(Pass<T>& pass, const MaskPlan& plan, Var<T> sources) const;
+  template <class T>
+  Var<T> values(Pass<T>& pass, const MaskPlan& plan, Var<T> sources) const;
+  template <class T>
   Var<T> scores(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
   template <class T>
   Var<T> hidden(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const;
+  // The mixed values by the chain, and the same in one operation where nothing touches the pattern.
+  template <class T>
+  Var<T> mixed(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
+  template <class T>
+  bool can_fuse(const Pass<T>& pass, const MaskPlan& plan) const;
+  template <class T>
+  Var<T> fused(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
 
   AttentionSpec spec_;
   EncoderSpec encoder_;
   Projection query_, key_, value_, output_;
   Augmentation augmented_keys_, augmented_values_;
+  std::vector<std::shared_ptr<const PatternUnit>> pattern_units_;
   Dropout pattern_dropout_;
   Index score_table_ = 0;
   Index feature_directions_ = 0;

@@ -16,6 +16,11 @@ class Dropout {
       : site_(static_cast<std::uint32_t>(3 * (scope.block + 1) + static_cast<Index>(site))),
         rate_(rate) {}
 
+  template <class T>
+  bool acts_in(const Pass<T>& pass) const {
+    return rate_ > 0 && pass.random;
+  }
+
   // x has the rows `wanted`, or all if that is empty.
   template <class T>
   Var<T> forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted = {}) const {
@@ -40,7 +45,7 @@ class Dropout {
  private:
   template <class T, class PartOf>
   Var<T> apply(Pass<T>& pass, Var<T> x, const PartOf& part_of) const {
-    if (rate_ == 0 || !pass.random) return x;
+    if (!acts_in(pass)) return x;
     const auto parts = pass.template array<DropoutPart>(std::ssize(pass.rows));
     for (Index i = 0; i < std::ssize(parts); ++i) {
       parts[i] = part_of(i);

@@ -94,7 +94,7 @@ void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& p
 }
 
 Index prompts_per_pass(const Spec& spec, Index length, Index examples) {
-  constexpr Index kRowsPerPass = 168;
+  constexpr Index kRowsPerPass = 192;
   constexpr Index kRowsPerTables = 512;  // more, since each pass makes its own tables
   if (lsa_lanes_suit(spec, length)) return kLaneCount;
   const bool has_tables = spec.encoder.noise == 0 && token_tables_suit(spec, kRowsPerTables);

@@ -78,6 +78,16 @@ std::vector<double> draw(const Parameter& parameter, Distribution distribution, 
 void add_missing_weights(TensorMap& weights, const Spec& spec, Index seed, double scale,
                          DType dtype) {
   const Network network(spec);
+  double numbers = 0;
+  double largest = 0;
+  for (const auto& parameter : network.parameters().all()) {
+    numbers += element_count(parameter.shape);
+    if (!weights.contains(parameter.name))
+      largest = std::max(largest, element_count(parameter.shape));
+  }
+  // A tensor is drawn in float64, and copied.
+  require_memory(numbers * static_cast<double>(size_of(dtype)) + 2 * sizeof(double) * largest,
+                 "drawing the weights", "make the model smaller");
   for (const auto& parameter : network.parameters().all()) {
     if (weights.contains(parameter.name)) continue;
     const auto values = draw(parameter, distribution_of(parameter, spec.init), seed,

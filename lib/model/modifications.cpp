@@ -1,6 +1,7 @@
 #include "model/modifications.h"
 
 #include "core/error.h"
+#include "model/pattern_unit.h"
 
 namespace iclab {
 namespace {
@@ -30,6 +31,12 @@ void Modifications::declare(Options& options) {
   options.add("beta", beta, kStrength, "the weight of the negative samples; unset, 0.1");
   options.add("negatives-form", negatives_form,
               "(A - beta B) V, as when unset, or A (V - beta B V)");
+  for (const PatternUnitEntry& unit : pattern_unit_table())
+    options.add(std::string(unit.name), strengths[unit.name], unit.range, std::string(unit.help));
+}
+
+bool Modifications::has_pattern_units() const {
+  return std::ranges::any_of(strengths, [](const auto& unit) { return unit.second.has_value(); });
 }
 
 void Modifications::resolve() {

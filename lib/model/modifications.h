@@ -1,12 +1,14 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/options.h"
 
-// The changes to softmax attention of the dual-model paper; docs/dual-model.md has the formulas.
+// Changes to softmax attention. Most are the dual-model paper's; docs/dual-model.md has the
+// formulas.
 namespace iclab {
 
 enum class AlphaForm { self, self_undivided, dual };
@@ -40,11 +42,15 @@ struct Modifications {
   std::optional<double> beta;
   std::optional<NegativesForm> negatives_form;
 
+  std::map<std::string_view, std::optional<double>> strengths;  // of the units in pattern_unit.h
+
   void declare(Options& options);
   // Fills in the defaults, and refuses a setting whose modification is off.
   void resolve();
 
-  bool any() const { return features || alpha || augment || negatives; }
+  bool has_pattern_units() const;
+  bool edits_pattern() const { return alpha || negatives || has_pattern_units(); }
+  bool any() const { return features || augment || edits_pattern(); }
   bool augments(Augmented part) const { return augment == part || augment == Augmented::both; }
 };
 
