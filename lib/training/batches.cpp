@@ -59,12 +59,13 @@ Batches<T>::Batches(PromptQueue& queue, const Spec& spec, const TrainOptions& op
   const double prompt_bytes =
       static_cast<double>(first.record().tensor_bytes()) / static_cast<double>(first.count());
   if (!options.epochs)
-    require_memory(3 * prompt_bytes * static_cast<double>(options.batch), "a batch",
-                   "lower --batch");
+    require_memory(3 * (prompt_bytes + sizeof(Prompt<T>)) * static_cast<double>(options.batch),
+                   "a batch", "lower --batch");
   hold_next_block();
   if (!options.epochs) return;
   while (hold_next_block()) {
   }
+  all_.reserve(untaken_);
   take(untaken_, all_);
   order_.resize(all_.size());
 }

@@ -96,7 +96,7 @@ class Run {
       fail_diverged(step_ + 1);
     ++step_;
     has_learned_ = has_learned_ || result.scored_weight > 0;
-    log(result);
+    saving_on_failure([&] { log(result); });
     progress_.update("steps", step_, options_.steps, result.loss);
     if (step_ == options_.steps) return;
     if (outputs_.emits_at(step_)) saving_on_failure([&] { emit(); });

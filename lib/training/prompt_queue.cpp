@@ -71,9 +71,14 @@ Index PromptQueue::hold_all() {
         place ? static_cast<double>(place->total - place->first - block.count()) /
                     static_cast<double>(block.count())
               : 0;
-    require_memory(
-        2 * (bytes_read_ + blocks_to_come * static_cast<double>(block.record().tensor_bytes())),
-        "holding the input for --epochs", "use fewer prompts, or stream them without --epochs");
+    constexpr double kViewBytes =
+        sizeof(Prompt<float>) + sizeof(Index);  // and its place in the order
+    const double prompts =
+        static_cast<double>(prompts_read_) + blocks_to_come * static_cast<double>(block.count());
+    const double bytes =
+        bytes_read_ + blocks_to_come * static_cast<double>(block.record().tensor_bytes());
+    require_memory(2 * (bytes + prompts * kViewBytes), "holding the input for --epochs",
+                   "use fewer prompts, or stream them without --epochs");
   }
   return prompts_read_;
 }

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "model/fit.h"
+#include "model/lsa_lanes.h"
 #include "model/token_layout.h"
 
 namespace iclab {
@@ -24,10 +25,14 @@ Index most_shards(const Network& network) {
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<Index>(affordable, 2, 16))));
 }
 
+// Cut at multiples of `unit`.
 template <class T>
-std::span<const Prompt<T>> part_of(std::span<const Prompt<T>> prompts, Index part, Index parts) {
-  const Index first = std::ssize(prompts) * part / parts;
-  return prompts.subspan(first, std::ssize(prompts) * (part + 1) / parts - first);
+std::span<const Prompt<T>> part_of(std::span<const Prompt<T>> prompts, Index part, Index parts,
+                                   Index unit) {
+  const Index units = ceil_div(std::ssize(prompts), unit);
+  const Index first = units * part / parts * unit;
+  return prompts.subspan(first,
+                         std::min(units * (part + 1) / parts * unit, std::ssize(prompts)) - first);
 }
 
 }  // namespace
@@ -74,17 +79,18 @@ Index Stepper<T>::passes_for(std::span<const Prompt<T>> prompts, Index per_pass)
 }
 
 template <class T>
-void Stepper<T>::run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Index passes,
+void Stepper<T>::run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Cut cut,
                            T weight_scale, RandomKey key, Tape<T>& tape) {
   shard.gradient.resize(weights_.size());
   tape.in_parts(std::ssize(weights_), 1, [&](Index first, Index count) {
     std::fill_n(&shard.gradient[first], count, T{0});
   });
   shard.loss = 0;
+  const Index passes = passes_for(prompts, cut.per_pass);
   for (Index i = 0; i < passes; ++i) {
     tape.reset();
-    Pass<T> pass{tape, network_.parameters(), weights_.data(), part_of(prompts, i, passes),
-                 shard.gradient.data()};
+    Pass<T> pass{tape, network_.parameters(), weights_.data(),
+                 part_of(prompts, i, passes, cut.unit), shard.gradient.data()};
     pass.random = key;
     key.first_prompt += std::ssize(pass.prompts);
     const Var<T> loss = network_.loss(pass, weight_scale);
@@ -130,11 +136,14 @@ StepResult Stepper<T>::step(Index number, std::span<const Prompt<T>> batch) {
   const Index per_pass = prompts_per_pass(network_.spec(), longest->length, longest->examples);
   const auto passes = static_cast<Index>(
       std::bit_ceil(static_cast<std::uint64_t>(ceil_div(std::ssize(batch), per_pass))));
-  const Index shards = std::min(passes, std::ssize(shards_));
+  const Cut cut{per_pass,
+                !is_shared() && lsa_lanes_suit(network_.spec(), longest->length) ? per_pass : 1};
+  const Index shards =
+      std::min({passes, std::ssize(shards_), ceil_div(std::ssize(batch), cut.unit)});
 
   pool_.run(shards, [&](Index s, Index thread) {
-    const auto prompts = part_of(batch, s, shards);
-    run_shard(shards_[s], prompts, passes_for(prompts, per_pass), weight_scale,
+    const auto prompts = part_of(batch, s, shards, cut.unit);
+    run_shard(shards_[s], prompts, cut, weight_scale,
               {seed_, number, prompts.data() - batch.data()}, workers_[thread].tape);
   });
   StepResult result{.gradient_norm = sum_gradients(shards), .scored_weight = total_weight};

@@ -42,7 +42,14 @@ class Stepper {
     Tape<T> tape;
   };
 
-  void run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Index passes, T weight_scale,
+  // How many prompts go into a pass at most, and at multiples of how many a batch is cut: a pass in
+  // lanes costs as much half empty.
+  struct Cut {
+    Index per_pass;
+    Index unit;
+  };
+
+  void run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Cut cut, T weight_scale,
                  RandomKey key, Tape<T>& tape);
   bool is_shared() const { return shards_.size() == 1; }
   Index passes_for(std::span<const Prompt<T>> prompts, Index per_pass) const;
