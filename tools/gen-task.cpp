@@ -2,7 +2,6 @@
 #include "cli/progress_bar.h"
 #include "cli/sections.h"
 #include "core/error.h"
-#include "core/fresh_pages.h"
 #include "core/text.h"
 #include "model/model.h"
 #include "tasks/corpus.h"
@@ -61,8 +60,7 @@ int generate(const GenTaskOptions& options, const Invocation& call) {
   } else if (total == kEndless && !output->can_be_endless()) {
     throw UsageError("without --count the prompts never end, so they can only stream into a pipe");
   } else {
-    std::optional<FreshPages> lendable;
-    if (output->file().is_pipe()) lendable.emplace();
+    output->file().lend_tensors();
     ProgressBar progress("gen-task");
     const bool is_last_stage = output->file().is_regular();
     source.for_blocks(total, [&](const Prompts& block) {

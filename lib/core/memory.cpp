@@ -9,7 +9,7 @@
 #include <string>
 
 #include "core/error.h"
-#include "core/fresh_pages.h"
+#include "core/pipe_pages.h"
 #include "core/text.h"
 
 namespace iclab {
@@ -58,7 +58,7 @@ void* with_huge_pages(void* data, std::size_t bytes) {
 }
 
 std::shared_ptr<std::byte> allocate_bytes(Index bytes) {
-  if (auto fresh = FreshPages::allocate(bytes)) return fresh;
+  if (auto lendable = PipePages::allocate(bytes)) return lendable;
   return {AlignedAllocator<std::byte>().allocate(bytes),
           [](std::byte* data) { AlignedAllocator<std::byte>().deallocate(data, 0); }};
 }

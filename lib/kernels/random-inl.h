@@ -65,7 +65,7 @@ HWY_INLINE void encrypt(CounterLanes& counters, const RandomStreams& streams, In
     for (auto& c : sets) counters.next(streams.purpose, c);
     auto key0 = splat(streams.key);
     auto key1 = splat(streams.key >> 32);
-#pragma GCC unroll 2
+#pragma GCC unroll 10
     for (int round = 0; round < kPhiloxRounds; ++round) {
 #pragma GCC unroll 4
       for (auto& c : sets) philox_round(c, key0, key1);

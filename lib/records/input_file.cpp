@@ -10,6 +10,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/pipe_pages.h"
 #include "core/signals.h"
 #include "core/text.h"
 
@@ -48,6 +49,7 @@ InputFile::InputFile(const std::string& path)
   }
   is_regular_ = S_ISREG(status.st_mode);
   enlarge_pipe(descriptor_);
+  if (S_ISFIFO(status.st_mode)) promise_to_copy(descriptor_);
 }
 
 InputFile::~InputFile() {

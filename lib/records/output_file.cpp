@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,7 +10,6 @@
 #include <set>
 
 #include "core/error.h"
-#include "core/fresh_pages.h"
 #include "records/input_file.h"
 
 namespace iclab {
@@ -38,15 +36,6 @@ std::string resolved(const std::string& path) {
     target = target.parent_path() / fs::read_symlink(target, ignored);
   }
   return target;
-}
-
-ssize_t write_some(int descriptor, std::string_view text) {
-  if (FreshPages::hold(text.data())) {
-    const iovec piece{const_cast<char*>(text.data()), text.size()};
-    const auto lent = vmsplice(descriptor, &piece, 1, 0);
-    if (lent >= 0 || errno == EINTR) return lent;  // write() reports any real error again
-  }
-  return write(descriptor, text.data(), text.size());
 }
 
 std::string temporary_name(const std::string& target) {
@@ -114,7 +103,17 @@ bool OutputFile::is_regular() const {
   return fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-bool OutputFile::is_pipe() const { return fcntl(descriptor_, F_GETPIPE_SZ) > 0; }
+void OutputFile::lend_tensors() {
+  if (fcntl(descriptor_, F_GETPIPE_SZ) > 0) pages_.emplace(descriptor_);
+}
+
+ssize_t OutputFile::write_some(std::string_view text) {
+  if (can_lend(text)) {
+    const auto lent = pages_->lend(text);
+    if (lent >= 0 || errno == EINTR) return lent;  // write() reports any real error again
+  }
+  return ::write(descriptor_, text.data(), text.size());
+}
 
 void OutputFile::fail() const {
   if (errno == EPIPE) throw ReaderLeft();
@@ -123,7 +122,7 @@ void OutputFile::fail() const {
 
 void OutputFile::write_through(std::string_view text) {
   while (!text.empty()) {
-    const auto written = write_some(descriptor_, text);
+    const auto written = write_some(text);
     if (written < 0 && errno != EINTR) fail();
     if (written > 0) text.remove_prefix(written);
     if (!text.empty()) throw_if_interrupted();
@@ -131,7 +130,7 @@ void OutputFile::write_through(std::string_view text) {
 }
 
 void OutputFile::write(std::string_view text) {
-  const bool is_direct = text.size() > kBufferBytes || FreshPages::hold(text.data());
+  const bool is_direct = text.size() > kBufferBytes || can_lend(text);
   if (is_direct || buffer_.size() + text.size() > kBufferBytes) flush();
   if (is_direct) {
     write_through(text);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/pipe_pages.h"
 #include "core/signals.h"
 
 namespace iclab {
@@ -24,7 +25,9 @@ class OutputFile {
 
   bool is_terminal() const;
   bool is_regular() const;
-  bool is_pipe() const;
+  // Into a pipe, the tensors that this thread makes from now on go without a copy. None may change
+  // once it is written.
+  void lend_tensors();
 
   void write(std::string_view text);
   void write(std::span<const std::byte> bytes) {
@@ -35,6 +38,8 @@ class OutputFile {
 
  private:
   void open_beside_target();
+  bool can_lend(std::string_view text) const { return pages_ && pages_->hold(text); }
+  ssize_t write_some(std::string_view text);
   void write_through(std::string_view text);
   [[noreturn]] void fail() const;
 
@@ -43,6 +48,7 @@ class OutputFile {
   std::optional<TemporaryPath> temporary_;
   int descriptor_ = 1;
   std::string buffer_;
+  std::optional<PipePages> pages_;
 };
 
 // Refuses outputs that would overwrite an input ("-" is standard input) or each other.

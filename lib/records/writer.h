@@ -25,6 +25,7 @@ class RecordWriter {
 
   Format format() const { return format_; }
   const OutputFile& file() const { return file_; }
+  OutputFile& file() { return file_; }
   // Not if it goes to a file, or in a format that is written only at the end.
   bool can_be_endless() const {
     return !file_.is_regular() && format_ != Format::csv && format_ != Format::npy;

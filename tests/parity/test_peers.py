@@ -10,7 +10,7 @@ from running import distance, load, run
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
 import peers  # noqa: E402
-from bench import WORKLOADS  # noqa: E402
+from workloads import WORKLOADS  # noqa: E402
 
 RENAMES = {
     "counting": {

@@ -1,0 +1,95 @@
+"""The sizes of the benchmark's workloads, their commands, and their arithmetic."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Workload:
+    arch: str
+    batch: int
+    layers: int
+    length: int  # tokens for `counting`, and otherwise examples
+    dim: int = 0
+    queries: int = 1
+    width: int = 0
+    heads: int = 1
+
+    @property
+    def task(self) -> str:
+        if self.arch == "counting":
+            return f"histogram --alphabet {max(32, self.length)} --length {self.length}"
+        return (
+            f"linear-regression --dim {self.dim} --examples {self.length} --queries {self.queries}"
+        )
+
+    @property
+    def train(self) -> str:
+        sizes = {
+            "counting": f"--mixing dot --softmax --width {self.width} --mlp-width {self.width}",
+            "lsa": f"--heads {self.heads}",
+        }.get(self.arch, f"--heads {self.heads} --width {self.width}")
+        return f"--arch {self.arch} --layers {self.layers} {sizes} --batch {self.batch}"
+
+    @property
+    def flops(self) -> float:
+        """Of a step of the peers' network, whose backward pass is twice its forward one."""
+        return 2 * 3 * self.batch * self._multiply_adds()
+
+    def _multiply_adds(self) -> float:
+        n, d, layers = self.length, self.width, self.layers
+        if self.arch == "counting":  # the last MLP has n + 1 outputs
+            return n * d * (layers * (4 * d + 2 * n) - d + n + 1)
+        if self.arch == "lsa":  # the first Gram matrix has no backward pass
+            side = self.dim + 1
+            products = 2 * self.heads * layers + 2 * (layers - 1)
+            return side**2 * (products * side + layers + n / 3)
+        if self.arch == "linear":
+            tokens = n + self.queries
+            return layers * 2 * d * ((tokens + n) * d + tokens * n)
+        tokens = 2 * (n + 1)
+        return layers * tokens * d * (12 * d + 2 * tokens)
+
+    def changed(self, changes: dict[str, int]) -> "Workload":
+        return replace(self, **changes)
+
+
+WORKLOADS = {
+    "counting": Workload("counting", batch=32, layers=1, length=10, width=32),
+    "lsa": Workload("lsa", batch=1024, layers=3, length=20, dim=5),
+    "linear": Workload("linear", batch=64, layers=4, length=6, dim=8, queries=4, width=64, heads=8),
+    "gpt2-tiny": Workload("gpt2", batch=64, layers=3, length=10, dim=5, width=64, heads=2),
+    "gpt2-small": Workload("gpt2", batch=64, layers=6, length=40, dim=20, width=128, heads=4),
+}
+
+# Times faster than the fastest peer.
+TARGETS = {"counting": 4, "lsa": 5, "linear": 3, "gpt2-tiny": 2.2, "gpt2-small": 1.5}
+
+# Odd widths on both sides of a whole number of vectors, other head counts and other batches.
+NEIGHBOURS: dict[str, list[dict[str, int]]] = {
+    "counting": [{"width": 31}, {"width": 33}, {"length": 11}, {"batch": 25}, {"batch": 50}],
+    "lsa": [{"dim": 4}, {"dim": 6}, {"heads": 2}, {"batch": 700}, {"batch": 1100}],
+    "linear": [
+        {"width": 63, "heads": 7},
+        {"width": 65, "heads": 5},
+        {"heads": 4},
+        {"heads": 16},
+        {"batch": 50},
+        {"batch": 100},
+    ],
+    "gpt2-tiny": [
+        {"width": 63, "heads": 3},
+        {"width": 65, "heads": 5},
+        {"heads": 1},
+        {"heads": 4},
+        {"batch": 50},
+        {"batch": 100},
+    ],
+    "gpt2-small": [
+        {"width": 125, "heads": 5},
+        {"width": 129, "heads": 3},
+        {"heads": 2},
+        {"heads": 8},
+        {"batch": 50},
+        {"batch": 100},
+    ],
+}
