@@ -71,7 +71,7 @@ WeightLinks bert_links(const Spec& spec) {
   links.add_norm("embeddings.LayerNorm", "embed.norm");
   for (Index i = 0; i < std::ssize(spec.blocks); ++i) {
     const std::string theirs = fmt::format("encoder.layer.{}.", i);
-    const std::string ours = weights_of_layer(spec, i);
+    const std::string ours = spec.weights_prefix(i);
     links.add_linear(theirs + "attention.self.query", {ours + "attn.q"});
     links.add_linear(theirs + "attention.self.key", {ours + "attn.k"});
     links.add_linear(theirs + "attention.self.value", {ours + "attn.v"});

@@ -66,10 +66,6 @@ BlockSpec standard_block(Index width, Index heads, Index hidden, Mask mask, Wiri
           .mlp = {.hidden = hidden, .outputs = width, .wiring = wiring}};
 }
 
-std::string weights_of_layer(const Spec& spec, Index layer) {
-  return fmt::format("blocks.{}.", spec.blocks[layer].tied_to.value_or(layer));
-}
-
 Activation activation_named(const Value& name, Activation fallback) {
   return name.is_null() ? fallback
                         : find_named(kActivationNames, "activation", name.text()).activation;

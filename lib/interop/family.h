@@ -45,8 +45,6 @@ Family garg_family();
 
 // Softmax attention with biases and an MLP, each wired alike.
 BlockSpec standard_block(Index width, Index heads, Index hidden, Mask mask, Wiring wiring);
-// "blocks.I." of the layer whose weights this one uses.
-std::string weights_of_layer(const Spec& spec, Index layer);
 Activation activation_named(const Value& name, Activation fallback);
 std::string their_name_of(Activation activation);
 // A map to `outputs` classes, or to one number.

@@ -49,7 +49,7 @@ WeightLinks gpt2_body_links(const Spec& spec) {
   links.add("wpe.weight", "positions.weight");
   for (Index i = 0; i < std::ssize(spec.blocks); ++i) {
     const std::string theirs = fmt::format("h.{}.", i);
-    const std::string ours = weights_of_layer(spec, i);
+    const std::string ours = spec.weights_prefix(i);
     links.add_norm(theirs + "ln_1", ours + "attn_norm");
     links.add_linear(theirs + "attn.c_attn", {ours + "attn.q", ours + "attn.k", ours + "attn.v"},
                      true);

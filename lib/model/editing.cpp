@@ -46,7 +46,7 @@ void modify_attention(Model& model, const EditOptions& options) {
     if (earlier && earlier != modified.augment) modified.augment = Augmented::both;
     modified.resolve();
     if (options.modified.features)
-      model.weights.erase(fmt::format("blocks.{}.attn.features", block.tied_to.value_or(layer)));
+      model.weights.erase(model.spec.weights_prefix(layer) + "attn.features");
   }
   drop_unused_weights(model);
   add_missing_weights(model.weights, model.spec, options.seed.value_or(0), 1,

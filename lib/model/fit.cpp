@@ -97,7 +97,8 @@ Index prompts_per_pass(const Spec& spec, Index length, Index examples) {
   constexpr Index kRowsPerPass = 192;
   constexpr Index kRowsPerTables = 512;  // more, since each pass makes its own tables
   if (lsa_lanes_suit(spec, length)) return kLaneCount;
-  const bool has_tables = spec.encoder.noise == 0 && token_tables_suit(spec, kRowsPerTables);
+  const bool has_tables =
+      spec.blocks.size() == 1 && spec.encoder.noise == 0 && token_tables_suit(spec, kRowsPerTables);
   // A wide model's weights come from memory anyway, and more rows make better use of them.
   const Index rows = spec.encoder.width >= 512 ? kRowsPerLargePass / 2 : kRowsPerPass;
   return std::max<Index>(1, (has_tables ? kRowsPerTables : rows) /

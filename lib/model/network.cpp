@@ -39,8 +39,8 @@ Network::Network(Spec spec) : spec_(std::move(spec)), encoder_(scope(-1), spec_.
         throw UsageError("can be tied only to an earlier layer with weights of its own");
       }
       Scope block = scope(i);
-      block.weights = fmt::format("blocks.{}.", owner);
-      block.hooks = fmt::format("blocks.{}.", i);
+      block.weights = spec_.weights_prefix(i);
+      block.hooks = block_prefix(i);
       width = blocks_.emplace_back(block, spec_.blocks[i], spec_.encoder, width).output_width();
     });
   }

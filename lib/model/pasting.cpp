@@ -115,10 +115,9 @@ void PasteOptions::declare(Options& options) {
 }
 
 void copy_layer_weights(const TensorMap& from, Index from_layer, TensorMap& to, Index to_layer) {
-  const std::string prefix = fmt::format("blocks.{}.", from_layer);
+  const std::string prefix = block_prefix(from_layer);
   for (const auto& [name, tensor] : from) {
-    if (name.starts_with(prefix))
-      to[fmt::format("blocks.{}.{}", to_layer, name.substr(prefix.size()))] = tensor;
+    if (name.starts_with(prefix)) to[block_prefix(to_layer) + name.substr(prefix.size())] = tensor;
   }
 }
 

@@ -54,7 +54,7 @@ void keep_heads(Model& model, Index layer, const std::set<Index>& kept) {
         "augmenting, or use eval-risk --mask-head",
         layer);
   }
-  const std::string prefix = fmt::format("blocks.{}.attn.", layer);
+  const std::string prefix = block_prefix(layer) + "attn.";
   for (auto& [name, tensor] : model.weights) {
     if (!name.starts_with(prefix) || name.ends_with(".o.bias") || name.ends_with(".features"))
       continue;

@@ -22,7 +22,7 @@ std::vector<HookPoint> find_hooks(const Network& network, const std::vector<std:
 }
 
 HookPoint block_hook(const Network& network, Index block, std::string_view name) {
-  return find_named(network.hook_points(), "hook", fmt::format("blocks.{}.{}", block, name));
+  return find_named(network.hook_points(), "hook", block_prefix(block).append(name));
 }
 
 std::string HeadId::text() const { return fmt::format("{}.{}", layer, head); }

@@ -98,6 +98,12 @@ void Spec::set_dropout(double rate) {
   readout.dropout = readout.pooler ? rate : 0;
 }
 
+std::string Spec::weights_prefix(Index layer) const {
+  return block_prefix(blocks[layer].tied_to.value_or(layer));
+}
+
+std::string block_prefix(Index layer) { return fmt::format("blocks.{}.", layer); }
+
 Value to_value(const Spec& spec) {
   Value::Array blocks;
   for (const auto& block : spec.blocks) {

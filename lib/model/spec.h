@@ -148,7 +148,12 @@ struct Spec {
   bool can_predict_examples() const;
   bool has_dropout() const;
   void set_dropout(double rate);  // everywhere
+  // What the names of a layer's weights start with, which is another layer's prefix if it is tied.
+  std::string weights_prefix(Index layer) const;
 };
+
+// "blocks.2.", before the names of that layer's hooks and its own weights.
+std::string block_prefix(Index layer);
 
 Value to_value(const Spec& spec);
 Spec parse_spec(const Value& stored);

@@ -56,6 +56,4 @@ void require_readable(const std::string& path);
 // Lets a pipe hold several blocks of prompts, so that its writer works ahead of its reader.
 void enlarge_pipe(int descriptor);
 
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 }  // namespace iclab

@@ -5,6 +5,8 @@
 
 namespace iclab {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 // iconv's name for the encoding that a UTF-16 or UTF-32 byte-order mark at the start of these bytes
 // announces, and the bytes in one of its units. Without such a mark the name is null.
 struct WideEncoding {

@@ -20,9 +20,7 @@ BlockMaps::Vector times(std::span<const double> matrix, Index cols, Index first,
 }  // namespace
 
 BlockMaps::BlockMaps(const Spec& spec, Index layer, const Pass<double>& pass)
-    : block_(spec.blocks[layer]),
-      pass_(pass),
-      prefix_(fmt::format("blocks.{}.", block_.tied_to.value_or(layer))) {}
+    : block_(spec.blocks[layer]), pass_(pass), prefix_(spec.weights_prefix(layer)) {}
 
 std::span<const double> BlockMaps::weight(const std::string& name) const {
   const auto& all = pass_.parameters.all();

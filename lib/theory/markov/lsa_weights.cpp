@@ -9,8 +9,8 @@ namespace {
 
 // [heads, d + 1, d + 1]
 Tensor matrices_of(const Model& model, Index layer, std::string_view name) {
-  const Index owner = model.spec.blocks[layer].tied_to.value_or(layer);
-  return model.weights.at(fmt::format("blocks.{}.attn.{}", owner, name)).converted(DType::f64);
+  return model.weights.at(fmt::format("{}attn.{}", model.spec.weights_prefix(layer), name))
+      .converted(DType::f64);
 }
 
 }  // namespace
