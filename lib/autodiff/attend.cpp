@@ -27,15 +27,17 @@ struct Attender {
   // Calls visit(strip, its keys' columns of `transposed`, two arrays of its size) for a prompt.
   template <class Visit>
   void for_strips(const Segment& p, Var<T> transposed, Index size, const Visit& visit) const {
-    constexpr Index kMostQueries = 48;
+    constexpr Index kTileRows = 6;  // of gemm
+    constexpr Index kMostQueries = 8 * kTileRows;
     constexpr Index kPadding = kAlignment / sizeof(T);
     const Index heads = p.queries <= kMostQueries ? shape.heads : 1;
-    const Index queries =
-        std::min(p.queries, round_up(ceil_div(p.queries, ceil_div(p.queries, kMostQueries)), 6));
+    const Index even_share = ceil_div(p.queries, ceil_div(p.queries, kMostQueries));
+    const Index queries = std::min(p.queries, round_up(even_share, kTileRows));
     const Index stride = round_up(p.keys, kPadding);
     const Index scores = round_up(heads * queries * shape.score_width, kPadding);
     thread_local AlignedVector<T> scratch;
-    scratch.resize(std::max(std::ssize(scratch), 2 * scores + heads * size * stride));
+    scratch.resize(std::max(std::ssize(scratch), 2 * scores + size * stride));
+    T* const copy = scratch.data() + 2 * scores;
     for (Index head = 0; head < shape.heads; head += heads) {
       Strip s{head, heads, 0, 0, p.first_key, 0, 0, 0};
       Strided<const T> columns = key_rows(s, transposed, transposed->value, size).transposed();
@@ -43,8 +45,8 @@ struct Attender {
         thread_local std::vector<const T*> rows;
         rows.resize(p.keys);
         for (Index i = 0; i < p.keys; ++i) rows[i] = columns.from(0, i).data;
-        kernels<T>().transpose(p.keys, size, rows.data(), &scratch[2 * scores], stride);
-        columns = {&scratch[2 * scores], stride};
+        kernels<T>().transpose(p.keys, size, rows.data(), copy, stride);
+        columns = {copy, stride};
       }
       for (Index first = 0; first < p.queries; first += queries) {
         s.first_query = p.first_query + first;
@@ -53,7 +55,7 @@ struct Attender {
         s.keys =
             *std::max_element(how.visible + s.first_score, how.visible + s.first_score + s.queries);
         s.width = std::min(shape.score_width, round_up(s.keys, kPadding));
-        visit(s, columns, &scratch[0], &scratch[scores]);
+        visit(s, columns, scratch.data(), scratch.data() + scores);
       }
     }
   }

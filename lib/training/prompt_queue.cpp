@@ -31,6 +31,32 @@ void widen(PromptSizes& sizes, bool& has_classes, const Prompts& block) {
   }
 }
 
+std::string what_was_found(const Record& record) {
+  if (record.kind() == "model") return "a model; give it with --from";
+  const std::string kind = "a record of the kind " + excerpt(record.kind());
+  return record.is_row()
+             ? kind
+             : kind + ", with the arrays " + excerpt(join(tensor_names(record.tensors)));
+}
+
+// Elsewhere labels = input_ids is usual, and the library shifts them. By chance a short prompt may
+// be its own targets, but not this many tokens in a row.
+void warn_of_unshifted_targets(const std::deque<Prompts>& blocks) {
+  constexpr Index kEnoughTokens = 256;
+  Index tokens = 0;
+  for (const Prompts& block : blocks) {
+    const Tensor* targets = block.find("targets");
+    if (targets == nullptr ||
+        targets->converted(DType::f64) != block.at("tokens").converted(DType::f64))
+      return;
+    if ((tokens += targets->size()) >= kEnoughTokens) break;
+  }
+  if (tokens < kEnoughTokens) return;
+  warn(
+      "the targets equal the tokens, and are not shifted; to predict the next token, write tokens "
+      "= s[:-1] and targets = s[1:]");
+}
+
 }  // namespace
 
 bool PromptQueue::read_ahead() {
@@ -38,9 +64,7 @@ bool PromptQueue::read_ahead() {
   if (!record) return false;
   if (record->kind() != "prompts") {
     throw UsageError("{}: expected prompts ('x' and 'y', or 'tokens' and 'targets'), found {}",
-                     record->origin,
-                     record->kind() == "model" ? "a model; give it with --from"
-                                               : "a record of the kind " + excerpt(record->kind()));
+                     record->origin, what_was_found(*record));
   }
   constexpr double kFieldBytes = 2048;
   bytes_read_ += static_cast<double>(record->tensor_bytes()) + kFieldBytes;
@@ -93,6 +117,7 @@ PromptSizes PromptQueue::sizes(Index prompts) {
     sizes.length = front().task().at("examples").as_integer() + front().queries();
   while (!is_ours && prompts_read_ < prompts && bytes_read_ < memory_limit() / 4 && read_ahead()) {
   }
+  if (!is_ours) warn_of_unshifted_targets(ahead_);
   bool has_classes = true;
   for (auto block = ahead_.begin(); block != ahead_.end() && prompts > 0;
        prompts -= block++->count()) {

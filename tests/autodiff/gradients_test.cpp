@@ -115,6 +115,56 @@ TEST_CASE("gradients of the operations of attention, on prompts of different len
   }
 }
 
+// The result of attention and the gradients of q, k and v, by `attend` or by the chain.
+std::vector<double> attended(bool is_fused, const AttentionShape& shape,
+                             const Attending<double>& how, const std::array<Index, 3>& cols,
+                             const std::vector<double>& numbers) {
+  const Index rows = shape.query_rows();
+  std::vector<double> results(numbers.size());
+  T tape;
+  const auto input = [&](Index i) {
+    return tape.leaf(rows, cols[i], &numbers[i * rows * cols[0]], &results[i * rows * cols[0]]);
+  };
+  const V q = input(0), k = input(1), v = input(2);
+  V z = nullptr;
+  if (is_fused) {
+    z = attend(tape, shape, how, q, k, v);
+  } else {
+    const V scores = dot_scores(tape, shape, q, k, how.key_size, how.scale);
+    const V pattern = how.row_scale != nullptr
+                          ? scale_rows(tape, scores, how.visible, how.row_scale)
+                          : softmax_rows(tape, scores, how.visible);
+    z = mix_values(tape, shape, pattern, v, how.value_size);
+  }
+  tape.backward(squared_error(tape, z, numbers.data(), numbers.data()));
+  results.insert(results.end(), z->value, z->value + z->size());
+  return results;
+}
+
+TEST_CASE("attend equals the chain, on prompts of one strip and of several") {
+  constexpr Index kHeads = 3, kKeySize = 5, kValueSize = 4;
+  const std::vector<Segment> prompts{{0, 7, 0, 7}, {7, 131, 7, 131}, {138, 49, 138, 49}};
+  const AttentionShape shape{prompts, kHeads, 136};
+  const auto numbers = normals(3 * shape.query_rows() * kHeads * kKeySize);
+  for (Index form = 0; form < 8; ++form) {  // bits: causal, softmax, keys and values shared
+    CAPTURE(form);
+    std::vector<std::int32_t> visible;
+    std::vector<double> scales;
+    for (const Segment& p : prompts) {
+      for (Index row = 0; row < kHeads * p.queries; ++row) {
+        visible.push_back(static_cast<std::int32_t>(form % 2 == 1 ? row % p.queries + 1 : p.keys));
+        scales.push_back(1.0 / visible.back());
+      }
+    }
+    const Attending<double> how{kKeySize, kValueSize, 0.7, visible.data(),
+                                form / 2 % 2 == 1 ? nullptr : scales.data()};
+    const Index own = form / 4 == 1 ? 1 : kHeads;
+    const std::array cols{kHeads * kKeySize, own * kKeySize, own * kValueSize};
+    CHECK(distance(attended(true, shape, how, cols, numbers),
+                   attended(false, shape, how, cols, numbers)) < 1e-12);
+  }
+}
+
 TEST_CASE("gradients of the operations on token tables") {
   const std::vector<Segment> prompts{{0, 3, 0, 3}, {3, 2, 3, 2}};
   const AttentionShape shape{prompts, 1, 3};

@@ -26,7 +26,7 @@ class Workload:
     def train(self) -> str:
         sizes = {
             "counting": f"--mixing dot --softmax --width {self.width} --mlp-width {self.width}",
-            "lsa": f"--heads {self.heads}",
+            "lsa": f"--heads {self.heads} --lr {0.01 if self.layers < 10 else 0}",  # or it diverges
         }.get(self.arch, f"--heads {self.heads} --width {self.width}")
         return f"--arch {self.arch} --layers {self.layers} {sizes} --batch {self.batch}"
 

@@ -67,5 +67,12 @@ TEST_CASE("distinct draws are uniform over ordered choices") {
   CHECK(chi_square < 59 + 4 * std::sqrt(2 * 59.0));
 }
 
+TEST_CASE("many distinct draws are all different") {
+  std::vector<Index> drawn(1000);
+  Random(random_streams(0, Purpose::choices, 0)).draw_distinct(1000, drawn);
+  std::ranges::sort(drawn);
+  for (Index i = 0; i < 1000; ++i) REQUIRE(drawn[i] == i);
+}
+
 }  // namespace
 }  // namespace iclab::test

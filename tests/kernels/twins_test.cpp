@@ -71,6 +71,33 @@ TEST_CASE_TEMPLATE("gemm equals its twin", T, float, double) {
   for (form = 0; form < 12; ++form) {
     compare_gemm<T>(31, 70, 300, form);  // several panels deep
     compare_gemm<T>(260, 19, 10, form);  // several blocks of rows
+    compare_gemm<T>(9, 129, 5, form);    // a last panel that shares with the one before
+  }
+}
+
+// As attention has them: each matrix is some columns of a wider one, and there are more than can be
+// packed at once.
+TEST_CASE_TEMPLATE("gemm over the heads of one matrix equals its twin", T, float, double) {
+  constexpr Index kQueries = 7;
+  for (const auto& sizes : {std::array<Index, 3>{8, 8, 6}, {5, 13, 22}, {40, 21, 67}}) {
+    const Index heads = sizes[0], size = sizes[1], keys = sizes[2];
+    const auto q = normals_of<T>(kQueries * heads * size);
+    const auto k = normals_of<T>(keys * heads * size);
+    compare<T>(
+        [&](const Kernels<T>& kernels) {
+          std::vector<T> scores(heads * kQueries * keys);
+          kernels.gemm({kQueries,
+                        keys,
+                        size,
+                        {q.data(), heads * size, 1, size},
+                        {k.data(), 1, heads * size, size},
+                        {scores.data(), keys, 1, kQueries * keys},
+                        {},
+                        1,
+                        heads});
+          return scores;
+        },
+        std::sqrt(size));
   }
 }
 
@@ -231,15 +258,20 @@ TEST_CASE_TEMPLATE("row kernels equal their twins", T, float, double) {
       compare<T>(
           [&](const Kernels<T>& kernels) {
             std::vector<T> column_sums(cols, 1);
-
             std::vector<T> transposed(rows * cols);
-
             kernels.add_column_sums(rows, cols, x.data(), column_sums.data());
-
             kernels.transpose(rows, cols, starts.data(), transposed.data(), rows);
             return joined({column_sums, transposed});
           },
           4);
+      const auto w = normals_of<T>(cols);
+      compare<T>(
+          [&](const Kernels<T>& kernels) {
+            std::vector<T> y(rows, 1);
+            kernels.dot_rows(rows, cols, x.data(), w.data(), y.data());
+            return y;
+          },
+          0);
     }
   }
 }

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "model/pattern_unit.h"
+
 namespace iclab::test {
 
 struct Case {
@@ -14,7 +16,7 @@ struct Case {
 inline std::vector<Case> model_cases() {
   const std::string vectors = "linear-regression:dim=3,examples=4,queries=3,noise=0.1";
   const std::string tokens = "histogram:alphabet=6,length=5";
-  return {
+  std::vector<Case> cases{
       {vectors, "gpt2:layers=2,width=6"},
       {vectors, "gpt2:layers=2,width=6,attention=relu,norm=post,tie-layers=true"},
       {vectors, "gpt2:layers=1,width=6,mask=prefix"},
@@ -39,6 +41,9 @@ inline std::vector<Case> model_cases() {
       {tokens, "counting:width=3,mlp-width=4,mixing=lin,softmax=true"},
       {tokens, "counting:width=3,mlp-width=4,mixing=dot,layers=2"},
       {tokens, "counting:width=3,mlp-width=4,mixing=bos,softmax=true"}};
+  for (const PatternUnitEntry& unit : pattern_unit_table())
+    cases.push_back({vectors, "gpt2:layers=2,width=4," + std::string(unit.name) + "=0.3"});
+  return cases;
 }
 
 }  // namespace iclab::test

@@ -26,7 +26,7 @@ TEST_CASE("a modification of strength zero is plain attention, and otherwise it 
     for (const std::string settings :
          {"alpha=", "alpha-form=dual,alpha=", "alpha-form=self-undivided,alpha=",
           "negatives=0.4,beta=", "negatives=0.4,negatives-form=dual,beta=",
-          "augment=both,augment-strength="}) {
+          "augment=both,augment-strength=", "uniform="}) {
       CAPTURE(settings);
       const auto outputs = [&](const char* strength) {
         Model model = modified(plain, settings + strength);
@@ -74,6 +74,18 @@ TEST_CASE("random features neither overflow nor underflow in float32") {
   model.precision = Precision::f32;
   CHECK(distance(outputs_of(model, block), exact) < 1e-3);
   CHECK(std::ranges::count(exact, 0) == 0);
+}
+
+TEST_CASE("wholly uniform attention is that of a model without queries") {
+  const Prompts block = draw_prompts("linear-map:dim=3,examples=6,queries=3", 3);
+  for (const char* preset : {"attention", "gpt2:layers=1,width=6"}) {
+    Model model = random_model(preset, block);
+    const auto uniform = outputs_of(modified(model, "uniform=1"), block);
+    for (auto& [name, tensor] : model.weights) {
+      if (name.starts_with("blocks.0.attn.q.")) tensor = Tensor::zeros(DType::f64, tensor.shape());
+    }
+    CHECK(distance(uniform, outputs_of(model, block)) < 1e-12);
+  }
 }
 
 TEST_CASE("modifications that cannot work are refused") {

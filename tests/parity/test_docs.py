@@ -33,6 +33,14 @@ STAND_INS = {
 }
 
 
+def test_the_code_that_is_shown_is_in_the_library():
+    source = "".join("".join(path.read_text().split()) for path in ROOT.glob("lib/**/*.cpp"))
+    shown = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
+    assert len(shown) == 6
+    for piece in "\n".join(shown).split("\n\n"):
+        assert "".join(piece.split()) in source
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_page(page, tmp_path):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

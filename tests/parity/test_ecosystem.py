@@ -1,6 +1,8 @@
 """Baselines against scikit-learn, and our files against NumPy and safetensors."""
 
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -82,3 +84,18 @@ def test_pickled_npy_is_refused(tmp_path):
     np.save(tmp_path / "a.npy", np.array([{}], dtype=object))
     with pytest.raises(AssertionError, match="not plain numbers"):
         run("cat-records a.npy", tmp_path)
+
+
+def test_a_reader_that_splices_keeps_its_bytes(tmp_path):
+    """It holds gen-task's own pages in a second pipe, while many more blocks are drawn."""
+    command = "gen-task linear-regression --count 30000"
+    run(f"{command} -o expected", tmp_path)
+    held, into_held = os.pipe()
+    with subprocess.Popen(command.split(), stdout=subprocess.PIPE, bufsize=0) as generator:
+        before = b""
+        while len(before) < 3_000_000:
+            before += generator.stdout.read(100_000)
+        os.set_blocking(into_held, False)
+        count = os.splice(generator.stdout.fileno(), into_held, 30_000)
+        after = generator.stdout.readall()
+    assert before + os.read(held, count) + after == (tmp_path / "expected").read_bytes()

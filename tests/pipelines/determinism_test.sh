@@ -26,6 +26,7 @@ cmp sum1 sum3
 # A long stream crosses a pipe in lent pages, which must not change under a slow reader.
 gen-task linear-regression --count 30000 -o long
 gen-task linear-regression --count 30000 | { sleep 0.2 && cat; } | cmp - long
+gen-task linear-regression --count 30000 | cat-records | { sleep 0.2 && cat; } | cmp - long  # and are used again
 
 # interrupted SIGNAL OPTION..: stops a run twice on its way, and compares what it ends with.
 interrupted() {

@@ -78,3 +78,8 @@ emitting=(train prompts --arch lsa --steps 6 --batch 8 --checkpoint emitting)
 refuses 2 '--emit-every 2, and now it is 3' "${emitting[@]}" --emit-every 3 -o out
 rm emitting.emitted
 refuses 2 'holds 0 of the 2 models' "${emitting[@]}" --emit-every 2 -o out
+
+# Habits from other libraries.
+echo '{"input_ids":[1,2],"labels":[1,2]}' | refuses 2 'input_ids, labels' train --arch gpt2 -o out
+shifted() { jq -nc "range(64) | {tokens: [range(8)], targets: [range(8) + $1]}" | train --arch gpt2 --steps 1 -o /dev/null 2>&1; }
+[[ $(shifted 0) == *'not shifted'* && -z $(shifted 1) ]] || fail "unshifted targets are not told from shifted ones"
