@@ -36,9 +36,8 @@ PromptSource source_of(const GenTaskOptions& options, const Invocation& call) {
     throw UsageError("{}: was not trained on one task of gen-task; name a task as well",
                      options.like);
   }
-  const std::size_t most_words =
-      words[0] == "table" || words[0] == "text" || words[0] == "glue" ? 2 : 1;
-  find_named(task_table(), "task", words[0]);
+  const auto named = find_named(task_table(), "task", words[0]).make();
+  const std::size_t most_words = Options::of(*named).find("data") != nullptr ? 2 : 1;
   if (words.size() > most_words)
     throw UsageError("unexpected argument {}; each option takes one word",
                      excerpt(words[most_words]));

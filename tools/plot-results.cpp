@@ -1,8 +1,31 @@
+#include <algorithm>
+
 #include "cli/command.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "plot/plot.h"
 #include "plot/report.h"
 #include "records/output_file.h"
+
+namespace iclab {
+namespace {
+
+void warn_of_misleading_name(const std::string& path, bool is_report) {
+  const std::string extension = extension_of(path);
+  const bool is_picture =
+      std::ranges::count(split("png pdf eps ps jpg jpeg gif tif tiff webp", ' '), extension) > 0;
+  if (is_report && (is_picture || extension == "svg")) {
+    warn(fmt::format("{} is written as HTML, as a report always is; name it .html", path));
+  } else if (is_picture) {
+    warn(
+        fmt::format("{} is written as SVG, as a figure always is; name it .svg, and make a PNG or "
+                    "PDF of that with rsvg-convert",
+                    path));
+  }
+}
+
+}  // namespace
+}  // namespace iclab
 
 int main(int argc, char** argv) {
   using namespace iclab;
@@ -29,6 +52,7 @@ int main(int argc, char** argv) {
     output.write(options.report ? plot::report_page(call.words, options)
                                 : to_svg(plot::read_figure(call.words, options)));
     output.commit();
+    warn_of_misleading_name(call.output, options.report);
     return 0;
   });
 }

@@ -29,18 +29,16 @@ class MeanMap : public AttentionView {
     }
   }
 
-  std::vector<Value> rows(Index head) const override {
-    std::vector<Value> rows;
+  void for_rows(Index head, const Visit& visit) const override {
     for (Index query = 0; query < std::ssize(means_[head]); ++query) {
       for (Index key = 0; key < std::ssize(means_[head][query]); ++key) {
         const RunningMean& mean = means_[head][query][key];
         if (mean.count() == 0) continue;
-        mean.write_to(rows.emplace_back(
-            Value::object({{"quantity", quantity_}, {"query", query}, {"key", key}})));
-        rows.back().set("prompts", mean.count());
+        Value row = Value::object({{"quantity", quantity_}, {"query", query}, {"key", key}});
+        mean.write_to(row);
+        visit(row.set("prompts", mean.count()));
       }
     }
-    return rows;
   }
 
  private:
@@ -64,17 +62,15 @@ class MapStatistics : public AttentionView {
     }
   }
 
-  std::vector<Value> rows(Index head) const override {
+  void for_rows(Index head, const Visit& visit) const override {
     constexpr std::array kNames{"diagonal", "previous", "top_column", "entropy"};
-    std::vector<Value> rows;
     for (std::size_t i = 0; i < kNames.size(); ++i) {
       const RunningMean& mean = means_[head][i];
-      Value& row = rows.emplace_back(Value::object({{"quantity", kNames[i]}}));
+      Value row = Value::object({{"quantity", kNames[i]}});
       mean.count() > 0 ? mean.write_to(row)
                        : void(row.set("error", "the pattern has no such entries"));
-      row.set("prompts", mean.count());
+      visit(row.set("prompts", mean.count()));
     }
-    return rows;
   }
 
  private:
@@ -126,10 +122,10 @@ class EffectiveRank : public AttentionView {
     }
   }
 
-  std::vector<Value> rows(Index head) const override {
+  void for_rows(Index head, const Visit& visit) const override {
     Value row = Value::object({{"quantity", "effective_rank"}});
     means_[head].write_to(row);
-    return {row.set("prompts", means_[head].count())};
+    visit(row.set("prompts", means_[head].count()));
   }
 
  private:
@@ -159,7 +155,7 @@ class CoordinateFit : public AttentionView {
         {width, width, std::ssize(pairs_) / width, rows.transposed(), rows, sums, sums});
   }
 
-  std::vector<Value> rows(Index head) const override {
+  void for_rows(Index head, const Visit& visit) const override {
     const double* with_score = &moments_[(dim_ + head) * width_];
     std::vector<double> gram;
     for (Index j = 0; j < dim_; ++j)
@@ -168,17 +164,15 @@ class CoordinateFit : public AttentionView {
         minimum_norm_solution(gram.data(), dim_, {with_score, static_cast<std::size_t>(dim_)});
     const double length = std::sqrt(std::inner_product(c.begin(), c.end(), c.begin(), 0.0));
     const double total = with_score[dim_ + head];
-    std::vector<Value> rows;
     for (Index j = 0; j < dim_; ++j) {
-      Value& row =
-          rows.emplace_back(Value::object({{"quantity", "coordinate"}, {"coordinate", j}}));
+      Value row = Value::object({{"quantity", "coordinate"}, {"coordinate", j}});
       set_measurement(row, "value", length == 0 ? 0 : c[j] / length);
       set_measurement(row, "coefficient", c[j]);
       set_measurement(
           row, "explained",
           total == 0 ? 0 : std::inner_product(c.begin(), c.end(), with_score, 0.0) / total);
+      visit(row);
     }
-    return rows;
   }
 
  private:

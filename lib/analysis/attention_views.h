@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -34,8 +35,10 @@ class AttentionView {
   // What it keeps for each entry of a prompt's maps.
   virtual double bytes_per_entry() const { return 0; }
   virtual void add(const AttentionMaps& maps) = 0;
-  // The fields of this head's rows, each starting with `quantity`.
-  virtual std::vector<Value> rows(Index head) const = 0;
+  // Hands over the fields of this head's rows, each starting with `quantity`. One at a time, since
+  // a map's rows together take far more memory than the map.
+  using Visit = std::function<void(const Value&)>;
+  virtual void for_rows(Index head, const Visit& visit) const = 0;
 };
 
 // The mean over prompts of each entry that the mask leaves.

@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "estimators/baselines.h"
 #include "estimators/class_scores.h"
+#include "estimators/token_counts.h"
 #include "tasks/source.h"
 
 namespace iclab {
@@ -54,12 +55,24 @@ std::unique_ptr<TunablePredictor> make_baseline(const std::string& name, const V
   return std::make_unique<TunedBaseline>(name, settings);
 }
 
+// Null for a baseline of another sort.
+std::unique_ptr<TokenCounts> make_token_counts(const std::string& name, const Value& settings) {
+  for (const auto& entry : TokenCounts::table()) {
+    if (entry.name != name) continue;
+    auto baseline = entry.make();
+    Options::of(*baseline).apply(settings, name, "");
+    return baseline;
+  }
+  return nullptr;
+}
+
 std::unique_ptr<Predictor> bayes_for(const Prompts& first, const PairingOptions& pairing) {
   auto bayes =
       is_our_task(first.task()) ? tuning_source(first.task(), pairing).task().bayes() : nullptr;
   if (bayes) return bayes;
-  throw UsageError("the task {} has no known posterior rule",
-                   excerpt(task_field(first).get("name").text()));
+  throw UsageError("the task {} has no known posterior rule; baselines that need none include {}",
+                   excerpt(task_field(first).get("name").text()),
+                   first.has_tokens() ? "unigram and bigram" : "mean, ridge and knn");
 }
 
 }  // namespace
@@ -75,30 +88,45 @@ void BaselineOptions::declare(Options& options, const std::string& purpose) {
 void BaselineOptions::check() const {
   auto valid = names_in(baseline_table());
   for (const auto& entry : SequentialBaseline::table()) valid.emplace_back(entry.name);
+  for (const auto& entry : TokenCounts::table()) valid.emplace_back(entry.name);
   valid.emplace_back("bayes");
   for (const auto& text : baselines) {
     at_place("--baseline " + text, [&] {
       const auto [name, settings] = parse_named_settings(text);
       if (std::ranges::count(valid, name) == 0) fail_unknown("baseline", name, valid);
-      name == "bayes" ? Options().apply(settings, name, "") : void(make_baseline(name, settings));
+      if (name == "bayes") return Options().apply(settings, name, "");
+      if (!make_token_counts(name, settings)) make_baseline(name, settings);
     });
   }
 }
 
+void BaselineSet::add(const std::string& text, const PairingOptions& pairing,
+                      const Prompts& first) {
+  const auto [name, settings] = parse_named_settings(text);
+  if (auto counts = make_token_counts(name, settings)) {
+    if (!first.has_tokens()) throw UsageError("needs token prompts");
+    most_classes_ = std::max(most_classes_, counts->settle_vocab(first));
+    return entries_.push_back({name, std::move(counts)});
+  }
+  const Value& classes = first.record().fields.get("classes");
+  if (classes.is_number() && (name == "bayes" || has_class_labels(first)))
+    most_classes_ = std::max(most_classes_, classes.as_integer());
+  if (name == "bayes") return entries_.push_back({name, bayes_for(first, pairing)});
+  if (first.has_tokens()) {
+    throw UsageError(
+        "needs vector prompts; on tokens there are {}",
+        is_our_task(first.task()) ? "unigram, bigram and bayes" : "unigram and bigram");
+  }
+  auto baseline = make_baseline(name, settings);
+  if (has_class_labels(first)) baseline = std::make_unique<OneAgainstRest>(std::move(baseline));
+  if (baseline->needs_tuning()) untuned_.push_back(baseline.get());
+  entries_.push_back({name, std::move(baseline)});
+}
+
 BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& pairing,
                          const Prompts& first) {
-  for (const auto& text : options.baselines) {
-    at_place("--baseline " + text, [&] {
-      const auto [name, settings] = parse_named_settings(text);
-      if (name == "bayes") return entries_.push_back({name, bayes_for(first, pairing)});
-      if (first.has_tokens())
-        throw UsageError("needs vector prompts; on tokens there is only bayes");
-      auto baseline = make_baseline(name, settings);
-      if (has_class_labels(first)) baseline = std::make_unique<OneAgainstRest>(std::move(baseline));
-      if (baseline->needs_tuning()) untuned_.push_back(baseline.get());
-      entries_.push_back({name, std::move(baseline)});
-    });
-  }
+  for (const auto& text : options.baselines)
+    at_place("--baseline " + text, [&] { add(text, pairing, first); });
   needs_input_ = !untuned_.empty();
   if (!needs_input_ || !is_our_task(first.task())) return;
   const PromptSource source =

@@ -30,14 +30,19 @@ class BaselineSet {
   BaselineSet(const BaselineOptions& options, const PairingOptions& pairing, const Prompts& first);
 
   const std::vector<Entry>& entries() const { return entries_; }
+  // The most classes that any of them gives a number to at one position.
+  Index most_classes() const { return most_classes_; }
   // Otherwise some of the input must be set aside for `tune_on`.
   bool needs_input_for_tuning() const { return needs_input_; }
   void tune_on(const std::vector<Prompts>& blocks);
 
  private:
+  void add(const std::string& text, const PairingOptions& pairing, const Prompts& first);
+
   std::vector<Entry> entries_;
   std::vector<TunablePredictor*> untuned_;
   bool needs_input_ = false;
+  Index most_classes_ = 1;
 };
 
 }  // namespace iclab

@@ -5,6 +5,7 @@
 #include "analysis/sequential_baselines.h"
 #include "core/text.h"
 #include "estimators/baselines.h"
+#include "estimators/token_counts.h"
 
 namespace iclab {
 namespace {
@@ -26,6 +27,7 @@ std::vector<BaselineSetting> declared_settings() {
   }
   for (const auto& entry : SequentialBaseline::table())
     add(entry.name, Options::of(*entry.make()), {"penalty"});
+  for (const auto& entry : TokenCounts::table()) add(entry.name, Options::of(*entry.make()), {});
   return settings;
 }
 
@@ -40,6 +42,18 @@ bool is_tunable_setting(std::string_view name) {
   return std::ranges::any_of(baseline_settings(), [&](const BaselineSetting& setting) {
     return setting.is_tunable && setting.name == name;
   });
+}
+
+bool is_setting_of(std::string_view method, std::string_view name) {
+  return std::ranges::any_of(baseline_settings(), [&](const BaselineSetting& setting) {
+    return setting.name == name && std::ranges::count(setting.methods, method) > 0;
+  });
+}
+
+bool was_tuned(std::string_view setting, const Value& tuned, const Value& tuned_settings) {
+  if (tuned != true || !is_tunable_setting(setting)) return false;
+  return tuned_settings.is_null() ||
+         std::ranges::count(split(tuned_settings.text(), ','), setting) > 0;
 }
 
 }  // namespace iclab

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/value.h"
+
 // The settings that baselines declare, which become fields of their rows.
 namespace iclab {
 
@@ -16,5 +18,10 @@ struct BaselineSetting {
 
 std::span<const BaselineSetting> baseline_settings();
 bool is_tunable_setting(std::string_view name);
+bool is_setting_of(std::string_view method, std::string_view name);
+
+// Whether a row with these two fields has that setting as a result of tuning. A row that says only
+// `tuned` may have tuned any that is tunable.
+bool was_tuned(std::string_view setting, const Value& tuned, const Value& tuned_settings);
 
 }  // namespace iclab

@@ -22,7 +22,7 @@ class Dump : public Measurement {
   Dump(const Dumping& dumping, const Model& model, const Prompts& first)
       : dumping_(dumping),
         inspector_(make_inspector(model)),
-        fields_(Value::object({{"task", task_field(first)}}).fill(model.row_fields())) {}
+        fields_(row_fields_of(model, first)) {}
 
   void add(const Prompts& block) final {
     const Index start = std::exchange(seen_, seen_ + block.count());
@@ -104,13 +104,13 @@ class RowDump : public Dump {
     for (std::size_t i = 0; i < points_.size(); ++i) {
       for (Index head = 0; head < points_[i].heads; ++head) {
         if (!heads.empty() && std::ranges::count(heads, head) == 0) continue;
-        for (const Value& fields : views_[i]->rows(head)) {
+        views_[i]->for_rows(head, [&](const Value& fields) {
           has_rows = true;
           dumping_.output.write_row(
               Value::object({{"kind", "attention"}, {"layer", points_[i].block}, {"head", head}})
                   .merge(fields)
                   .fill(fields_));
-        }
+        });
       }
     }
     if (!has_rows)
@@ -124,8 +124,11 @@ class RowDump : public Dump {
     const Spec& spec = inspector_->network().spec();
     const PromptViews<double> prompts(slice);
     double bytes = 0;
-    for (std::size_t i = 0; i < views_.size(); ++i)
-      bytes += views_[i]->bytes_per_entry() * static_cast<double>(captured[i].size());
+    for (std::size_t i = 0; i < views_.size(); ++i) {
+      // The maps themselves are held as captured, and in float64.
+      const double each = views_[i]->bytes_per_entry() + sizeof(float) + sizeof(double);
+      bytes += each * static_cast<double>(captured[i].size());
+    }
     require_memory(bytes / static_cast<double>(prompts.size()), "averaging these maps",
                    "name fewer with --layer, or take them as tensors with --hook");
     dumping_.pool.run(std::ssize(points_), [&](Index i, Index /*thread*/) {

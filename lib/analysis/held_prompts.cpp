@@ -1,5 +1,9 @@
 #include "analysis/held_prompts.h"
 
+#include <filesystem>
+
+#include "core/error.h"
+#include "core/text.h"
 #include "records/json.h"
 
 namespace iclab {
@@ -9,6 +13,22 @@ constexpr Index kBytesInMemory = Index{2} << 20;
 constexpr Index kFieldBytes = 2048;
 
 }  // namespace
+
+void HeldPrompts::require_room(const Prompts& block, Index count) {
+  const double bytes = static_cast<double>(block.record().tensor_bytes()) *
+                       static_cast<double>(count) / static_cast<double>(block.count());
+  if (bytes <= kBytesInMemory) return;
+  std::error_code error;
+  const auto folder = std::filesystem::temp_directory_path(error);
+  const auto space = std::filesystem::space(error ? "/tmp" : folder, error);
+  // Some file systems report no size at all.
+  if (error || space.capacity == 0 || bytes <= static_cast<double>(space.available)) return;
+  throw UsageError(
+      "{}: holding {} prompts for any models that follow needs {} of temporary files and {} is "
+      "free; use fewer, put a model first so that they stream, or set TMPDIR",
+      block.record().origin, count, bytes_text(bytes),
+      bytes_text(static_cast<double>(space.available)));
+}
 
 void HeldPrompts::add(const Prompts& block) {
   const Record& record = block.record();

@@ -12,6 +12,8 @@ namespace iclab {
 // file: prompts that come first must be kept in case models follow, and may be a long stream.
 class HeldPrompts {
  public:
+  // Refuses `count` prompts like these if the temporary folder cannot take them.
+  static void require_room(const Prompts& block, Index count);
   void add(const Prompts& block);
   void replay(const std::function<void(const Prompts&)>& visit);
 

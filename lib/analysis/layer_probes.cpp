@@ -41,7 +41,7 @@ class LayerProbes : public Measurement {
         targets_(target_names(options_, first), options_.type, options_.baselines, options_.pairing,
                  first),
         choices_(token_choices(options_, encoder_, first)),
-        fields_(Value::object({{"task", task_field(first)}}).fill(model.row_fields())) {
+        fields_(row_fields_of(model, first)) {
     inspectors_.push_back(make_inspector(model));
     if (options_.control) inspectors_.push_back(make_inspector(untrained_twin(model)));
     points_ = probed_hooks(inspectors_[0]->network(), options_.hooks);

@@ -110,6 +110,15 @@ void Labels::score(const Predictions& predictions, const Visit& visit) const {
   }
 }
 
+bool Labels::scores_any(Coverage coverage) const {
+  for (const Prompt<double>& p : prompts_.all()) {
+    for (Index t = coverage == Coverage::all ? 0 : p.examples; t < p.length; ++t) {
+      if (p.weight_at(t) > 0) return true;
+    }
+  }
+  return false;
+}
+
 void Labels::add_outcomes(const Predictions& predictions, Index first_prompt,
                           std::vector<Outcome>& outcomes) const {
   for (Index i = 0; i < prompts_.size(); ++i) {

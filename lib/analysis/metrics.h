@@ -48,6 +48,9 @@ class Labels {
   void add_outcomes(const Predictions& predictions, Index first_prompt,
                     std::vector<Outcome>& outcomes) const;
 
+  // Whether any position that is predicted has a weight.
+  bool scores_any(Coverage coverage) const;
+
   Index count() const { return prompts_.size(); }
   Index examples() const { return prompts_[0].examples; }
 

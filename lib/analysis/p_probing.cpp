@@ -39,7 +39,7 @@ class PProbing : public Measurement {
       : probing_(probing),
         steps_(probing.options.steps),
         metric_(first.find("y_clean") != nullptr ? "excess" : "mse"),
-        fields_(Value::object({{"task", task_field(first)}}).fill(model.row_fields())) {
+        fields_(row_fields_of(model, first)) {
     for (Index count = 1; probing.options.steps.empty() && count <= 256; count *= 2)
       steps_.push_back(count);
     const Names hooks =

@@ -19,7 +19,7 @@ constexpr Index kDefaultCount = 4096;
 class ByTask {
  public:
   ByTask(std::span<const Model> models, const StartMeasurement& start, bool& warned)
-      : models_(models), start_(start), warned_(warned) {}
+      : models_(models), start_(start), warned_(warned), watches_(models.begin(), models.end()) {}
 
   void add(const Prompts& block) {
     const Value task = task_field(block);
@@ -29,12 +29,13 @@ class ByTask {
       found = measurements_.emplace(found, task, start_(models_, block));
     }
     found->second->add(block);
-    for (const Model& model : models_) {
-      if (warned_ || !was_trained_on(model, block)) continue;
-      warn(
-          fmt::format("the model in {} was trained on these prompts, so its score flatters it; "
-                      "train on --split train and score on --split test",
-                      model.origin));
+    for (std::size_t i = 0; i < models_.size(); ++i) {
+      if (warned_ || !watches_[i].recognises(block)) continue;
+      warn(fmt::format("the model in {} was trained on these prompts, so its score flatters it; {}",
+                       models_[i].origin,
+                       is_our_task(block.task())
+                           ? "train on --split train and score on --split test"
+                           : "draw the test prompts with another seed"));
       warned_ = true;
     }
   }
@@ -48,6 +49,7 @@ class ByTask {
   std::span<const Model> models_;
   const StartMeasurement& start_;
   bool& warned_;
+  std::vector<TrainingPromptWatch> watches_;
   std::vector<Entry> measurements_;
 };
 
@@ -62,6 +64,27 @@ class Several : public Measurement {
   std::vector<std::unique_ptr<Measurement>> parts;
 };
 
+[[noreturn]] void fail_other_kind(const Record& record) {
+  constexpr std::size_t kMostNamed = 8;
+  std::vector<std::string> keys = tensor_names(record.tensors);
+  for (const auto& member : record.fields.as_object()) {
+    if (member.first != "kind") keys.push_back(member.first);
+  }
+  for (std::string& key : keys) key = excerpt(key);
+  if (keys.size() > kMostNamed) {
+    keys.resize(kMostNamed);
+    keys.emplace_back("..");
+  }
+  throw UsageError(
+      "{}: expected a model or prompts ('x' and 'y', or 'tokens' and 'targets'), found a record{} "
+      "with {}{}",
+      record.origin, record.kind().empty() ? "" : " of the kind " + excerpt(record.kind()),
+      keys.empty() ? "no keys" : "the keys " + join(keys),
+      record.kind() == "tensors" && !record.from_text
+          ? "; other projects' weights need edit-model --import"
+          : "");
+}
+
 class Pairing {
  public:
   Pairing(RecordReader& input, const PairingOptions& options, const StartMeasurement& start,
@@ -75,12 +98,7 @@ class Pairing {
       } else if (record->kind() == "prompts") {
         take_prompts(Prompts(std::move(*record)));
       } else {
-        throw UsageError(
-            "{}: expected a model or prompts ('x' and 'y', or 'tokens' and 'targets'), found a "
-            "record of the kind {}{}",
-            record->origin, excerpt(record->kind()),
-            record->kind() == "tensors" ? "; other projects' weights need edit-model --import"
-                                        : "");
+        fail_other_kind(*record);
       }
     }
     if (options_.held_out || models_streamed_) return;
@@ -120,6 +138,8 @@ class Pairing {
     const Index default_room = is_endless ? kDefaultCount - endless_taken_ : kMaxCount;
     const Index room = options_.count ? *options_.count - prompts_taken_ : default_room;
     if (room > 0) {
+      note_file(block);
+      require_room_to_hold(block, room);
       const Prompts taken = room < block.count() ? block.slice(0, room) : block;
       prompts_taken_ += taken.count();
       endless_taken_ += taken.count();
@@ -137,6 +157,29 @@ class Pairing {
     endless_taken_ = 0;
   }
 
+  // Users' prompts that name no task count as one, which may not be meant of two files.
+  void note_file(const Prompts& block) {
+    const std::string_view origin = block.record().origin;
+    const std::string_view file = origin.substr(0, origin.rfind(": "));
+    if (file == file_) return;
+    file_ = file;
+    if (block.task().has("name")) return;
+    const Value task = task_field(block);
+    const auto earlier = std::ranges::find(unnamed_tasks_, task, &UnnamedTask::task);
+    if (earlier == unnamed_tasks_.end()) return unnamed_tasks_.push_back({task, file_});
+    if (std::exchange(said_pooled_, true)) return;
+    warn(fmt::format(R"(the prompts of {} and {} are pooled as one task; to keep them apart, )"
+                     R"(give each a name, as in "task":{{"name":"shifted"}})",
+                     earlier->file, file_));
+  }
+
+  // A binary run says at its start how long it is.
+  void require_room_to_hold(const Prompts& block, Index most) const {
+    const auto place = block.place();
+    if (!held_models_.empty() || block.record().from_text || !place || place->first > 0) return;
+    HeldPrompts::require_room(block, std::min(most, place->total));
+  }
+
   void use(const Prompts& block) {
     if (held_models_.empty()) return held_prompts_.add(block);
     if (!streaming_) streaming_.emplace(held_models_, start_, warned_);
@@ -151,7 +194,8 @@ class Pairing {
     flush_gathered();
     if (prompts_taken_ == 0)
       throw UsageError(
-          "the input has no prompts; give some, or use --held-out for the model's own task");
+          "the input has no prompts; name a file of them, or - for those on standard input, or "
+          "use --held-out for the model's own task");
     if (options_.count && prompts_taken_ < *options_.count) {
       throw UsageError("the input has {} prompts, fewer than --count {}", prompts_taken_,
                        *options_.count);
@@ -220,6 +264,13 @@ class Pairing {
   Index endless_taken_ = 0;
   bool models_streamed_ = false;
   bool warned_ = false;
+  struct UnnamedTask {
+    Value task;
+    std::string file;
+  };
+  std::vector<UnnamedTask> unnamed_tasks_;
+  std::string file_;  // of the latest prompts
+  bool said_pooled_ = false;
 };
 
 }  // namespace
@@ -242,12 +293,21 @@ void for_each_model(RecordReader& input, const std::function<void(const Model&)>
   while (const auto record = input.next()) visit(parse_model(*record));
 }
 
+std::unique_ptr<Measurement> measure_together(std::vector<std::unique_ptr<Measurement>> parts) {
+  auto several = std::make_unique<Several>();
+  several->parts = std::move(parts);
+  return several;
+}
+
 StartMeasurement measure_each_model(StartForModel start) {
   return [start = std::move(start)](std::span<const Model> models, const Prompts& first) {
-    if (models.empty()) throw UsageError("the input has prompts but no model");
-    auto several = std::make_unique<Several>();
-    for (const Model& model : models) several->parts.push_back(start(model, first));
-    return several;
+    if (models.empty()) {
+      throw UsageError(
+          "the input has prompts but no model; name its file, or - for one on standard input");
+    }
+    std::vector<std::unique_ptr<Measurement>> parts;
+    for (const Model& model : models) parts.push_back(start(model, first));
+    return measure_together(std::move(parts));
   };
 }
 
@@ -257,6 +317,10 @@ Value task_field(const Prompts& block) {
   if (!block.has_tokens()) task.set("dim", block.dim());
   if (block.label_dim() > 1) task.set("label-dim", block.label_dim());
   return task.merge(block.task());
+}
+
+Value row_fields_of(const Model& model, const Prompts& block) {
+  return Value::object({{"task", task_field(block)}}).fill(model.row_fields());
 }
 
 void measure_input(RecordReader& input, const PairingOptions& options,

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "core/progress.h"
 #include "model/model.h"
@@ -45,6 +46,9 @@ void measure_input(RecordReader& input, const PairingOptions& options,
 // For work that needs no prompts: every model of the input, in turn.
 void for_each_model(RecordReader& input, const std::function<void(const Model&)>& visit);
 
+// Gives every block to each of the parts, and finishes them in order.
+std::unique_ptr<Measurement> measure_together(std::vector<std::unique_ptr<Measurement>> parts);
+
 // One measurement for each model, which must be at least one.
 using StartForModel =
     std::function<std::unique_ptr<Measurement>(const Model& model, const Prompts& first)>;
@@ -52,5 +56,7 @@ StartMeasurement measure_each_model(StartForModel start);
 
 // The `task` field of rows about these prompts. Users' own prompts are the task "custom".
 Value task_field(const Prompts& block);
+// The fields of rows about a model on these prompts.
+Value row_fields_of(const Model& model, const Prompts& block);
 
 }  // namespace iclab

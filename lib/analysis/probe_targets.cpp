@@ -1,6 +1,7 @@
 #include "analysis/probe_targets.h"
 
 #include "analysis/latents.h"
+#include "analysis/warn_once.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -30,6 +31,7 @@ Tensor statistic(const Prompts& block, bool times_x) {
 Tensor array_values(const Prompts& block, const std::string& name) {
   if (is_statistic(block, name)) return statistic(block, name == "rhat-x");
   const Latent latent = block.find(name) != nullptr ? Latent{name} : Latent::parse(name);
+  require_not_text(block, latent.name);
   if (block.find(latent.name) == nullptr) {
     auto valid = tensor_names(block.record().tensors);
     if (is_statistic(block, "rhat")) valid.insert(valid.end(), {"rhat", "rhat-x"});
@@ -54,8 +56,13 @@ ProbeTargets::ProbeTargets(const std::vector<std::string>& names, std::optional<
     const std::string array = first.find(name) != nullptr ? name : Latent::parse(name).name;
     const bool is_integer = first.find(array) != nullptr && !is_floating(first.at(array).dtype()) &&
                             array != "x" && array != "y" && array != "y_clean";
-    if (type == TargetType::classes && !is_scalar)
-      throw UsageError("'{}' has several numbers at a point, so it cannot be a class", name);
+    const std::string advice = per_position_advice(first, array);
+    if (type == TargetType::classes && !is_scalar) {
+      throw UsageError("'{}' has several numbers at a point, so it cannot be a class{}", name,
+                       advice);
+    }
+    if (!advice.empty())
+      warn_once(fmt::format("'{}' is probed as one vector for the whole prompt{}", array, advice));
     targets_.push_back(
         {name, type.value_or(is_scalar && is_integer ? TargetType::classes : TargetType::numbers)});
   }

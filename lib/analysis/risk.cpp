@@ -5,8 +5,10 @@
 
 #include "analysis/baseline_settings.h"
 #include "analysis/fixed_groups.h"
+#include "analysis/latents.h"
 #include "analysis/scorecard.h"
 #include "analysis/set_aside.h"
+#include "analysis/warn_once.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
@@ -15,13 +17,14 @@
 namespace iclab {
 namespace {
 
-// What the measurements of one command share.
+// What the measurements of one command, or of one of its --where, share.
 struct Scoring {
   const RiskOptions& options;
   RecordWriter& output;
   ThreadPool& pool;
   std::vector<SetMetric> asked;  // by --metric
   std::vector<Prompts> donors;   // of --patch-from
+  std::optional<std::string> where{};
   // A task's baselines are reported once for each coverage that its models have.
   struct Reported {
     Value task;
@@ -72,8 +75,13 @@ class RiskMeasurement : public Measurement {
       throw UsageError("the input has no model to intervene in");
     if (models.empty() && options_.baselines.baselines.empty()) {
       throw UsageError(
-          "the input has no model and there is no --baseline, so nothing can be scored");
+          "the input has no model and there is no --baseline, so nothing can be scored; a model "
+          "on standard input is named as -");
     }
+    has_models_ = !models.empty();
+    if (scoring.where)
+      condition_ =
+          at_place("--where", [&] { return LatentCondition::parse(*scoring.where, first); });
     std::set<Coverage> coverages;
     if (models.empty()) coverages.insert(options_.at.value_or(Coverage::queries));
     for (const Model& model : models) {
@@ -98,6 +106,9 @@ class RiskMeasurement : public Measurement {
   void finish() override {
     if (set_aside_) tune();
     if (const auto rest = groups_.finish()) score(*rest);
+    if (condition_ && !is_matched_)
+      throw UsageError("--where {} matches no position that is scored",
+                       scoring_.where.value_or(""));
     for (const Method& method : methods_) {
       method.card.write_risks(query_examples_);
       method.card.write_set_metrics();
@@ -113,7 +124,9 @@ class RiskMeasurement : public Measurement {
  private:
   Scorecard card_for(std::string name, Coverage coverage, const Value& fields,
                      const Predictor* baseline = nullptr, bool repeats_queries = false) {
-    return {{std::move(name), coverage, Value::object({{"task", task_}}).fill(fields), baseline,
+    Value own = Value::object();
+    if (scoring_.where) own.set("where", *scoring_.where);
+    return {{std::move(name), coverage, own.set("task", task_).fill(fields), baseline,
              repeats_queries, options_.median, scoring_.asked, suggested_},
             scoring_.output};
   }
@@ -159,6 +172,7 @@ class RiskMeasurement : public Measurement {
                   [&](Coverage coverage) { return reported.coverages.contains(coverage); });
     if (coverages.empty()) return;
     baselines_.emplace(options_.baselines, options_.pairing, first);
+    widest_ = std::max(widest_, baselines_->most_classes());
     for (const Coverage coverage : coverages) {
       for (const auto& entry : baselines_->entries()) {
         const bool repeats = !reported.coverages.empty();
@@ -172,6 +186,12 @@ class RiskMeasurement : public Measurement {
 
   void tune() {
     const auto parts = std::exchange(set_aside_, std::nullopt)->divide();
+    if (has_models_) {
+      warn_once(fmt::format(
+          "the first {} prompts tune the baselines, so no model is scored on them either; to score "
+          "on all, give the settings, as in ridge:lambda=0.1",
+          parts.tuning_count));
+    }
     baselines_->tune_on(parts.tuning);
     scoring_.reported_for(task_).set_aside = next_prompt_ = parts.tuning_count;
     to_skip_ = 0;
@@ -190,7 +210,7 @@ class RiskMeasurement : public Measurement {
     const Index each = widest_ * block.positions();
     const Index size = std::max<Index>(1, kNumbersPerSlice / each);
     require_memory(2 * sizeof(double) * static_cast<double>(each), "one prompt's predictions",
-                   "use shorter prompts, or mask fewer heads at once");
+                   "use shorter prompts or fewer classes, or mask fewer heads at once");
     for (Method& method : methods_) {
       if (method.interventions) method.interventions->begin_group(block, scoring_.pool);
     }
@@ -199,8 +219,13 @@ class RiskMeasurement : public Measurement {
       score_slice(block.slice(first, std::min(size, block.count() - first)));
   }
 
+  // Only the labels know of --where, so no prediction depends on it.
   void score_slice(const Prompts& block) {
-    const Labels labels(block, options_.at == Coverage::all);
+    const Labels labels(condition_ ? condition_->weighted(block) : block,
+                        options_.at == Coverage::all);
+    is_matched_ = is_matched_ || std::ranges::any_of(methods_, [&](const Method& method) {
+                    return labels.scores_any(method.coverage);
+                  });
     const Index examples = block.positions() - block.queries();
     query_examples_.insert(examples);
     for (Method& method : methods_) {
@@ -232,6 +257,9 @@ class RiskMeasurement : public Measurement {
   Value task_;
   std::vector<SetMetric> suggested_;  // by the prompts
   Index widest_ = 1;                  // the most numbers that a method predicts at one position
+  bool has_models_ = false;
+  std::optional<LatentCondition> condition_;
+  bool is_matched_ = false;
   std::vector<std::unique_ptr<Predictor>> models_;
   std::optional<BaselineSet> baselines_;
   std::vector<Method> methods_;
@@ -249,6 +277,8 @@ void RiskOptions::declare(Options& options) {
   baselines.declare(options, "also score this method");
   options.add("at", at,
               "score only the queries, or each position apart; unset, where the model was trained");
+  options.add("where", where, "score only the prompts or points where that array has this value")
+      .shown_as("ARRAY=VALUE");
   interventions.declare(options);
   options.add("metric", metrics, "also give matthews, f1, pearson or spearman, over all queries")
       .shown_as("NAME");
@@ -280,11 +310,19 @@ void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter
     throw UsageError("--per-prompt and --median do not apply with --confusion");
   if (!options.metrics.empty() && (options.per_prompt || options.confusion))
     throw UsageError("--metric does not apply with --per-prompt or --confusion");
+  if (options.per_prompt && options.median)
+    warn("--median is ignored with --per-prompt, which writes predictions and no risks");
   const Value metrics = options.metrics.empty() ? Value() : join(options.metrics, ",");
-  Scoring scoring{options, output, pool, set_metrics_named(metrics),
-                  read_donors(options.interventions, options.pairing.count)};
+  const Scoring whole{options, output, pool, set_metrics_named(metrics),
+                      read_donors(options.interventions, options.pairing.count)};
+  std::vector<Scoring> scorings(std::max<std::size_t>(1, options.where.size()), whole);
+  for (std::size_t i = 0; i < options.where.size(); ++i) scorings[i].where = options.where[i];
   const StartMeasurement start = [&](std::span<const Model> models, const Prompts& first) {
-    return std::make_unique<RiskMeasurement>(scoring, models, first);
+    std::vector<std::unique_ptr<Measurement>> parts;
+    parts.reserve(scorings.size());
+    for (Scoring& scoring : scorings)
+      parts.push_back(std::make_unique<RiskMeasurement>(scoring, models, first));
+    return measure_together(std::move(parts));
   };
   measure_input(input, options.pairing, start, output, progress);
 }

@@ -16,6 +16,7 @@ struct RiskOptions {
   BaselineOptions baselines;
   InterventionOptions interventions;
   std::optional<Coverage> at;
+  std::vector<std::string> where;
   std::vector<std::string> metrics;
   bool median = false;
   bool per_prompt = false;

@@ -22,7 +22,8 @@ Value::Array identity_of(const Value& flat_row) {
        {"kind", "method", "metric", "claim", "quantity", "intervention", "target"})
     identity.push_back(flat_row.get(name));
   for (const BaselineSetting& setting : baseline_settings()) {
-    const bool is_result = setting.is_tunable && flat_row.has("tuned");
+    const bool is_result =
+        was_tuned(setting.name, flat_row.get("tuned"), flat_row.get("tuned_settings"));
     identity.push_back(is_result ? Value() : flat_row.get(setting.name));
   }
   return identity;
@@ -66,10 +67,10 @@ void RowSummary::add(const Record& row) {
   group.most = std::max(group.most, value);
 }
 
-// A row does not say which of its settings were tuned. But tuning depends only on the task and the
+// For rows that do not say which settings were tuned. Tuning depends only on the task and the
 // number of examples, so rows that share those and differ in a setting were given different ones.
 void RowSummary::note_tuning(const Value& row, Group& group) {
-  if (!row.has("tuned") || !is_our_task(row.get("task"))) return;
+  if (!row.has("tuned") || row.has("tuned_settings") || !is_our_task(row.get("task"))) return;
   Value::Array settings;
   for (const BaselineSetting& setting : baseline_settings())
     settings.push_back(row.get(setting.name));
@@ -88,11 +89,14 @@ std::vector<Value> RowSummary::rows() const {
   Index failed = 0;
   for (const Group& group : groups_) {
     Value row = group.shared;
-    row.take("se");
+    const Value own_se = row.take("se");
     if (group.mean.count() > 0) {
       const bool is_ours = group.field == "se" || group.field == "min" || group.field == "max" ||
                            group.field == "count";
       group.mean.write_to(row, is_ours ? "value" : group.field);
+      // Copies of one row, such as a baseline scored beside each model, say no more than it does.
+      const bool are_copies = group.mean.count() > 1 && group.least == group.most;
+      if (are_copies && group.field == "value" && own_se.is_number()) row.set("se", own_se);
       row.set("min", group.least).set("max", group.most);
     }
     rows.push_back(unflattened(row.set("count", group.mean.count()).set("failed", group.failed)));

@@ -102,7 +102,7 @@ Value SequentialBaseline::settings_for(Index /*examples*/) const {
   Value settings = Value::object();
   if (penalty_) settings.set("penalty", *penalty_);
   if (network_) settings.set("network", *network_);
-  if (is_tuned_) settings.set("tuned", true);
+  if (is_tuned_) settings.set("tuned", true).set("tuned_settings", "penalty");
   return settings;
 }
 

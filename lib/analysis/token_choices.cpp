@@ -1,6 +1,5 @@
 #include "analysis/token_choices.h"
 
-#include "analysis/latents.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -24,16 +23,6 @@ TokenChoice kind_named(const std::string& name, const EncoderSpec& encoder, cons
   return choice;
 }
 
-TokenChoice::Condition parse_condition(const std::string& text, const Prompts& first) {
-  const Names parts = split(text, '=');
-  const auto value = parse_number(parts.back());
-  if (parts.size() != 2 || !value)
-    throw UsageError("{} is not ARRAY=NUMBER, as in network=0", excerpt(text));
-  if (latent_values(first, {parts[0]}).shape()[2] > 1)
-    throw UsageError("'{}' has several numbers at a point", parts[0]);
-  return {parts[0], *value};
-}
-
 }  // namespace
 
 std::vector<TokenChoice> token_choices(const ProbeOptions& options, const EncoderSpec& encoder,
@@ -45,7 +34,7 @@ std::vector<TokenChoice> token_choices(const ProbeOptions& options, const Encode
       TokenChoice choice = at_place("--tokens", [&] { return kind_named(name, encoder, first); });
       if (!options.where.empty()) {
         choice.conditions.push_back(
-            at_place("--where", [&] { return parse_condition(where, first); }));
+            at_place("--where", [&] { return LatentCondition::parse(where, first); }));
         choice.fields.set("where", where);
       }
       if (!options.by_position) choices.push_back(choice);

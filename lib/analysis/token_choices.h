@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/latents.h"
 #include "analysis/probe.h"
 #include "analysis/probe_site.h"
 #include "model/selectors.h"
@@ -8,14 +9,9 @@ namespace iclab {
 
 // The tokens that one probe is fitted to and scored on.
 struct TokenChoice {
-  struct Condition {
-    std::string array;
-    double value;
-  };
-
   Value fields;  // that name it in rows
   Tokens tokens = Tokens::all;
-  std::vector<Condition> conditions{};
+  std::vector<LatentCondition> conditions{};
   std::optional<Index> point{};
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/text.h"
 #include "estimators/baselines.h"
 
 namespace iclab {
@@ -131,7 +132,10 @@ Predictions TunedBaseline::predict(const Prompts& block, Coverage coverage, Thre
 Value TunedBaseline::settings_for(Index examples) const {
   const auto found = tuned_.find(examples);
   if (found == tuned_.end()) return Options::of(*as_given_).values();
-  return Options::of(*found->second.estimator).values().set("tuned", true);
+  return Options::of(*found->second.estimator)
+      .values()
+      .set("tuned", true)
+      .set("tuned_settings", join(names_in(knobs_), ","));
 }
 
 }  // namespace iclab

@@ -2,6 +2,7 @@
 
 #include "analysis/sequential_baselines.h"
 #include "estimators/baselines.h"
+#include "estimators/token_counts.h"
 #include "tasks/source.h"
 #include "theory/claim.h"
 #include "theory/construction.h"
@@ -55,6 +56,8 @@ VariantSection baseline_section() {
   VariantSection section = section_of_table(
       "Baselines (rate=auto is 1 / lambda_max of each prompt)", Style::settings, baseline_table());
   for (const auto& entry : SequentialBaseline::table())
+    section.variants.emplace_back(entry.name, entry.summary, Options::of(*entry.make()));
+  for (const auto& entry : TokenCounts::table())
     section.variants.emplace_back(entry.name, entry.summary, Options::of(*entry.make()));
   section.variants.emplace_back("bayes", "the posterior rule of the task", Options());
   return section;

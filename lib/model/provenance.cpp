@@ -1,6 +1,8 @@
 #include "model/provenance.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "core/error.h"
 #include "core/hash.h"
@@ -10,11 +12,24 @@ namespace iclab {
 namespace {
 
 constexpr std::size_t kMostRuns = 64;
+constexpr Index kOpeningPrompts = 32;
 
 // Of its inputs as float32, so the same in every encoding.
 std::string fingerprint(const Prompts& block, Index prompt) {
   const Tensor inputs = block.at(block.has_tokens() ? "tokens" : "x").slice(prompt, 1);
   return Hash().add(inputs.converted(DType::f32).bytes()).digest();
+}
+
+bool may_recur_by_chance(const Prompts& block, Index prompt) {
+  if (block.has_tokens()) return true;
+  const Tensor x = block.at("x").slice(prompt, 1).converted(DType::f32);
+  return std::ranges::all_of(x.values<float>(), [](float v) { return std::trunc(v) == v; });
+}
+
+std::string digest_of(const std::deque<std::string>& fingerprints) {
+  Hash hash;
+  for (const std::string& text : fingerprints) hash.add(text);
+  return hash.digest();
 }
 
 bool run_overlaps(const Value& run, const Prompts& block) {
@@ -32,8 +47,20 @@ bool run_overlaps(const Value& run, const Prompts& block) {
 
 }  // namespace
 
+// A block may come in several parts, one after another.
+void TrainingRuns::extend_opening(const Prompts& block, Index count) {
+  for (Index i = 0; i < count && std::ssize(opening_) < kOpeningPrompts; ++i) {
+    opening_.push_back(fingerprint(block, taken_));
+    taken_ = (taken_ + 1) % block.count();
+  }
+}
+
 void TrainingRuns::add(const Prompts& block, Index count) {
-  if (prompts_ == 0) first_prompt_ = fingerprint(block, 0);
+  if (prompts_ == 0) {
+    first_prompt_ = fingerprint(block, 0);
+    keeps_opening_ = !is_our_task(block.task()) && may_recur_by_chance(block, 0);
+  }
+  if (keeps_opening_) extend_opening(block, count);
   prompts_ += count;
   if (!runs_.empty() && runs_.back().task == block.task()) {
     runs_.back().prompts += count;
@@ -61,9 +88,24 @@ void TrainingRuns::describe(Model& model, const Model& start,
                                     {"hash", prompts_hash},
                                     {"first_prompt", first_prompt_},
                                     {"runs", runs}});
+  if (!keeps_opening_) return;
+  model.trained_on.set(
+      "opening", Value::object({{"prompts", std::ssize(opening_)}, {"hash", digest_of(opening_)}}));
 }
 
-bool was_trained_on(const Model& model, const Prompts& block) {
+bool TrainingPromptWatch::completes_opening(std::string fingerprint) {
+  const Value& opening = model_->trained_on.get("opening");
+  latest_.push_back(std::move(fingerprint));
+  if (std::ssize(latest_) < kOpeningPrompts && opening.get("prompts") != std::ssize(latest_))
+    return false;
+  const bool is_whole = model_->trained_on.get("first_prompt") == latest_.front() &&
+                        opening.get("hash") == digest_of(latest_);
+  latest_.pop_front();
+  return is_whole;
+}
+
+bool TrainingPromptWatch::recognises(const Prompts& block) {
+  const Model& model = *model_;
   const Value& runs = model.trained_on.get("runs");
   if (runs.is_array() && std::ranges::any_of(runs.as_array(), [&](const Value& run) {
         return run_overlaps(run, block);
@@ -73,8 +115,15 @@ bool was_trained_on(const Model& model, const Prompts& block) {
   if (!model.trained_on.has("first_prompt") ||
       (is_our_task(model.task) && is_our_task(block.task())))
     return false;
+  const bool has_opening = model.trained_on.has("opening");
   for (Index i = 0; i < block.count(); ++i) {
-    if (model.trained_on.get("first_prompt") == fingerprint(block, i)) return true;
+    std::string own = fingerprint(block, i);
+    // A model that knows only its first prompt can at least ask that it come first again.
+    const bool is_first = std::exchange(is_at_start_, false);
+    if (has_opening ? completes_opening(std::move(own))
+                    : model.trained_on.get("first_prompt") == own &&
+                          (is_first || !may_recur_by_chance(block, i)))
+      return true;
   }
   return false;
 }

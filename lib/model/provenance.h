@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 
 #include "model/model.h"
@@ -18,6 +19,8 @@ class TrainingRuns {
   void describe(Model& model, const Model& start, const std::string& prompts_hash) const;
 
  private:
+  void extend_opening(const Prompts& block, Index count);
+
   struct Run {
     Value task;
     Index prompts;
@@ -26,10 +29,26 @@ class TrainingRuns {
   bool is_mixed_ = false;
   Index prompts_ = 0;
   std::string first_prompt_;
+  bool keeps_opening_ = false;
+  std::deque<std::string> opening_;  // the fingerprints of the first prompts
+  Index taken_ = 0;                  // of the block that they have reached
 };
 
-// Whether any of these prompts, or for a table any of its rows, is known to have trained the model.
-bool was_trained_on(const Model& model, const Prompts& block);
+// Looks through a stream for prompts, or rows of a table, that are known to have trained a model.
+// One prompt of real numbers settles it. Tokens and whole numbers recur by chance, so of those the
+// first few must come again in their order.
+class TrainingPromptWatch {
+ public:
+  explicit TrainingPromptWatch(const Model& model) : model_(&model) {}
+  bool recognises(const Prompts& block);
+
+ private:
+  bool completes_opening(std::string fingerprint);
+
+  const Model* model_;
+  bool is_at_start_ = true;
+  std::deque<std::string> latest_;
+};
 
 // Texts that were cut with another model's vocabulary would give plausible nonsense.
 void warn_of_other_vocabulary(const Model& model, const Prompts& block);

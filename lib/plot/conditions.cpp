@@ -13,6 +13,7 @@ bool is_condition(const std::string& column, const Value& kind) {
   static const Columns seeds = {"seed", "model.seed", "task.seed"};
   static const Columns measured = split(
       "value se delta delta_se importance expected bound ratio verdict error prompts runs tuned "
+      "tuned_settings "
       "best_steps diverged median coefficient explained cosine min max count failed "
       "model.parameters "
       "statement published figure command note",
@@ -23,12 +24,9 @@ bool is_condition(const std::string& column, const Value& kind) {
          !contains({"prediction", "mean", "y", "y_clean", "prompt"}, column);
 }
 
-// A baseline's tuned setting is a result, which changes with the seed. Not so `steps`: they are
-// mostly given, to draw a curve over them, while the rate is tuned.
+// A baseline's tuned setting is a result, which changes with the seed.
 Table::Code condition_code(const Table& table, Row row, const std::string& column) {
-  const bool is_tuned =
-      column != "steps" && is_tunable_setting(column) && table.at(row, "tuned") == true;
-  return is_tuned ? 0 : table.code(row, column);
+  return is_tuned(table, row, column) ? 0 : table.code(row, column);
 }
 
 bool splits_any(const Table& table, const std::vector<Rows>& groups, const std::string& column) {
@@ -48,6 +46,14 @@ int rank_of(const std::string& column) {
 }
 
 }  // namespace
+
+// Where a row does not say which were tuned, `steps` are mostly given, to draw a curve over them.
+bool is_tuned(const Table& table, Row row, const std::string& column) {
+  if (!is_tunable_setting(column)) return false;
+  const Value& named = table.at(row, "tuned_settings");
+  return (column != "steps" || !named.is_null()) &&
+         was_tuned(column, table.at(row, "tuned"), named);
+}
 
 bool contains(const Columns& columns, const std::string& name) {
   return std::ranges::find(columns, name) != columns.end();

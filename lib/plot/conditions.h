@@ -9,6 +9,8 @@ namespace iclab::plot {
 bool contains(const Columns& columns, const std::string& name);
 Columns operator+(Columns first, const Columns& second);
 
+// Whether this is a setting that a baseline found by tuning.
+bool is_tuned(const Table& table, Row row, const std::string& column);
 // The conditions in which these rows, all of one kind, differ; the most telling first.
 Columns varying_conditions(const Table& table, const Rows& rows);
 // Whether a column has two values among rows that agree in the columns `within`.

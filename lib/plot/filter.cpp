@@ -1,12 +1,25 @@
 #include "plot/filter.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "records/csv_cells.h"
 
 namespace iclab::plot {
+namespace {
+
+// Numbers by size, and then any text.
+std::vector<std::string> in_order(const std::set<std::string>& values) {
+  std::vector<std::string> list(values.begin(), values.end());
+  std::ranges::sort(list, {}, [](const std::string& text) {
+    return std::pair(parse_number(text).value_or(HUGE_VAL), text);
+  });
+  return list;
+}
+
+}  // namespace
 
 Filter::Filter(const std::vector<std::string>& conditions) {
   for (const auto& text : conditions) {
@@ -45,8 +58,7 @@ void Filter::require_match() const {
       fail_unknown("column for --where", key, {columns_.begin(), columns_.end()});
     if (!condition.has_matched) {
       throw UsageError("--where: no row has {} {}; there are: {}", key,
-                       excerpt(condition.wanted.front().text()),
-                       join({condition.seen.begin(), condition.seen.end()}));
+                       excerpt(condition.wanted.front().text()), join(in_order(condition.seen)));
     }
   }
   if (!has_accepted_) throw UsageError("--where: no row matches all the conditions at once");

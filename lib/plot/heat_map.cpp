@@ -14,6 +14,7 @@ namespace {
 constexpr double kLargestCell = 52;
 constexpr double kCellTextSize = 10;
 constexpr double kShortestBar = 66;
+constexpr double kRowOverlap = 0.1;
 constexpr int kBlank = -1;
 
 // 1, 2, 5, 10, ..: the first at which labels that need `room` pixels each do not touch.
@@ -47,10 +48,13 @@ void write_numbers(Svg& svg, const Box& box, const Panel& panel, const ColorScal
   const std::size_t columns = panel.columns.size();
   const double width = box.width / static_cast<double>(columns);
   const double height = box.height / static_cast<double>(panel.rows.size());
-  const bool is_near_one = scale.high() >= 0.1 && scale.high() < 10 && scale.low() > -10;
+  // Where that is short, all cells have the same number of decimals.
+  const double reach = std::max(std::abs(scale.low()), std::abs(scale.high()));
+  const int decimals = 2 + (reach < 0.1 ? 1 : 0) + (reach < 0.01 ? 1 : 0);
   const auto text = [&](double cell) {
-    return is_near_one ? (cell <= -0.005 ? "\u2212" : "") + fmt::format("{:.2f}", std::abs(cell))
-                       : number_text(cell, 2);
+    if (reach < 0.001 || reach >= 10) return number_text(cell, 2);
+    return (cell <= -0.5 * std::pow(10, -decimals) ? "\u2212" : "") +
+           fmt::format("{:.{}f}", std::abs(cell), decimals);
   };
   const auto fits = [&](double cell) {
     return !std::isfinite(cell) || text_width(text(cell), kCellTextSize) + 2 <= width;
@@ -154,10 +158,13 @@ void draw_heat_map(Svg& svg, const Box& box, const Panel& panel, const ColorScal
   const std::string placing =
       fmt::format("matrix({:.4f} 0 0 {:.4f} {:.1f} {:.2f})",
                   box.width / static_cast<double>(across), height, box.left, box.top + height / 2);
+  // Rows that only touch leave a white seam where their edge runs through the middle of pixels.
+  const double thickness = 1 + kRowOverlap / height;
   for (const auto& [level, path] : paths) {
-    svg.element("path",
-                fmt::format(R"(d="{}" stroke="{}" transform="{}" shape-rendering="crispEdges")",
-                            path, level == kBlank ? "#d9d9d9" : scale.color(level), placing));
+    svg.element("path", fmt::format(R"(d="{}" stroke="{}" stroke-width="{:.4f}" transform="{}" )"
+                                    R"(shape-rendering="crispEdges")",
+                                    path, level == kBlank ? "#d9d9d9" : scale.color(level),
+                                    thickness, placing));
   }
   write_numbers(svg, box, panel, scale);
   if (!panel.outlined.empty()) draw_outline(svg, box, panel);
@@ -170,8 +177,10 @@ void draw_color_bar(Svg& svg, const Box& beside, const ColorScale& scale,
   for (int level = 0; level < ColorScale::kLevels; ++level)  // each covers the last: no seams
     svg.rectangle({bar.left, bar.top, bar.width, bar.height - level * step}, scale.color(level));
   svg.rectangle(bar, "none", kInk);
-  const Axis axis = linear_axis(scale.low(), scale.high(),
-                                std::clamp(static_cast<int>(bar.height / 22), 3, 6), 0);
+  Axis axis;  // one tick would not give the scale, and room for six always gives two
+  for (int most = std::clamp(static_cast<int>(bar.height / 22), 3, 6);
+       axis.ticks.size() < 2 && most <= 6; ++most)
+    axis = linear_axis(scale.low(), scale.high(), most, 0);
   for (const Tick& tick : axis.ticks) {
     const double y = bar.bottom() - axis.fraction(tick.value) * bar.height;
     svg.line(bar.right(), y, bar.right() + 3, y);

@@ -137,10 +137,12 @@ std::vector<Mapping> choose_mappings(const Table& table, const PlotOptions& opti
                              std::ranges::any_of(options.where, [](const auto& text) {
                                return text.starts_with("metric=");
                              });
+  // With an --x of the user's, probes do not give their layers to the panels.
+  const Columns taken = series + panels + Columns{options.y, options.x.empty() ? "" : "position"};
   std::vector<Mapping> mappings;
   std::size_t unused = 0;
   for (const Rows& rows : sorts_of_rows(table, options)) {
-    Mapping mapping = natural_mapping(table, rows, series + panels + Columns{options.y});
+    Mapping mapping = natural_mapping(table, rows, taken);
     choose_axes(table, options, mapping);
     choose_rows(table, keeps_metrics, mapping);
     if (mapping.rows.empty() || (!mapping.x.empty() && !table.any_has(mapping.rows, mapping.x))) {

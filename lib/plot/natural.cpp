@@ -55,7 +55,7 @@ Mapping attention_mapping(const Table& table, const Rows& rows) {
           .y_scale = Scale::preferred_log};
 }
 
-Mapping probe_mapping(const Table& table, const Rows& rows) {
+Mapping probe_mapping(const Table& table, const Rows& rows, const Columns& taken) {
   if (table.any_has(rows, "a2")) {
     Mapping simplex = map_of(rows, "a1", "a2", "value", {"mixture", "token"});
     simplex.rises = true;
@@ -64,6 +64,13 @@ Mapping probe_mapping(const Table& table, const Rows& rows) {
   if (table.any_has(rows, "a1"))
     return {.rows = rows, .x = "a1", .y = "value", .series = {"mixture", "token"}};
   const bool by_layer = table.any_has(rows, "layer");
+  if (by_layer && !contains(taken, "position") && varies(table, rows, "position")) {
+    return {.rows = rows,
+            .x = "position",
+            .y = "value",
+            .series = {"method"},
+            .panels = {"target", "tokens", "layer"}};
+  }
   const Scale scale = by_layer ? Scale::automatic : Scale::preferred_log;
   return {.rows = rows,
           .x = by_layer ? "layer" : "steps",
@@ -103,7 +110,7 @@ Mapping natural_mapping(const Table& table, const Rows& rows, const Columns& tak
   if (kind == "train") return {.rows = rows, .x = "step", .y = "loss", .x_scale = Scale::linear};
   if (kind == "attention") return attention_mapping(table, rows);
   if (kind == "confusion") return map_of(rows, "prediction", "y", "value");
-  if (kind == "probe") return probe_mapping(table, rows);
+  if (kind == "probe") return probe_mapping(table, rows, taken);
   if (kind == "prediction")
     return {.rows = rows,
             .kind = Panel::Kind::scatter,

@@ -42,7 +42,7 @@ Figure read_figure(const std::vector<std::string>& paths, const PlotOptions& opt
   if (!tensors.is_empty()) return tensors.figure();
   if (!options.tensor.empty()) throw UsageError("--tensor does not apply to rows");
   if (failed == rows) throw UsageError("every row holds an error in place of its value");
-  Figure figure = row_figure(table, options);
+  Figure figure = row_figure(std::move(table), options);
   if (failed > 0) warn(fmt::format("{} rows hold an error and are left out", failed));
   return figure;
 }

@@ -1,7 +1,9 @@
 #include "plot/row_figure.h"
 
 #include <algorithm>
+#include <set>
 
+#include "analysis/baseline_settings.h"
 #include "core/error.h"
 #include "plot/conditions.h"
 #include "plot/row_panel.h"
@@ -60,11 +62,67 @@ std::optional<std::size_t> grid_width(const Table& table, const Mapping& mapping
   return std::nullopt;
 }
 
+// What these rows put where, whatever their value of `column`.
+std::set<std::vector<Table::Code>> marks_of(const Table& table, const Mapping& mapping,
+                                            const Rows& rows, const std::string& column) {
+  Columns columns = mapping.panels + mapping.series + Columns{mapping.x, mapping.y};
+  std::erase(columns, column);
+  std::set<std::vector<Table::Code>> marks;
+  for (const Row row : rows) {
+    std::vector<Table::Code> mark;
+    for (const auto& name : columns) mark.push_back(table.code(row, name));
+    marks.insert(std::move(mark));
+  }
+  return marks;
+}
+
+// A baseline that was scored beside each model of a sweep has the sweep's axes as fields. Where one
+// makes no difference to it, it keeps a single series, which does not name that axis.
+void merge_repeated_baselines(Table& table, Mapping& mapping) {
+  if (!contains(mapping.series, "method")) return;
+  std::set<Row> repeated;
+  for (Rows rows : table.group(mapping.rows, {"method"})) {
+    const Value& method = table.at(rows.front(), "method");
+    if (method.is_null() || method == "model" || table.at(rows.front(), "kind") == "check")
+      continue;
+    for (const auto& column : mapping.series) {
+      if (is_setting_of(method.text(), column)) continue;
+      const std::vector<Rows> copies = table.group(rows, {column});
+      const auto marks = marks_of(table, mapping, copies.front(), column);
+      if (copies.size() == 1 || std::ranges::any_of(copies, [&](const Rows& copy) {
+            return marks_of(table, mapping, copy, column) != marks;
+          }))
+        continue;
+      for (const Rows& copy : std::span(copies).subspan(1))
+        repeated.insert(copy.begin(), copy.end());
+      rows = copies.front();
+      for (const Row row : rows) table.clear(row, column);
+    }
+  }
+  std::erase_if(mapping.rows, [&](Row row) { return repeated.contains(row); });
+}
+
+// A setting that tells some series apart must not cut up the curve of a baseline that tunes it.
+void forget_tuned_settings(Table& table, const Mapping& mapping) {
+  for (const auto& column : mapping.series) {
+    for (const Row row : mapping.rows) {
+      if (column != mapping.y && is_tuned(table, row, column)) table.clear(row, column);
+    }
+  }
+}
+
 }  // namespace
 
-Figure row_figure(const Table& table, const PlotOptions& options) {
+Figure row_figure(Table table, const PlotOptions& options) {
   Figure figure{options.title};
-  const std::vector<Mapping> mappings = choose_mappings(table, options);
+  std::vector<Mapping> mappings = choose_mappings(table, options);
+  for (Mapping& mapping : mappings) {
+    if (options.series.empty()) forget_tuned_settings(table, mapping);
+    merge_repeated_baselines(table, mapping);
+  }
+  if (figure.title.empty() && options.color.empty() && mappings.size() == 1 &&
+      mappings.front().value() == "importance")
+    figure.title = "Each masked head's share of its layer's rise in risk";
   std::size_t count = 0;
   for (const Mapping& mapping : mappings) {
     const std::vector<Rows> series = table.group(mapping.rows, mapping.series);

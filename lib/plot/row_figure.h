@@ -5,6 +5,6 @@
 
 namespace iclab::plot {
 
-Figure row_figure(const Table& table, const PlotOptions& options);
+Figure row_figure(Table table, const PlotOptions& options);
 
 }  // namespace iclab::plot

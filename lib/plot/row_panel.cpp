@@ -142,7 +142,7 @@ std::string value_label(const Table& table, const Rows& rows, const std::string&
       return text == "excess" ? "excess risk" : text;
     }
   }
-  return column;
+  return column == "importance" && table.any_has(rows, "head") ? "share of layer" : column;
 }
 
 }  // namespace

@@ -25,6 +25,10 @@ void Table::add(const Value& flat_row) {
   ++size_;
 }
 
+void Table::clear(Row row, const std::string& column) {
+  if (code(row, column) != 0) columns_.at(column).codes[row] = 0;
+}
+
 Rows Table::all_rows() const {
   Rows rows(size_);
   std::iota(rows.begin(), rows.end(), 0);

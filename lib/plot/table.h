@@ -20,6 +20,8 @@ class Table {
   using Code = std::uint32_t;  // 0 is null; the others count distinct values as they appear
 
   void add(const Value& flat_row);
+  // Makes one cell null.
+  void clear(Row row, const std::string& column);
   Rows all_rows() const;
   const Columns& columns() const { return names_; }  // as they appear
 

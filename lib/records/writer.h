@@ -40,14 +40,20 @@ class RecordWriter {
 
  private:
   void encode(const Record& record);
+  void warn_of_misleading_name(const Record& first) const;
 
   OutputFile file_;
   Format format_;
+  std::string unchecked_name_;  // until the first record, unless a format was asked for
+  bool is_log_;
   Value tags_;
   CsvWriter csv_;
   TableWriter table_;
   NpyWriter npy_;
 };
+
+// That of a path, in lower case and without the dot.
+std::string extension_of(const std::string& path);
 
 // Writes one record as a whole binary file.
 void save_record(const std::string& path, const Record& record);

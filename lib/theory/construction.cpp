@@ -30,12 +30,17 @@ std::span<const ConstructionEntry> construction_table() {
   return kTable;
 }
 
+void require_room_for_model(const Spec& spec, std::string_view remedy) {
+  const Network network(spec);
+  require_memory(4.0 * sizeof(double) * static_cast<double>(network.parameters().buffer_size()),
+                 "the model", remedy);
+}
+
 Model zero_model(Spec spec, std::string_view remedy) {
+  require_room_for_model(spec, remedy);
   Model model;
   model.spec = std::move(spec);
   const Network network(model.spec);
-  require_memory(4.0 * sizeof(double) * static_cast<double>(network.parameters().buffer_size()),
-                 "the model", remedy);
   for (const auto& parameter : network.parameters().all())
     model.weights[parameter.name] = Tensor::zeros(DType::f64, parameter.shape);
   return model;

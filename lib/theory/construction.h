@@ -27,6 +27,8 @@ std::span<const ConstructionEntry> construction_table();
 
 // With every weight 0, in float64.
 Model zero_model(Spec spec, std::string_view remedy);
+// What `zero_model` checks, for a construction that has long work to do before it.
+void require_room_for_model(const Spec& spec, std::string_view remedy);
 
 // An entry of the float64 matrix `name`.weight.
 double& weight_entry(Model& model, const std::string& name, Index row, Index col);

@@ -17,11 +17,12 @@ fail() {
 }
 
 # holds FILTER: the rows on stdin, as one array, make the jq filter true. risk(METHOD; METRIC) is
-# the row with the most examples.
+# the row with the most examples, and row(QUANTITY) the first of that quantity.
 holds() {
   local rows
   rows=$(cat)
   jq -se 'def risk($m; $k): map(select(.method == $m and .metric == $k)) | max_by(.examples) // error("no row");
+          def row($q): first(.[] | select(.quantity == $q)) // error("no row");
           def near($x; $tolerance): (. - $x | fabs) <= $tolerance;
           length > 0 and ('"$1)" <<<"$rows" >/dev/null ||
     fail "$1 is false for: $(jq -c 'del(.task, .model)' <<<"$rows" | head -n 40)"
@@ -39,6 +40,15 @@ refuses() {
   [[ $(wc -l <stderr.txt) == 1 && $(<stderr.txt) == *"$words"* ]] ||
     fail "expected one line with '$words' from ${*:3}: $(cat stderr.txt)"
   [[ ! -e out && -z $(find . -name '*.partial') ]] || fail "${*:3} left an output file"
+}
+
+# warns WORDS COMMAND..: it succeeds, and says WORDS in its one line on stderr. Its output is left in stdout.txt.
+warns() { refuses 0 "$@"; }
+
+# is_quiet COMMAND..: likewise, but it says nothing.
+is_quiet() {
+  "$@" >stdout.txt 2>stderr.txt || fail "$* failed: $(cat stderr.txt)"
+  [[ ! -s stderr.txt ]] || fail "$* said: $(cat stderr.txt)"
 }
 
 # violated CLAIM..: the verdict is data, and with --strict exit 1.

@@ -2,17 +2,16 @@
 # The counting paper's constructions and their limits, and the views of its section on introspection.
 source "$(dirname "$0")/common.sh"
 
-row='def row($q): first(.[] | select(.quantity == $q));'
 counts() {
   gen-model counting --dtype f32 "${@:2}" | bound-check counting --strict |
-    holds "$row"'row("accuracy").value == 1 and row("accuracy").prompts == 9920 and row("margin").value > 0 and ('"$1)"
+    holds 'row("accuracy").value == 1 and row("accuracy").prompts == 9920 and row("margin").value > 0 and ('"$1)"
 }
 # miscounts WORDS OPTIONS..: refused for that condition, and violated when forced.
 miscounts() {
   refuses 2 "$1" gen-model counting "${@:2}" -o out
   gen-model counting "${@:2}" --force -o forced
   violated counting forced
-  bound-check counting forced | holds "$row"'row("accuracy") | .value < 1 and (.note | contains("is given the count"))'
+  bound-check counting forced | holds 'row("accuracy") | .value < 1 and (.note | contains("is given the count"))'
 }
 
 for mixing in lin dot bos; do

@@ -100,12 +100,21 @@ over 'parameters needs' train tokens --arch counting --mlp-width $most
 over 'running the model' train tokens --arch gpt2 --width 2 --heads 1 --classes $most
 gen-task linear-regression | over 'a batch needs' train --arch lsa --batch $most
 gen-task linear-regression --count 9000000000000 | over 'holding the input for --epochs' train --arch lsa --epochs 1
+gen-task linear-regression --dim 1 --examples 1 --count 5000000 | over 'holding the input for --epochs' train --arch lsa --epochs 1
+gen-task linear-regression --count 9000000000000 | over 'of temporary files' eval-risk --baseline zero
 lines_of '{"x":[[1],[2]],"y":[1,2]}' | over 'holding the input for --epochs' train --arch lsa --epochs 1
 while cat gpt2 2>/dev/null; do :; done | over 'holding these models' eval-risk
 over 'of memory' gen-model gd --dim 65536 --steps 16383
 over 'of memory' gen-model pre-gd --dim 1 --heads $most --steps 16383
 over 'of memory' gen-model counting --alphabet 16384 --width 16384 --mlp-width 16384
 over 'of memory' gen-model ridge-decoder --features $most
+over 'of memory' gen-model ridge-decoder --features 1000 --steps 16000
+over 'lower --population' bound-check dual-generalisation --population 8192
+train prompts --arch linear --steps 1 --batch 8 -o linear
+over 'of memory' edit-model linear --cut 0 --dim $most
+gen-task sorting --alphabet 100000 --length 100000 --count 1 -o sorting
+for baseline in bayes bigram; do over "one prompt's predictions" eval-risk sorting --baseline $baseline; done
+for examples in 750 1500; do gen-task linear-regression --examples $examples --count 1 | over 'of memory' attn-dump gpt2 -; done
 over 'of memory' bound-check random-features --features $most --dim 4096 --tokens 4096
 
 gen-task linear-regression --examples 40000 --count 1 -o long
@@ -139,3 +148,4 @@ same_when_capped probe gpt2 --held-out --count 256
 same_when_capped attn-dump lsa --held-out --count 256
 same_when_capped bound-check gd-bound --dim 4
 gen-task linear-regression --dim 1000 --examples 100 --count 800 | capped eval-risk --baseline zero | holds 'all(.prompts == 800)'
+gen-task linear-regression --examples 600 --count 1 | capped attn-dump gpt2 - | head -n 1 | holds '.[0].value == 1'

@@ -8,7 +8,7 @@ declare -A case=(
   [D]='--examples 10 --initial 0.7,0.3 --initial-given-query 0.91,0.09,0.51,0.49' [E]='--examples 10 --states 3'
   [F]='--length 3 --examples 100 --initial 0.7,0.3' [G]='--length 3 --examples 10' [H]='--length 4 --examples 100')
 shows() {
-  holds 'def row($q): first(.[] | select(.quantity == $q)) // error("no row"); def of($q): row($q).value;
+  holds 'def of($q): row($q).value;
          def all_of($q): map(select(.quantity == $q).value);
          def each_near($expected; $tolerance): length == ($expected | length) and ([., $expected] | transpose | all(.[0] - .[1] | near(0; $tolerance)));
          def agrees($expected): (.value - $expected) / .se | near(0; 4);'"$1"

@@ -29,6 +29,9 @@ refuses 3 '/dev/full: writing failed' "${fit[@]}" twice --log /dev/full -o out
 refuses 3 'out: writing failed' limited 8 cat-records prompts -o out
 refuses 3 'a temporary file failed' limited 8 cat-records prompts --format csv -o /dev/null
 refuses 3 'log: writing failed' limited 8 "${fit[@]}" twice --log log -o out
+refuses 3 '/dev/full: writing failed' "${fit[@]}" twice --log /dev/full --checkpoint unlogged -o out
+cat-records unlogged --describe | holds '.[0].record.step == 1'
+"${fit[@]}" twice --checkpoint unlogged | cmp - model
 echo before >earlier
 refuses 3 'not delivered (earlier: writing failed: File too large); it could not be saved elsewhere' \
   limited 8 "${fit[@]}" twice -o earlier
@@ -61,6 +64,19 @@ was_rescued
 refuses 0 'warning: the last checkpoint was not saved' vanishing --checkpoint folder/state --checkpoint-every 80 -o kept
 cmp model kept
 refuses 2 'folder/state: cannot be written' vanishing --checkpoint folder/state --checkpoint-every 50 -o out
+
+# A name does not choose the format, and one that suggests another is pointed out.
+warns 'give --format npy' cat-records prompts --tensor x -o x.npy
+cat-records prompts --tensor x | cmp - x.npy
+is_quiet cat-records prompts --tensor x --format npy -o x.npy
+warns 'give --format ndjson' gen-task histogram --count 1 -o prompts.jsonl
+warns 'is written as NDJSON' eval-risk prompts --baseline zero -o rows.CSV
+is_quiet eval-risk prompts --baseline zero -o rows.ndjson
+cmp rows.CSV rows.ndjson
+warns 'convert it with cat-records --format csv' "${fit[@]}" twice --log log.csv -o model.safetensors
+warns rsvg-convert plot-results rows.ndjson -o figure.png
+is_quiet plot-results rows.ndjson -o figure.svg
+cmp figure.png figure.svg
 
 # Temporary files are made in TMPDIR.
 mkdir temporary

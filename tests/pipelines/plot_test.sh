@@ -40,6 +40,12 @@ plot-results falling --log-y=false | shows 0.4
 jq -nc '{kind: "tensors", big: [range(500) as $i | [range(500) | . * $i | sin]]}' | plot-results 2>warning | shows big
 (($(wc -c <shown.svg) < 2000000)) || fail 'a large map made a large file'
 
+# A map's cells have the same decimals, its bar two ticks or more, and its rows overlap.
+jq -nc '[-0.06, -0.148, -0.11, -0.1] | to_entries[] | {kind: "risk", layer: (.key / 2 | floor), head: (.key % 2), delta: .value}' |
+  plot-results | shows −0.10 −0.11 −0.1 −0.14
+grep -q 'stroke-width="1.00[1-9]' shown.svg || fail 'the rows of a map only touch'
+jq -nc '{kind: "risk", examples: (10, 2, 1), value: 1}' | refuses 2 'there are: 1, 2, 10' plot-results --where examples=3
+
 echo '{"kind":"risk","method":"<b>&","value":1}
 {"kind":"risk","method":"lost","error":"value is NaN"}' |
   plot-results --title $'"a"\x01\xff' 2>warning | shows '&lt;b&gt;&amp;' '&quot;a&quot; �'

@@ -2,10 +2,9 @@
 # The ridge decoders, probes on them, and pasting.
 source "$(dirname "$0")/common.sh"
 
-row='def row($q): first(.[] | select(.quantity == $q));'
 decodes() {
   gen-model ridge-decoder "${@:2}" | bound-check ridge-decoder --held-out --count 8 --strict |
-    holds "$row"'row("distance_to_descent").value < 1e-9 and row("error_over_bound").verdict == "holds" and ('"$1)"
+    holds 'row("distance_to_descent").value < 1e-9 and row("error_over_bound").verdict == "holds" and ('"$1)"
 }
 small=(--dim 3 --features 4 --examples 9)
 decodes '.[0].model | .dim == 20 and .features == 20 and .examples == 40 and .layers == 54 and (.penalty | near(0.01; 1e-15))'
@@ -27,7 +26,7 @@ edit-model decoder --prune 4.1 -o spoiled
 violated ridge-decoder spoiled --held-out --count 8
 gen-task --like decoder --scale 1e9 --count 8 | bound-check ridge-decoder decoder - --strict >/dev/null
 gen-model ridge-decoder "${small[@]}" --lambda 2 --steps 200 | edit-model --prune 203.0 | bound-check ridge-decoder --held-out --count 8 |
-  holds "$row"'row("error_over_bound").verdict == "violated"'
+  holds 'row("error_over_bound").verdict == "violated"'
 gen-model ridge-decoder "${small[@]}" --feature-bound 0.3 --steps 1 | bound-check ridge-decoder --held-out --count 8 --strict |
   holds 'all(.quantity != "error_over_bound") and (last | .verdict == "inconclusive" and .value == 8)'
 refuses 2 'needs --normalise off' gen-model ridge-decoder --normalise on -o out

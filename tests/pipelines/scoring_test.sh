@@ -74,14 +74,19 @@ script -qec 'eval-risk --list-settings' /dev/null </dev/null >screen
 grep -q neighbours screen
 means_of() {
   for seed in 1 2; do gen-task linear-regression --noise $seed --count 20; done |
-    eval-risk --tune-count 20 "${@/#/--baseline=}" | jq -c 'select(.metric == "mse")' | cat-records --group-by "${by-examples}" 2>warning
+    eval-risk --tune-count 20 "${@/#/--baseline=}" | jq -c 'select(.metric == "mse")' | cat-records --group-by examples 2>warning
 }
 means_of knn knn:neighbours=1 ridge | holds 'map([.neighbours, .lambda, .count]) == [[3, null, 2], [1, null, 2], [null, null, 2]]'
 [[ ! -s warning ]] || fail "$(<warning)"
-means_of gd:steps=1 gd:steps=64 >/dev/null
-grep -q 'rows of gd with different given settings' warning
-by=steps means_of gd:steps=1 gd:steps=64 | holds 'map([.steps, .count]) == [[1, 2], [64, 2]]'
+means_of gd:steps=1 gd:steps=64 gd | holds 'map([.tuned_settings, .count]) == [["rate", 2], ["rate", 2], ["rate,steps", 2]] and map(.steps)[:2] == [1, 64]'
 [[ ! -s warning ]] || fail "$(<warning)"
+gen-task linear-regression --count 20 | eval-risk --tune-count 20 --baseline=gd:steps={1,64} | jq -c 'del(.tuned_settings)' >unnamed
+warns 'rows of gd with different given settings' cat-records unnamed --group-by examples
+is_quiet cat-records unnamed --group-by steps
+
+# Copies of a row keep its standard error.
+jq -nc '{kind: "risk"} + ({method: "copied", value: (1, 1), se: 0.25}, {method: "drawn", value: (1, 3), se: 0.25})' |
+  cat-records --group-by method | holds 'map(.se) == [0.25, 1]'
 
 # A misspelt metric is refused before any input is waited for.
 refuses 2 "unknown metric 'f2'" eval-risk --metric f2 /dev/null

@@ -57,6 +57,49 @@ TEST_CASE("a tuned setting is a result, and a given one a condition") {
         "lambda");
 }
 
+TEST_CASE("rows that name their tuned settings keep only the given ones apart") {
+  Labels rows;
+  for (const std::string examples : {"1", "2"}) {
+    const std::string shared = "'value':1,'tuned':true,'examples':" + examples;
+    for (const char* given : {"0.5", "2"})
+      rows.push_back(shared + ",'method':'gd','tuned_settings':'steps','rate':" + given +
+                     ",'steps':" + examples);
+    rows.push_back(shared + ",'method':'pre-gd','tuned_settings':'steps,rate','rate':" + examples);
+  }
+  CHECK(figure_of("risk", rows).legend == Labels{"gd, rate = 0.5", "gd, rate = 2", "pre-gd"});
+}
+
+TEST_CASE("a baseline that is the same for each value of an axis is one series") {
+  Labels rows;
+  for (const std::string layers : {"1", "2"}) {
+    for (const std::string examples : {"1", "2"}) {
+      const std::string shared = "'se':0.5,'layers':" + layers + ",'examples':" + examples;
+      rows.push_back(shared + ",'method':'model','value':1");
+      rows.push_back(shared + ",'method':'ols','value':" + examples);
+      rows.push_back(shared + ",'method':'knn','value':" + layers);
+    }
+  }
+  const auto figure = figure_of("risk", rows);
+  CHECK(figure.legend == Labels{"model, layers = 1", "model, layers = 2", "ols", "knn, layers = 1",
+                                "knn, layers = 2"});
+  CHECK(figure.panels.at(0).series.at(2).points.at(1).se == 0.5);
+}
+
+TEST_CASE("probes by position have a panel for each layer, unless the options say otherwise") {
+  Labels rows;
+  for (const std::string layer : {"0", "1"}) {
+    for (const char* position : {"0", "1", "2"})
+      rows.push_back("'method':'model','value':1,'layer':" + layer + ",'position':" + position);
+  }
+  const auto figure = figure_of("probe", rows);
+  REQUIRE(figure.panels.size() == 2);
+  CHECK(figure.panels[1].x_label == "position");
+  CHECK(figure.panels[1].title == "layer = 1");
+  plot::PlotOptions options;
+  options.series = {"position"};
+  CHECK(figure_of("probe", rows, options).panels.at(0).x_label == "layer");
+}
+
 TEST_CASE("a baseline is a level in every panel of models") {
   plot::PlotOptions options;
   options.x = "model.heads";
@@ -93,6 +136,7 @@ TEST_CASE("masked heads make a map of layers by heads, blank where importance is
                          "'layer':0,'head':0,'delta':1,'importance':0.25,'intervention':'a'"});
   REQUIRE(figure.panels.size() == 1);
   const auto& map = figure.panels[0];
+  CHECK(map.color_label == "share of layer");
   CHECK(map.rows == Labels{"0", "1"});
   REQUIRE(map.cells.size() == 4);
   CHECK(map.cells[0] == 0.25);

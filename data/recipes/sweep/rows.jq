@@ -31,9 +31,9 @@ def varying: . as $rows | select(length > 1) | (add | keys_unsorted[]) as $key
   | if any(type == "object") then "\($key).\(map(objects // {}) | varying)" else $key end;
 
 # cat-records never averages across these. $settings are the rows of eval-risk --list-settings.
-def identity($settings): .tuned as $tuned
+def identity($settings): (.tuned == true) as $tuned | (.tuned_settings | strings |= split(",")) as $named
   | [.kind, .method, .metric, .claim, .quantity, .intervention, .target,
-     .[$settings[] | select(.tunable and $tuned | not).setting]];
+     .[$settings[] | select(.tunable and $tuned and ($named == null or (.setting | IN($named[]))) | not).setting]];
 def is_measured($rows): IN(($rows | map(value_field) | unique[]), "se", "count", "verdict", "seed", "model.seed", "task.seed");
 def is_coordinate: IN("step", "examples", "layer", "head", "hook", "position", "model.name");
 

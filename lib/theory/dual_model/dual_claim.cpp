@@ -23,7 +23,7 @@ class DualCheck : public Measurement {
         options_(options),
         runner_(model),
         spec_(runner_.network().spec()),
-        fields_(Value::object({{"task", task_field(first)}}).fill(model.row_fields())),
+        fields_(row_fields_of(model, first)),
         layers_(spec_.blocks.size()) {
     const bool has_softmax = std::ranges::any_of(spec_.blocks, [](const BlockSpec& block) {
       return block.attention.heads > 0 && block.attention.normaliser == Normaliser::softmax;

@@ -73,6 +73,8 @@ class HeadWriter {
   Index value_;
 };
 
+constexpr std::string_view kSmallerDecoder = "lower --dim or --features";
+
 class DecoderBuilder {
  public:
   DecoderBuilder(const FeatureMap& network, const DescentPlan& plan, Index dim, Index examples,
@@ -85,9 +87,12 @@ class DecoderBuilder {
         at_(network, plan.is_dynamical, dim),
         // A power of two, whose multiples cancel exactly, so that it can be far too large.
         mask_(std::ldexp(1, 64 + std::ilogb(std::max(reach, 1.0)))),
-        model_(zero_model(spec(examples), "lower --dim or --features")) {}
+        spec_(spec(examples)) {}
+
+  void require_room() const { require_room_for_model(spec_, kSmallerDecoder); }
 
   Model build() {
+    model_ = zero_model(spec_, kSmallerDecoder);
     write_encoder();
     for (Index back = 1; back * dim_ < network_.inputs; ++back)
       copier(0, back - 1, back).move(at_.y, at_.y - back * dim_, dim_, 1);
@@ -226,10 +231,16 @@ class DecoderBuilder {
   Index depth_;
   Slots at_;
   double mask_;
+  Spec spec_;
   Model model_;
 };
 
 }  // namespace
+
+void require_room_for_decoder(const FeatureMap& network, const DescentPlan& plan, Index dim,
+                              Index examples) {
+  DecoderBuilder(network, plan, dim, examples, 1).require_room();
+}
 
 Model build_decoder(const FeatureMap& network, const DescentPlan& plan, Index dim, Index examples,
                     double reach) {

@@ -10,5 +10,8 @@ namespace iclab {
 // layout. `reach` is the size of w.f that prompts are expected to stay within.
 Model build_decoder(const FeatureMap& network, const DescentPlan& plan, Index dim, Index examples,
                     double reach);
+// Refuses a decoder that would not fit in memory.
+void require_room_for_decoder(const FeatureMap& network, const DescentPlan& plan, Index dim,
+                              Index examples);
 
 }  // namespace iclab

@@ -18,7 +18,7 @@ class DecoderCheck : public Measurement {
         model_(make_model_predictor(model)),
         rounding_(model.precision == Precision::f64 ? 1e-9 : 1e-4),
         made_(construction_of(model)),
-        fields_(Value::object({{"task", task_field(first)}}).fill(model.row_fields())) {
+        fields_(row_fields_of(model, first)) {
     if (made_.get("construction") != "ridge-decoder")
       throw UsageError("{}: was not made by gen-model ridge-decoder", model.origin);
     plan_.is_dynamical = made_.get("task") == "dynamics";

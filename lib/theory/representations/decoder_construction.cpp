@@ -40,6 +40,9 @@ class RidgeDecoder : public Construction {
     DescentPlan plan{.is_dynamical = task.window.has_value(),
                      .penalty = penalty_.value_or(lambda_ > 0 ? 0 : task.penalty()),
                      .lambda = lambda_};
+    // Finding the bounds may take minutes, and only --error needs them for the number of steps.
+    plan.steps = error_ ? 1 : step_count(plan, {});
+    require_room_for_decoder(network, plan, task.dim, task.examples);
     const RidgeSolution bounds = norm_bounds(source, network, plan);
     plan.rate = rate_.value_or(plan.safe_rate(bounds.feature_norm));
     if (task.window && !rate_ &&

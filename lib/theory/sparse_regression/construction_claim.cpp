@@ -29,8 +29,7 @@ class Agreement : public Measurement {
     }
     algorithm_ = as_predictor(make_estimator(
         name, Value::object({{"steps", made.at("steps")}, {"rate", made.at("rate")}})));
-    fields_ =
-        Value::object({{"method", name}, {"task", task_field(first)}}).fill(model.row_fields());
+    fields_ = Value::object({{"method", name}}).fill(row_fields_of(model, first));
   }
 
   void add(const Prompts& block) override {
