@@ -118,6 +118,27 @@ END
 quietly sweep grid.mk
 holds 'map(select(.tuned).lambda) | unique | length == 2' <grid.ndjson
 holds 'map(select(.metric == "mse") | [.method, .lambda, .count]) == [["ridge", null, 2], ["lasso", 1, 2], ["lasso", 2, 2]]' <grid.summary.ndjson
+sed -i 's/--baseline ridge.*/--baseline=gd:steps={1,64}/' grid.mk
+quietly sweep grid.mk
+holds 'map(select(.metric == "mse") | [.steps, .count]) == [[1, 2], [64, 2]]' <grid.summary.ndjson
+
+# An edited file that RUN names and NEEDS does not is pointed out, unlike one that the runs write.
+enter edited
+echo '{"value": 1}' >input
+cat >grid.mk <<'END'
+GRID := n
+n := 1 2
+RUN = echo $(n) | tee -a started >/dev/null; echo "$$(cat <input)"
+END
+quietly sweep grid.mk
+is_quiet sweep grid.mk
+edit() { echo '{"value": 2}' >input && [[ input -nt grid.ndjson ]]; }
+wait_for edit
+warns 'input has changed, but no finished run is done again' sweep grid.mk
+holds 'all(.value == 1)' <grid.ndjson
+quietly sweep grid.mk NEEDS=input
+! grep -q warning said || fail "$(<said)"
+holds 'all(.value == 2)' <grid.ndjson
 
 # A rerun does what is missing or changed, and nothing else. Quotes and signs reach bash as written.
 enter reruns

@@ -21,7 +21,20 @@ sweep_layout = $(sweep_axes) $(sweep_dirs.$1)
 sweep_prerequisites = $(foreach sweep_need,$(sweep_needs.$1), \
   $(if $(sweep_of.$(patsubst %/,%,$(dir $(sweep_need)))),$(dir $(sweep_need))outcome,$(sweep_need)))
 
+# SWEEP: the files that its finished runs name and do not list in NEEDS. They cannot count as needs,
+# since a run may as well write them, and a newer need empties the run's folder.
+sweep_done = $(filter-out $(sweep_stale.$1),$(sweep_dirs.$1))
+sweep_words = $(sort $(subst ;, ,$(subst <, ,$(subst =, ,$(subst ", ,$(subst ', ,$(subst |, ,$(subst $(sweep_close), ,$1))))))))
+sweep_close := )
+sweep_unlisted = $(foreach sweep_word,$(filter-out $(RUNS)/% /dev/% $(sort $(foreach sweep_dir,$(sweep_done),$(sweep_needs.$(sweep_dir)))), \
+  $(call sweep_words,$(sort $(foreach sweep_dir,$(sweep_done),$(sweep_command.$(sweep_dir)))))),$(if $(realpath $(sweep_word)),$(sweep_word)))
+# SWEEP,FILES: what the runs wrote is older than the gathered rows, so a newer file was edited.
+sweep_warn_of_edits = $(if $(strip $2),$(shell for file in $(foreach sweep_word,$(wordlist 1,500,$2),$(call sweep_quoted,$(sweep_word))); do \
+  [[ ! -f $$file || ! $$file -nt $1.ndjson ]] || \
+  echo "sweep $1: warning: $$file has changed, but no finished run is done again; if the runs read it, add it to NEEDS" >&2; done))
+
 define sweep_rules
+$(if $(realpath $1.ndjson),$(call sweep_warn_of_edits,$1,$(sweep_unlisted)))
 sweep_outcomes := $(sweep_dirs.$1:=/outcome)
 sweep_stale_count.$1 := $(words $(sweep_stale.$1))
 .PRECIOUS: $(sweep_outcomes) $1.ndjson $1.summary.ndjson
