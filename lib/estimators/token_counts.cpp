@@ -33,8 +33,8 @@ std::span<const TokenCounts::Entry> TokenCounts::table() {
 }
 
 void TokenCounts::declare(Options& options) {
-  options.add("smoothing", smoothing_, {1e-100, 1e100}, "added to every count");
-  options.add("vocab", vocab_, kSize, "the number of ids; unset, that of the first prompts");
+  options.add("pseudocount", pseudocount_, {1e-100, 1e100}, "added to every count");
+  options.add("symbols", vocab_, kSize, "the number of ids; unset, that of the first prompts");
 }
 
 Index TokenCounts::settle_vocab(const Prompts& first) {
@@ -55,7 +55,7 @@ Predictions TokenCounts::predict(const Prompts& block, Coverage /*coverage*/, Th
   if (const Index largest = largest_id(prompts); largest >= vocab) {
     throw UsageError(
         "{}: holds the id {}, but the baseline counts only 0..{}; give their number, as in "
-        "bigram:vocab={}",
+        "bigram:symbols={}",
         block.record().origin, largest, vocab - 1, largest + 1);
   }
   Predictions predictions(block, Coverage::all, vocab, true);
@@ -71,13 +71,13 @@ Predictions TokenCounts::predict(const Prompts& block, Coverage /*coverage*/, Th
       predictions.at(i, t)[p.tokens[last + 1]] += 1;
     }
     for (double& count : std::span(predictions.at(i, 0), p.length * vocab))
-      count = std::log(count + smoothing_);
+      count = std::log(count + pseudocount_);
   });
   return predictions;
 }
 
 Value TokenCounts::settings_for(Index /*examples*/) const {
-  return Value::object({{"smoothing", smoothing_}, {"vocab", vocab_.value_or(0)}});
+  return Value::object({{"pseudocount", pseudocount_}, {"symbols", vocab_.value_or(0)}});
 }
 
 }  // namespace iclab

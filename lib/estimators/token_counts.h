@@ -34,7 +34,7 @@ class TokenCounts : public Predictor {
 
  private:
   bool counts_pairs_;
-  double smoothing_ = 1;
+  double pseudocount_ = 1;
   std::optional<Index> vocab_;
 };
 

@@ -24,7 +24,7 @@ text="Café [MASK] 日本 the cat's 🙂 <|endoftext|>"
 { printf '%s\0' "$text" && cat tiny/bert/vocab.txt; } >corpus/tokenizers/pieces
 { printf '%s\0' "$text" && cat tiny/gpt2/vocab.json && printf '\0' && cat tiny/gpt2/merges.txt; } >corpus/tokenizers/pairs
 { printf '%s\0' "$text" && cat "$root/tests/fuzz/tokenizer.json"; } >corpus/tokenizers/whole
-for name in ridge:lambda=0.1 gd:steps=3,rate=auto tree:signs=true,depth=2 feature-ridge:penalty=1,network=0 bayes; do
+for name in ridge:lambda=0.1 gd:steps=3,rate=auto tree:signs=true,depth=2 feature-ridge:penalty=1,network=0 bigram:pseudocount=1,symbols=4 bayes; do
   printf %s $name >corpus/baselines/${name%%:*}
 done
 

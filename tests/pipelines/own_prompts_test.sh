@@ -63,18 +63,18 @@ tac train | warns 'was trained on these prompts' eval-risk model -
 
 # Counting baselines, by hand. After 0 1 0 1 0, the token 1 has followed 0 twice.
 echo '{"tokens":[0,1,0,1,0],"label":1,"vocab":3}' >five
-eval-risk five --baseline unigram --baseline bigram:smoothing=0.5 | holds '
+eval-risk five --baseline unigram --baseline bigram:pseudocount=0.5 | holds '
   (risk("unigram"; "cross_entropy").value | near(-(3 / 8 | log); 1e-12)) and risk("unigram"; "accuracy").value == 0 and
-  (risk("bigram"; "cross_entropy").value | near(-(2.5 / 3.5 | log); 1e-12)) and all(.vocab == 3)'
+  (risk("bigram"; "cross_entropy").value | near(-(2.5 / 3.5 | log); 1e-12)) and all(.symbols == 3)'
 # Laplace's rule gives a run of n equal tokens, after the first, the probability 2 / (n + 2), or by pairs 1 / (n + 1).
 jq -nc '[range(20) | 1] | {tokens: ., targets: .}' | eval-risk --baseline unigram --baseline bigram | holds '
   (risk("unigram"; "cross_entropy").value | near((11 | log) / 20; 1e-12)) and (risk("bigram"; "cross_entropy").value | near((21 | log) / 20; 1e-12))'
 # With a Dirichlet prior on each row of a chain, smoothed pairs are the posterior rule.
-gen-task markov-tokens --states 3 --dirichlet 0.5 --count 50 | eval-risk --baseline bayes --baseline bigram:smoothing=0.5 |
+gen-task markov-tokens --states 3 --dirichlet 0.5 --count 50 | eval-risk --baseline bayes --baseline bigram:pseudocount=0.5 |
   holds 'risk("bayes"; "cross_entropy").value as $best | risk("bigram"; "cross_entropy").value | near($best; 1e-12)'
 echo '{"tokens":[0,1],"label":1} {"tokens":[0,1,4],"label":1}' >growing
-refuses 2 'as in bigram:vocab=5' eval-risk growing --baseline bigram
-eval-risk growing --baseline bigram:vocab=5 | holds 'risk("bigram"; "cross_entropy").value | near(5 | log; 1e-12)'
+refuses 2 'as in bigram:symbols=5' eval-risk growing --baseline bigram
+eval-risk growing --baseline bigram:symbols=5 | holds 'risk("bigram"; "cross_entropy").value | near(5 | log; 1e-12)'
 refuses 2 'there are unigram and bigram' eval-risk five --baseline ridge
 refuses 2 'include unigram and bigram' eval-risk five --baseline bayes
 refuses 2 'needs token prompts' eval-risk own --baseline bigram
