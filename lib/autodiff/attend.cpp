@@ -27,8 +27,7 @@ struct Attender {
   // Calls visit(strip, its keys' columns of `transposed`, two arrays of its size) for a prompt.
   template <class Visit>
   void for_strips(const Segment& p, Var<T> transposed, Index size, const Visit& visit) const {
-    constexpr Index kTileRows = 6;  // of gemm
-    constexpr Index kMostQueries = 8 * kTileRows;
+    constexpr Index kMostQueries = Index{8} * kTileRows;
     constexpr Index kPadding = kAlignment / sizeof(T);
     const Index heads = p.queries <= kMostQueries ? shape.heads : 1;
     const Index even_share = ceil_div(p.queries, ceil_div(p.queries, kMostQueries));

@@ -1,6 +1,5 @@
 // The matrix product: a tile of c stays in registers while a is broadcast against a panel of b.
 
-inline constexpr int kTileRows = 6;
 // 6 x 4 accumulators need the 32 registers of AVX-512 and NEON; 16 registers hold 6 x 2.
 inline constexpr int kTileVectors = kRegisters / 8;
 template <class T>

@@ -56,6 +56,9 @@ struct Product {
   }
 };
 
+// `gemm` is at its best on a multiple of this many rows.
+inline constexpr int kTileRows = 6;
+
 inline constexpr Index kLaneCount = 64;
 // The matrix of a product in lanes that has plain numbers. A shared c is the sum over the lanes.
 enum class Shared { none, a, b, c };

@@ -47,7 +47,7 @@ template <class T>
 const T* row_scales(const Pass<T>& pass, const MaskPlan& plan, Divisor divisor) {
   const auto scales = pass.template array<T>(std::ssize(plan.visible));
   for (std::size_t r = 0; r < scales.size(); ++r) {
-    const int seen = std::max(1, std::min(plan.prefix[r] + 1, plan.visible[r]));
+    const Index seen = std::max<Index>(1, Sight{plan.prefix[r], plan.visible[r]}.key_count());
     scales[r] = 1 / static_cast<T>(divisor == Divisor::keys ? seen : 1);
   }
   return scales.data();

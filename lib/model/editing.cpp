@@ -116,9 +116,9 @@ Model edit_model(Model model, const EditOptions& options) {
   prune_heads(model, options.keep, options.prune);
   switch_attention(model, options);
   modify_attention(model, options);
-  if (modifies) describe_modifications(model);
   const Network checked(model.spec);
   model = cut_and_paste(std::move(model), options.paste, options.seed.value_or(0));
+  if (modifies || options.paste.cut) describe_modifications(model);
   if (!options.name.empty()) model.name = options.name;
   Value entry =
       Value::object({{"tool", "edit-model"}, {"options", values_of(options)}, {"model", before}});

@@ -18,14 +18,15 @@ double pass_numbers(const Spec& spec, Index length, Index examples, Use use) {
   double largest = 0;
   for (const auto& block : spec.blocks) {
     const AttentionSpec& a = block.attention;
-    const double keys = lsa_lanes_suit(spec, length) ? width : tokens;
+    const double keys = use != Use::mixed_training && lsa_lanes_suit(spec, length) ? width : tokens;
+    const Index score_matrices = (a.modified.any() ? 7 : 3) + 4 * a.modified.pattern_units();
     const double own =
         8 * width + 3 * static_cast<double>(block.mlp.hidden) +
         static_cast<double>(a.heads) *
-            ((a.modified.any() ? 7 : 3) * keys +
+            (static_cast<double>(score_matrices) * keys +
              6 * static_cast<double>(a.modified.features.value_or(0)) +
              (a.modified.augment ? 12 : 3) * static_cast<double>(a.key_size + a.value_size));
-    per_token += use == Use::training ? own : width;
+    per_token += use == Use::scoring ? width : own;
     largest = std::max(largest, own);
   }
   if (use == Use::scoring) per_token += largest;
@@ -72,6 +73,13 @@ void check_values(const Spec& spec, const Prompt<T>& prompt) {
 
 }  // namespace
 
+void require_pass_memory(const Spec& spec, PromptShape longest, Index bytes_per_number, Use use) {
+  require_memory(pass_numbers(spec, longest.length, longest.examples, use) *
+                     static_cast<double>(bytes_per_number),
+                 "running the model on these prompts",
+                 "use shorter prompts, a smaller model or fewer --threads");
+}
+
 template <class T>
 void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& prompts,
                  Index threads, Use use) {
@@ -86,10 +94,7 @@ void require_fit(const Spec& spec, const Prompts& block, const PromptViews<T>& p
       check_values(spec, prompt);
       longest = std::max(longest, prompt.length);
     }
-    require_memory(pass_numbers(spec, longest, prompts[0].examples, use) * sizeof(T) *
-                       static_cast<double>(threads),
-                   "running the model on these prompts",
-                   "use shorter prompts, a smaller model or fewer --threads");
+    require_pass_memory(spec, {longest, prompts[0].examples}, Index{sizeof(T)} * threads, use);
   });
 }
 

@@ -1,12 +1,25 @@
 #pragma once
 
+#include <compare>
+
 #include "model/spec.h"
 #include "records/prompt_views.h"
 
 // Whether a network and prompts go together, and how they are cut into passes.
 namespace iclab {
 
-enum class Use { training, scoring };
+// In mixed training a pass may hold prompts of several shapes, which cannot go into lanes.
+enum class Use { training, mixed_training, scoring };
+
+struct PromptShape {
+  Index length;
+  Index examples;
+
+  auto operator<=>(const PromptShape&) const = default;
+};
+
+// `bytes_per_number` counts all the passes that run at once.
+void require_pass_memory(const Spec& spec, PromptShape longest, Index bytes_per_number, Use use);
 
 // Throws an error that names both sides if the network cannot take these prompts, or if one pass
 // on each of `threads` would not fit in memory.

@@ -13,6 +13,8 @@ struct Sight {
   Index prefix;
   Index visible;
 
+  Index key_count() const { return std::min(prefix + 1, visible); }
+
   template <class Visit>
   void for_keys(const Visit& visit) const {
     for (Index key = 0; key < prefix; ++key) visit(key);

@@ -35,8 +35,8 @@ void Modifications::declare(Options& options) {
     options.add(std::string(unit.name), strengths[unit.name], unit.range, std::string(unit.help));
 }
 
-bool Modifications::has_pattern_units() const {
-  return std::ranges::any_of(strengths, [](const auto& unit) { return unit.second.has_value(); });
+Index Modifications::pattern_units() const {
+  return std::ranges::count_if(strengths, [](const auto& unit) { return unit.second.has_value(); });
 }
 
 void Modifications::resolve() {

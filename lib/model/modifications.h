@@ -48,8 +48,8 @@ struct Modifications {
   // Fills in the defaults, and refuses a setting whose modification is off.
   void resolve();
 
-  bool has_pattern_units() const;
-  bool edits_pattern() const { return alpha || negatives || has_pattern_units(); }
+  Index pattern_units() const;  // how many are on
+  bool edits_pattern() const { return alpha || negatives || pattern_units() > 0; }
   bool any() const { return features || augment || edits_pattern(); }
   bool augments(Augmented part) const { return augment == part || augment == Augmented::both; }
 };

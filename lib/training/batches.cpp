@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "kernels/random.h"
-#include "model/fit.h"
 
 namespace iclab {
 namespace {
@@ -76,6 +75,13 @@ bool Batches<T>::hold_next_block() {
   if (!block) return false;
   const Held& held = held_.emplace_back(std::move(*block));
   require_fit(spec_, held.block, held.views, threads_, Use::training);
+  if (!held.block.has_tokens()) {
+    const PromptShape shape{held.views[0].length, held.views[0].examples};
+    const PromptShape earlier = longest_.value_or(shape);
+    longest_ = std::max(shape, earlier);
+    if (shape != earlier)
+      require_pass_memory(spec_, *longest_, Index{sizeof(T)} * threads_, Use::mixed_training);
+  }
   untaken_ += held.views.size();
   return true;
 }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/hash.h"
+#include "model/fit.h"
 #include "model/provenance.h"
 #include "training/options.h"
 #include "training/prompt_queue.h"
@@ -56,6 +57,7 @@ class Batches {
   const TrainOptions& options_;
   Index threads_;
   std::deque<Held> held_;
+  std::optional<PromptShape> longest_;  // of vector prompts
   Index untaken_ = 0;
   std::vector<Prompt<T>> all_;  // with --epochs
   std::vector<Index> order_;

@@ -88,6 +88,13 @@ TEST_CASE("wholly uniform attention is that of a model without queries") {
   }
 }
 
+TEST_CASE("a model is no longer described by the modifications of layers that were cut") {
+  const Model plain = random_model("gpt2:layers=2,width=4", draw_prompts("linear-map", 1));
+  const Model first = modified(plain, "layers=0,uniform=1");
+  CHECK(first.options.has("uniform"));
+  CHECK_FALSE(modified(first, "cut=1,dim=3").options.has("uniform"));
+}
+
 TEST_CASE("modifications that cannot work are refused") {
   const Prompts block = draw_prompts("linear-map", 1);
   const Model model = random_model("gpt2:width=4", block);

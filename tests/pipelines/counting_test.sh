@@ -78,3 +78,8 @@ cmp <(frozen --steps 20 --threads 1) <(frozen --steps 20 --threads 3)
 
 gen-task lookup | train --arch counting --mlp-width 64 --steps 3000 | eval-risk --held-out --baseline bayes | shown |
   holds 'risk("model"; "accuracy").value >= 0.95 and risk("bayes"; "accuracy").value == 1'
+
+# Sharpness is that of the scores, which says nothing of a pattern that is then edited.
+gen-model counting --alphabet 8 --length 4 --mixing bos --softmax --width 5 --mlp-width 1 -o sharp
+bound-check counting sharp | holds 'any(.quantity == "sharpness")'
+edit-model sharp --uniform 1 | bound-check counting - | holds 'all(.quantity != "sharpness")'

@@ -61,7 +61,7 @@ bool compares_embeddings_by_softmax(const Spec& spec) {
   if (spec.blocks.empty() || spec.encoder.positions != Positions::none) return false;
   const AttentionSpec& a = spec.blocks[0].attention;
   return a.heads == 1 && a.scores == Scores::dot && a.normaliser == Normaliser::softmax &&
-         !a.bias && a.wiring == Wiring::skip;
+         !a.bias && a.wiring == Wiring::skip && !a.modified.any();
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ std::string why_no_dual(const AttentionSpec& spec) {
   if (spec.scores == Scores::learned) return "its scores are a learned matrix, and no kernel";
   if (spec.modified.alpha && spec.modified.alpha_form != AlphaForm::dual)
     return "the regulariser has a dual model only with --alpha-form dual";
-  if (spec.modified.has_pattern_units()) return "its pattern is edited, and so no kernel";
+  if (spec.modified.pattern_units() > 0) return "its pattern is edited, and so no kernel";
   if (spec.modified.negatives_form == NegativesForm::score)
     return "negative samples have a dual model only with --negatives-form dual";
   return "";
