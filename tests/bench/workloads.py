@@ -35,6 +35,13 @@ class Workload:
         """Of a step of the peers' network, whose backward pass is twice its forward one."""
         return 2 * 3 * self.batch * self._multiply_adds()
 
+    @property
+    def visible_flops(self) -> float:
+        """The same without the scores that a causal mask hides, which iclab skips."""
+        tokens = 2 * (self.length + 1)
+        hidden = self.layers * tokens * (tokens - 1) * self.width if self.arch == "gpt2" else 0
+        return self.flops - 2 * 3 * self.batch * hidden
+
     def _multiply_adds(self) -> float:
         n, d, layers = self.length, self.width, self.layers
         if self.arch == "counting":  # the last MLP has n + 1 outputs

@@ -12,6 +12,13 @@ made_up_table() { jq -nr "\"$1\", (range(300) | [$2] | @csv)"; }
 
 case $1 in
   attn-dump | edit-model | records) readme_model -o model.safetensors ;;
+  cat-records)
+    readme_model -o model.safetensors
+    cat model.safetensors model.safetensors >models
+    gen-task --like model.safetensors --count 8 -o prompts
+    cat-records prompts --tensor y --format npy -o y.npy
+    eval-risk model.safetensors prompts -o rows.ndjson
+    ;;
   eval-risk)
     readme_model -o model.safetensors
     gen-task --like model.safetensors --count 64 -o prompts

@@ -1,4 +1,4 @@
-"""Runs every command in the manual: each page's code blocks in order, in a folder of their own.
+"""Runs every command in the manual: each page's code blocks and tables, in a folder of their own.
 
 A block whose first line is a comment with a file's name is written to that file. docs_given.sh
 makes the files that a page takes for granted. Training is cut to a few steps, and models from the
@@ -17,6 +17,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(sh|console|python|make)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+TABLED = re.compile(r"^\|[^|]*\| (`(?:gen-task|cat-records) .*) \|$", re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 STAND_INS = {
@@ -39,6 +40,20 @@ def test_the_code_that_is_shown_is_in_the_library():
     assert len(shown) == 6
     for piece in "\n".join(shown).split("\n\n"):
         assert "".join(piece.split()) in source
+
+
+def test_every_flag_that_is_named_exists():
+    tools = [path.stem for path in ROOT.glob("tools/*.cpp")]
+    declared = "".join(
+        subprocess.check_output([tool, "--completion-of", tool], text=True) for tool in tools
+    )
+    known = set(re.findall(r"--[a-z0-9-]+", declared))
+    for page in PAGES:
+        prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+        for code in re.findall(r"`([^`]+)`", prose):
+            is_slurms = page.stem == "sweeps" and code.startswith("--")
+            if code.startswith(("--", *tools)) and not is_slurms:
+                assert set(re.findall(r"--[a-z][a-z0-9-]*", code)) <= known, f"{page.name}: {code}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -76,3 +91,6 @@ def test_page(page, tmp_path):
         elif language != "make":
             lines = re.findall(r"^\$ (.*)", code, re.MULTILINE) if language == "console" else [code]
             run("bash", "-ec", "\n".join(lines))
+    for cell in TABLED.findall(page.read_text()):
+        for command in re.findall(r"`([a-z][^`]*)`", cell):
+            run("bash", "-ec", command.replace(r"\|", "|") + " >/dev/null")
