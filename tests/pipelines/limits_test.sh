@@ -152,3 +152,8 @@ same_when_capped attn-dump lsa --held-out --count 256
 same_when_capped bound-check gd-bound --dim 4
 gen-task linear-regression --dim 1000 --examples 100 --count 800 | capped eval-risk --baseline zero | holds 'all(.prompts == 800)'
 gen-task linear-regression --examples 600 --count 1 | capped attn-dump gpt2 - | head -n 1 | holds '.[0].value == 1'
+
+# Figures.
+many() { jq -nc "range($1) as \$i | range(2) | {kind: \"risk\", method: \"m\\(\$i)\", metric: \"mse\", examples: ., value: 1}"; }
+many 211 | over '211 series are too many' plot-results
+many 201 | over 'bars are too many' plot-results --x method --where examples=0
