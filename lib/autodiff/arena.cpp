@@ -16,4 +16,9 @@ void Arena::open_block(Index bytes) {
   room_ = block.size;
 }
 
+void Arena::fetch_lines(const void* data, Index bytes) {
+  for (Index i = 0; i < bytes; i += kAlignment)
+    __builtin_prefetch(static_cast<const std::byte*>(data) + i, 0, 2);  // into the L2 cache
+}
+
 }  // namespace iclab

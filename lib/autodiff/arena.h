@@ -45,6 +45,13 @@ class Arena {
     return new (array<U>(1).data()) U(object);
   }
 
+  // Once a pass has outgrown the cache, as a deep model's does, asking for all of an array at once
+  // is several times faster than missing its lines one by one.
+  void fetch(const void* data, Index bytes) const {
+    constexpr Index kLargest = Index{512} << 10;  // more would push itself out again
+    if (next_block_ > 2 && bytes <= kLargest) fetch_lines(data, bytes);
+  }
+
  private:
   struct Block {
     std::shared_ptr<std::byte> data;
@@ -54,9 +61,11 @@ class Arena {
     bytes = round_up(std::max<Index>(bytes, 1), kAlignment);
     if (bytes > room_) open_block(bytes);
     room_ -= bytes;
+    fetch(next_, bytes);
     return std::exchange(next_, next_ + bytes);
   }
   void open_block(Index bytes);
+  static void fetch_lines(const void* data, Index bytes);
 
   std::vector<Block> blocks_;
   std::size_t next_block_ = 0;

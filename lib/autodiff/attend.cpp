@@ -164,7 +164,11 @@ Var<T> attend(Tape<T>& tape, const AttentionShape& shape, const Attending<T>& ho
 
   // An input that needs no gradient gets one in the arena, which nothing reads.
   tape.on_backward(z, [=, &tape] {
-    for (const Var<T> input : {q, k, v}) tape.grad(input);
+    for (const Var<T> input : {q, k, v}) {
+      tape.fetch(input);
+      tape.grad(input);
+    }
+    tape.fetch(attender.patterns, kept);
     shape.for_prompts(tape, [&](const Segment& p) {
       attender.for_strips(p, v, how.value_size, std::bind_front(&Attender<T>::backward, &attender));
     });

@@ -6,7 +6,7 @@ template <class T>
 Var<T> gelu(Tape<T>& tape, Var<T> x, GeluForm form) {
   const Var<T> y = tape.result(x->rows, x->cols, {x});
   // Keeping the slope saves the backward half a second exponential.
-  T* slope = x->needs_grad ? tape.arena().template array<T>(x->size()).data() : nullptr;
+  T* slope = x->needs_grad ? x->value : nullptr;
   const auto kernel = form == GeluForm::exact ? kernels<T>().exact_gelu : kernels<T>().gelu;
   tape.in_parts(x->size(), 1, [&](Index i, Index count) {
     kernel(count, x->value + i, y->value + i, slope != nullptr ? slope + i : nullptr);

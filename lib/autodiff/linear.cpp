@@ -7,6 +7,7 @@ Var<T> linear(Tape<T>& tape, Var<T> x, Var<T> weight, std::type_identity_t<Var<T
   const Index in = weight->cols;
   const Index out = weight->rows;
   const Var<T> y = tape.result(x->rows, out, {x, weight, bias});
+  tape.fetch(weight);
   tape.multiply({x->rows,
                  out,
                  in,
@@ -16,8 +17,13 @@ Var<T> linear(Tape<T>& tape, Var<T> x, Var<T> weight, std::type_identity_t<Var<T
                  {bias ? bias->value : nullptr, 0}});
 
   tape.on_backward(y, [=, &tape] {
-    if (x->needs_grad) tape.send_product({x->rows, in, out, y->grads(), weight->values(), {}}, x);
+    if (x->needs_grad) {
+      tape.fetch(weight);
+      tape.send_product({x->rows, in, out, y->grads(), weight->values(), {}}, x);
+    }
     if (weight->needs_grad) {
+      tape.fetch(x);
+      if (weight->grad != nullptr) tape.fetch(weight->grad, weight->size());
       tape.send_product({out, in, x->rows, y->grads().transposed(), x->values(), {}}, weight);
     }
     if (bias && bias->needs_grad)

@@ -34,7 +34,7 @@ Var<T> kept_rows(Tape<T>& tape, Var<T> x, std::span<const Index> rows) {
 template <class T>
 Var<T> relu(Tape<T>& tape, Var<T> x);
 
-// GPT-2 has the first, and BERT the second.
+// GPT-2 has the first, and BERT the second. If x needs a gradient, its values are used up.
 enum class GeluForm { by_tanh, exact };
 template <class T>
 Var<T> gelu(Tape<T>& tape, Var<T> x, GeluForm form = GeluForm::by_tanh);

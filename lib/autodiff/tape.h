@@ -53,6 +53,12 @@ class Tape {
   void multiply(const Product<T>& product) const;
   void add_into(Index size, const T* a, const T* b, T* sum) const;
 
+  // Before an operation reads numbers that may have left the cache.
+  void fetch(const T* numbers, Index count) const {
+    arena_.fetch(numbers, count * Index{sizeof(T)});
+  }
+  void fetch(Var<T> x) const { fetch(x->value, x->size()); }
+
   // Uninitialised.
   Var<T> result(Index rows, Index cols, std::initializer_list<Var<T>> inputs = {});
   // A matrix that lives outside the tape. Gradients are added to `grad` unless it is null.

@@ -121,7 +121,7 @@ struct Kernels {
 
   void (*relu)(Index n, const T* x, T* y);
   void (*relu_backward)(Index n, const T* x, T* grad);  // in place
-  // The tanh form. `slope`, unless null, receives dy/dx.
+  // The tanh form. `slope`, unless null, receives dy/dx; it may be x.
   void (*gelu)(Index n, const T* x, T* y, T* slope);
   void (*exact_gelu)(Index n, const T* x, T* y, T* slope);  // x P(X < x) for a normal X
   void (*multiply)(Index n, const T* factors, T* x);

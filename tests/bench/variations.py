@@ -21,7 +21,7 @@ def steps_of(work: Workload) -> int:
 
 
 def flops_per_ms(work: Workload) -> float:
-    return work.visible_flops / time_ours(work, steps_of(work)).ms_per_step
+    return work.needed_flops / time_ours(work, steps_of(work)).ms_per_step
 
 
 def slower_of_two(work: Workload) -> float:

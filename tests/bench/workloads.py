@@ -36,11 +36,16 @@ class Workload:
         return 2 * 3 * self.batch * self._multiply_adds()
 
     @property
-    def visible_flops(self) -> float:
-        """The same without the scores that a causal mask hides, which iclab skips."""
-        tokens = 2 * (self.length + 1)
-        hidden = self.layers * tokens * (tokens - 1) * self.width if self.arch == "gpt2" else 0
-        return self.flops - 2 * 3 * self.batch * hidden
+    def needed_flops(self) -> float:
+        """Less what iclab skips: hidden scores, and the last layer's rows that nothing reads."""
+        n, d, side = self.length, self.width, self.dim + 1
+        tokens = 2 * (n + 1)
+        skipped = {
+            "lsa": self.heads * side**2 * (2 * side - 3),
+            "linear": 2 * n * d * (d + n),
+            "gpt2": self.layers * tokens * (tokens - 1) * d + (n + 1) * d * (10 * d + tokens),
+        }.get(self.arch, 0)
+        return self.flops - 2 * 3 * self.batch * skipped
 
     def _multiply_adds(self) -> float:
         n, d, layers = self.length, self.width, self.layers
