@@ -1,5 +1,6 @@
 #include "analysis/pairing.h"
 #include "cli/command.h"
+#include "cli/tags.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "interop/exchange.h"

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/sections.h"
+#include "cli/tags.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "theory/construction.h"

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/progress_bar.h"
 #include "cli/sections.h"
+#include "cli/tags.h"
 #include "training/loop.h"
 
 int main(int argc, char** argv) {

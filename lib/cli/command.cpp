@@ -9,6 +9,7 @@
 #include "cli/completion.h"
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "cli/tags.h"
 #include "core/error.h"
 #include "core/signals.h"
 #include "kernels/kernels.h"

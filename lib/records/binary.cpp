@@ -22,8 +22,10 @@ struct Entry {
 
 void check_size(std::string_view what, double bytes, Index limit) {
   if (bytes <= static_cast<double>(limit)) return;
-  throw UsageError("{} of {} is over the limit of {}", what, bytes_text(bytes),
-                   bytes_text(static_cast<double>(limit)));
+  const std::string most = bytes_text(static_cast<double>(limit));
+  throw UsageError(
+      "{} of {} is over the limit of {}", what,
+      bytes_text(bytes) == most ? fmt::format("{:.0f} bytes", bytes) : bytes_text(bytes), most);
 }
 
 double bytes_of(DType dtype, const Shape& shape) {

@@ -59,7 +59,4 @@ std::string extension_of(const std::string& path);
 // Writes one record as a whole binary file.
 void save_record(const std::string& path, const Record& record);
 
-// KEY=VALUE words as an object. The names of rows' own fields are refused.
-Value parse_tags(const std::vector<std::string>& words);
-
 }  // namespace iclab

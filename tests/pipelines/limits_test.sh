@@ -30,8 +30,8 @@ readers=('cat-records' 'train --arch lsa' 'eval-risk --baseline zero' 'probe' 'a
   'edit-model' 'plot-results' 'train prompts --from' 'gen-task --count 1 --like' 'edit-model lsa --cut 0 --paste')
 for reader in "${readers[@]}"; do
   read -ra tool <<<"$reader"
-  over 'a header of 16 MiB is over the limit of 16 MiB' "${tool[@]}" header
-  over 'a record of 8 GiB is over the limit of 8 GiB' "${tool[@]}" record
+  over 'a header of 16777217 bytes is over the limit of 16 MiB' "${tool[@]}" header
+  over 'a record of 8589934596 bytes is over the limit of 8 GiB' "${tool[@]}" record
   over 'the record needs 3.725 GiB of memory' "${tool[@]}" memory
   over 'do not hold F32' "${tool[@]}" overflow
   over 'deeper than the limit of 64' "${tool[@]}" deep
