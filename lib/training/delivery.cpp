@@ -37,7 +37,13 @@ void require_destinations(const OutputOptions& options, const RecordWriter& outp
     throw UsageError("--checkpoint-every needs --checkpoint FILE");
   if (options.log_every && options.log.empty()) throw UsageError("--log-every needs --log FILE");
   if (options.checkpoint == "-") throw UsageError("--checkpoint needs a file");
-  if (!options.checkpoint.empty()) const OutputFile trial(options.checkpoint);
+  if (options.checkpoint.empty()) return;
+  std::error_code ignored;
+  if (std::filesystem::is_other(options.checkpoint, ignored)) {
+    throw UsageError("{}: a checkpoint needs a regular file, since it is read back",
+                     options.checkpoint);
+  }
+  const OutputFile trial(options.checkpoint);
 }
 
 void require_encodable(const Model& model, Format format) {

@@ -18,6 +18,10 @@ for option in -o --log --checkpoint; do
     gen-task linear-regression | refuses 2 "$path: cannot be written" briefly train --arch lsa --steps 1000000000000 "$option" $path
   done
 done
+mkfifo fifo
+for path in /dev/full fifo; do
+  refuses 2 "$path: a checkpoint needs a regular file" timeout 20 "${fit[@]}" twice --checkpoint $path -o out
+done
 refuses 2 'cannot be written' briefly gen-model markov-optimum --length 12 -o no-folder/model
 
 # A full disk.
