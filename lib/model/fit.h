@@ -15,6 +15,7 @@ struct PromptShape {
   Index length;
   Index examples;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the implied `!= 0` for a pointer
   auto operator<=>(const PromptShape&) const = default;
 };
 

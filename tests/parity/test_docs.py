@@ -34,6 +34,10 @@ STAND_INS = {
 }
 
 
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
 def test_the_code_that_is_shown_is_in_the_library():
     source = "".join("".join(path.read_text().split()) for path in ROOT.glob("lib/**/*.cpp"))
     shown = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
@@ -49,8 +53,7 @@ def test_every_flag_that_is_named_exists():
     )
     known = set(re.findall(r"--[a-z0-9-]+", declared))
     for page in PAGES:
-        prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
-        for code in re.findall(r"`([^`]+)`", prose):
+        for code in re.findall(r"`([^`]+)`", prose_of(page)):
             is_slurms = page.stem == "sweeps" and code.startswith("--")
             if code.startswith(("--", *tools)) and not is_slurms:
                 assert set(re.findall(r"--[a-z][a-z0-9-]*", code)) <= known, f"{page.name}: {code}"
@@ -58,7 +61,7 @@ def test_every_flag_that_is_named_exists():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_page(page, tmp_path):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose_of(page)):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:

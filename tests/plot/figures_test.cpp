@@ -59,24 +59,26 @@ TEST_CASE("a tuned setting is a result, and a given one a condition") {
 
 TEST_CASE("rows that name their tuned settings keep only the given ones apart") {
   Labels rows;
-  for (const std::string examples : {"1", "2"}) {
-    const std::string shared = "'value':1,'tuned':true,'examples':" + examples;
+  for (const int examples : {1, 2}) {
+    const std::string shared = fmt::format("'value':1,'tuned':true,'examples':{}", examples);
     for (const char* given : {"0.5", "2"})
-      rows.push_back(shared + ",'method':'gd','tuned_settings':'steps','rate':" + given +
-                     ",'steps':" + examples);
-    rows.push_back(shared + ",'method':'pre-gd','tuned_settings':'steps,rate','rate':" + examples);
+      rows.push_back(fmt::format("{},'method':'gd','tuned_settings':'steps','rate':{},'steps':{}",
+                                 shared, given, examples));
+    rows.push_back(fmt::format("{},'method':'pre-gd','tuned_settings':'steps,rate','rate':{}",
+                               shared, examples));
   }
   CHECK(figure_of("risk", rows).legend == Labels{"gd, rate = 0.5", "gd, rate = 2", "pre-gd"});
 }
 
 TEST_CASE("a baseline that is the same for each value of an axis is one series") {
   Labels rows;
-  for (const std::string layers : {"1", "2"}) {
-    for (const std::string examples : {"1", "2"}) {
-      const std::string shared = "'se':0.5,'layers':" + layers + ",'examples':" + examples;
+  for (const int layers : {1, 2}) {
+    for (const int examples : {1, 2}) {
+      const std::string shared =
+          fmt::format("'se':0.5,'layers':{},'examples':{}", layers, examples);
       rows.push_back(shared + ",'method':'model','value':1");
-      rows.push_back(shared + ",'method':'ols','value':" + examples);
-      rows.push_back(shared + ",'method':'knn','value':" + layers);
+      rows.push_back(fmt::format("{},'method':'ols','value':{}", shared, examples));
+      rows.push_back(fmt::format("{},'method':'knn','value':{}", shared, layers));
     }
   }
   const auto figure = figure_of("risk", rows);
