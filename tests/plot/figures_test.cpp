@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "plot/plot.h"
 #include "support/helpers.h"
 
