@@ -1,7 +1,8 @@
 """A training step beside every peer, alternating in one run.
 
 Our time is the wall time of a pipeline of several seconds, start-up and sampling included. The
-peers' leaves out compiling and drawing data. Each figure is the median over the rounds.
+peers' leaves out compiling and drawing data. Each figure is the median over the rounds. A peer
+can run at two speeds on one machine, so "least" is the ratio to the best single run of any peer.
 """
 
 import json
@@ -15,7 +16,7 @@ from workloads import TARGETS, WORKLOADS
 HEADING = (
     "ms per step"
     + "".join(f"{name:>14}" for name in ["iclab", *peers.PEERS])
-    + "  ratio target   peak    MB  peer MB"
+    + "  ratio  least target   peak    MB  peer MB"
 )
 
 
@@ -44,10 +45,12 @@ def report_line(name: str, rounds: int, peak_flops: float) -> str:
     ours, theirs = median(our_runs), [median(runs) for runs in peer_runs.values()]
     fastest = min(theirs, key=lambda timing: timing.ms_per_step)
     ratio = fastest.ms_per_step / ours.ms_per_step
+    least = min(run.ms_per_step for runs in peer_runs.values() for run in runs) / ours.ms_per_step
     return (
         f"{name:<11}"
         + "".join(f"{t.ms_per_step:>14.4g}" for t in [ours, *theirs])
-        + f"{ratio:>7.2f}{target:>7}{work.flops / peak_flops / ours.ms_per_step * 1e3:>7.0%}"
+        + f"{ratio:>7.2f}{least:>7.2f}{target:>7}"
+        + f"{work.flops / peak_flops / ours.ms_per_step * 1e3:>7.0%}"
         + f"{ours.megabytes:>6.0f}{fastest.megabytes:>9.0f}"
         + ("" if ratio >= target else "  below target")
     )
