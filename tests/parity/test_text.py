@@ -4,6 +4,7 @@ With GLUE=FOLDER in the environment, every sentence of the four sets is compared
 """
 
 import csv
+import io
 import json
 import os
 import random
@@ -81,10 +82,18 @@ def test_added_tokens(name, tmp_path):
     assert unpadded(our_prompts(tmp_path, "saved", "", a=texts)) == tokenizer(texts).input_ids
 
 
+def tabbed_rows(text):
+    """The official files have no quoting. A copy that has is one that a CSV writer reproduces."""
+    rows, written = list(csv.reader(io.StringIO(text), delimiter="\t")), io.StringIO()
+    csv.writer(written, delimiter="\t", lineterminator="\n").writerows(rows)
+    if written.getvalue() == text:
+        return rows
+    return list(csv.reader(io.StringIO(text), delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
 def glue_texts(path):
-    with open(path, encoding="utf-8-sig", newline="") as file:
-        tabs = {"delimiter": "\t", "quoting": csv.QUOTE_NONE} if path.suffix == ".tsv" else {}
-        rows = list(csv.reader(file, **tabs))
+    text = path.read_text(encoding="utf-8-sig")
+    rows = tabbed_rows(text) if path.suffix == ".tsv" else list(csv.reader(io.StringIO(text)))
     if path.parent.name == "CoLA":
         return [row[3] for row in rows]
     if path.suffix == ".csv":
