@@ -30,21 +30,27 @@ gen-task linear-regression --count 30000 | cat-records | { sleep 0.2 && cat; } |
 
 # interrupted SIGNAL OPTION..: stops a run twice on its way, and compares what it ends with.
 interrupted() {
-  local signal=$1 code
+  local signal=$1
   local run=(train --arch counting --steps 6000 --emit-every 1500 --log-every 7 "${@:2}")
-  rm -f state* log* whole* resumed
   "${run[@]}" --log whole.log -o whole < <(gen-task histogram --count 200000)
-  for rows in 250 450; do
-    "${run[@]}" --log log --checkpoint state --checkpoint-every 400 -o resumed < <(gen-task histogram --count 200000) &
-    wait_for has_lines log $rows
-    kill "-$signal" $!
-    code=0
-    wait $! 2>/dev/null || code=$?
-    [[ $code == $((128 + signal)) && -e state && ! -e resumed ]] || fail "signal $signal gave exit $code"
-  done
+  stopped_twice || stopped_twice || stopped_twice || stopped_twice || fail "signal $signal stopped no run"
   for _ in finishing finished; do
     "${run[@]}" --log log --checkpoint state --threads 3 -o resumed < <(gen-task histogram --count 200000)
     cmp whole resumed && cmp whole.log log || fail "a run that signal $signal stopped ended differently"
+  done
+}
+# On a busy machine the run may finish before the signal is sent; that is false, and is tried again.
+stopped_twice() {
+  local rows code
+  rm -f state* log resumed
+  for rows in 250 450; do
+    "${run[@]}" --log log --checkpoint state --checkpoint-every 400 -o resumed < <(gen-task histogram --count 200000) &
+    wait_for has_lines log $rows
+    kill "-$signal" $! 2>/dev/null
+    code=0
+    wait $! 2>/dev/null || code=$?
+    cmp -s whole resumed && return 1
+    [[ $code == $((128 + signal)) && -e state && ! -e resumed ]] || fail "signal $signal gave exit $code"
   done
 }
 has_lines() { [[ -e $1 ]] && (($(wc -l <"$1") >= $2)); }

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # A sweep with one run that can be caught midway, with no race: while the file `closed` exists, the
-# run 2_1 gets only the first part of its prompts. Shared by the local and the Slurm test.
+# run 2_1 gets only the first part of its prompts. A short run leaves within that part, so the gate's
+# exit code must not count. Shared by the local and the Slurm test.
 unset MAKEFLAGS MFLAGS MAKELEVEL
 gated=runs/grid/2_1
 
@@ -10,7 +11,7 @@ GRID := layers seed
 layers := 1 2
 seed := 1 2 3
 STEPS := 200
-GATE.2_1 := { head -c 1000000; while [[ -e closed ]]; do sleep 0.05; done; cat || true; } |
+GATE.2_1 := { { head -c 1000000 && while [[ -e closed ]]; do sleep 0.05; done && cat; } || true; } |
 RUN = echo $(layers)_$(seed) >>started && \
   gen-task linear-regression --dim 4 --examples 12 --seed $(seed) | $(GATE.$(layers)_$(seed)) \
   train --arch lsa --layers $(layers) --batch 64 --steps $(STEPS) --seed $(seed) --log $(RUN_DIR)/loss $(RESUME) | \

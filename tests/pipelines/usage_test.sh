@@ -57,7 +57,9 @@ on_terminal 'train --arch lsa prompts' >screen
 grep -q 'nowhere to go' screen && grep -q 'exit 2' screen || fail 'train wrote to a terminal'
 on_terminal 'eval-risk --baseline zero' >screen
 grep -q 'standard input is a terminal' screen
-on_terminal '{ cat prompts; sleep 1; cat prompts; } | train --arch lsa --batch 64 --steps 20 -o shown' >screen
+# The bar appears only after a while, so the prompts pause once training has begun.
+on_terminal '{ cat prompts; for _ in $(seq 600); do grep -qs step.:10, steps && break; sleep 0.1; done; sleep 1; cat prompts; } |
+  train --arch lsa --batch 64 --steps 20 --log steps -o shown' >screen
 grep -qE '11/20 steps, [0-9:]+ left, loss' screen
 
 # Ten times the work takes no more memory, within 2 MiB for the allocator.
