@@ -21,13 +21,13 @@ void HeldPrompts::require_room(const Prompts& block, Index count) {
   std::error_code error;
   const auto folder = std::filesystem::temp_directory_path(error);
   const auto space = std::filesystem::space(error ? "/tmp" : folder, error);
+  const auto room = static_cast<double>(space.available);
   // Some file systems report no size at all.
-  if (error || space.capacity == 0 || bytes <= static_cast<double>(space.available)) return;
+  if (error || space.capacity == 0 || bytes <= room) return;
   throw UsageError(
       "{}: holding {} prompts for any models that follow needs {} of temporary files and {} is "
       "free; use fewer, put a model first so that they stream, or set TMPDIR",
-      block.record().origin, count, bytes_text(bytes),
-      bytes_text(static_cast<double>(space.available)));
+      block.record().origin, count, bytes_text(bytes, room), bytes_text(room));
 }
 
 void HeldPrompts::add(const Prompts& block) {

@@ -70,9 +70,10 @@ double memory_limit() {
 
 void require_memory(double bytes, std::string_view what, std::string_view remedy) {
   constexpr double kUsableShare = 0.85;  // the rest is for code, stacks and buffers
-  if (bytes <= kUsableShare * memory_limit()) return;
-  throw UsageError("{} needs {} of memory and {} is usable; {}", what, bytes_text(bytes),
-                   bytes_text(kUsableShare * memory_limit()), remedy);
+  const double usable = kUsableShare * memory_limit();
+  if (bytes <= usable) return;
+  throw UsageError("{} needs {} of memory and {} is usable; {}", what, bytes_text(bytes, usable),
+                   bytes_text(usable), remedy);
 }
 
 }  // namespace iclab

@@ -86,6 +86,11 @@ std::string bytes_text(double bytes) {
   return fmt::format("{:.4g} TiB", bytes);
 }
 
+std::string bytes_text(double bytes, double limit) {
+  const std::string rounded = bytes_text(bytes);
+  return rounded == bytes_text(limit) ? fmt::format("{:.0f} bytes", bytes) : rounded;
+}
+
 bool matches_glob(const std::string& pattern, const std::string& name) {
   return fnmatch(pattern.c_str(), name.c_str(), FNM_EXTMATCH) == 0;  // with bash's !(a|b)
 }

@@ -24,6 +24,8 @@ std::optional<double> parse_number(std::string_view text);
 // The shortest text that reads back as the same double.
 std::string shortest_text(double number);
 std::string bytes_text(double bytes);
+// For a size that is named beside a limit: in bytes, if both would round to the same text.
+std::string bytes_text(double bytes, double limit);
 
 bool matches_glob(const std::string& pattern, const std::string& name);
 

@@ -20,12 +20,10 @@ struct Entry {
   Index end;
 };
 
-void check_size(std::string_view what, double bytes, Index limit) {
-  if (bytes <= static_cast<double>(limit)) return;
-  const std::string most = bytes_text(static_cast<double>(limit));
-  throw UsageError(
-      "{} of {} is over the limit of {}", what,
-      bytes_text(bytes) == most ? fmt::format("{:.0f} bytes", bytes) : bytes_text(bytes), most);
+void check_size(std::string_view what, double bytes, double limit) {
+  if (bytes <= limit) return;
+  throw UsageError("{} of {} is over the limit of {}", what, bytes_text(bytes, limit),
+                   bytes_text(limit));
 }
 
 double bytes_of(DType dtype, const Shape& shape) {

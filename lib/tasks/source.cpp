@@ -58,8 +58,8 @@ PromptSource::PromptSource(std::string_view name, const Value& stored, const Val
 
   const double bytes = task_->bytes_per_prompt();
   if (bytes > kMaxRecordBytes) {
-    throw UsageError("one prompt takes {}, over the limit of {} a record", bytes_text(bytes),
-                     bytes_text(kMaxRecordBytes));
+    throw UsageError("one prompt takes {}, over the limit of {} a record",
+                     bytes_text(bytes, kMaxRecordBytes), bytes_text(kMaxRecordBytes));
   }
   require_memory(2 * bytes, "one prompt", "use smaller sizes");
   block_size_ = std::max<Index>(1, static_cast<Index>(kBlockBytes / bytes));

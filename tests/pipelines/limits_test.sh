@@ -89,6 +89,7 @@ for task in 'linear-regression --dim' 'relu-regression --dim' 'linear-map --dim'
   read -ra words <<<"$task"
   over 'over the limit of 8 GiB' gen-task "${words[@]}" $most --examples $most --count 1
 done
+over 'one prompt takes 8589934596 bytes' gen-task linear-regression --dim 20259 --examples 105989 --count 1
 over 'one prompt needs' gen-task linear-regression --dim $most --examples 1000 --count 1
 over 'of memory' gen-task representation --features $most --depth 1024 --mixture 1024 --count 1
 over "over the limit of $most" gen-task lookup --length $most --alphabet $most --count 1
