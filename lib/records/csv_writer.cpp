@@ -4,7 +4,6 @@
 
 #include "core/error.h"
 #include "records/csv_cells.h"
-#include "records/flat_row.h"
 #include "records/input_file.h"
 #include "records/json.h"
 #include "records/ndjson.h"
@@ -14,10 +13,10 @@
 namespace iclab {
 namespace {
 
-// A vector becomes the columns name.0, name.1, ..
+// A vector becomes the columns name.0, name.1, .. Flattening drops a name that comes twice.
 void set_columns(Value& row, const std::string& name, const Value& value) {
   if (!value.is_array()) {
-    row.set(name, value);
+    row.as_object().emplace_back(name, value);
     return;
   }
   Index i = 0;
@@ -38,7 +37,7 @@ void CsvWriter::add(const Record& record) {
 
 void CsvWriter::add_row(const Value& row) {
   const Value flat = flattened(row);
-  add_new_columns(columns_, flat);
+  columns_.add_names_of(flat);
   const std::string text = to_json(flat);
   is_ascii_ = is_ascii_ && is_ascii(text);
   rows_.add(text);
@@ -79,17 +78,17 @@ void CsvWriter::add_elements(const Record& record) {
 }
 
 void CsvWriter::finish(OutputFile& output) {
-  if (columns_.empty()) return;
+  if (columns_.names().empty()) return;
   // Without the mark, Excel takes UTF-8 for the system's old code page.
   if (!is_ascii_) output.write(kByteOrderMark);
   std::vector<std::string> names;
-  std::ranges::transform(columns_, std::back_inserter(names), spreadsheet_cell);
+  std::ranges::transform(columns_.names(), std::back_inserter(names), spreadsheet_cell);
   output.write(csv_line(names));
   rows_.replay([&](std::string_view text) {
     const Value row = parse_json(text);
-    std::vector<std::string> cells;
-    cells.reserve(columns_.size());
-    for (const auto& column : columns_) cells.push_back(spreadsheet_cell(row.get(column)));
+    std::vector<std::string> cells(names.size());
+    for (const auto& [name, value] : row.as_object())
+      cells[columns_.place_of(name)] = spreadsheet_cell(value);
     output.write(csv_line(cells));
   });
 }

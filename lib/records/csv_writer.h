@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "records/flat_row.h"
 #include "records/output_file.h"
 #include "records/record.h"
 #include "records/spool.h"
@@ -21,7 +19,7 @@ class CsvWriter {
   void add_prompts(const Record& record);
   void add_elements(const Record& record);
 
-  std::vector<std::string> columns_;
+  Columns columns_;
   Spool rows_;
   Index prompts_ = 0;
   bool is_ascii_ = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/value.h"
@@ -11,7 +12,17 @@ namespace iclab {
 Value flattened(const Value& row);
 Value unflattened(const Value& flat);
 
-// Appends those of a flat row's names that are not yet among the columns.
-void add_new_columns(std::vector<std::string>& columns, const Value& flat);
+// Names in the order of their first appearance. A row may have a million, so they are hashed.
+class Columns {
+ public:
+  // A new name goes last.
+  std::size_t place_of(const std::string& name);
+  void add_names_of(const Value& flat);
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, std::size_t> places_;
+};
 
 }  // namespace iclab

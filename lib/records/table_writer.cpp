@@ -104,11 +104,11 @@ void TableWriter::add(const Record& record, OutputFile& output) {
 
 void TableWriter::flush(OutputFile& output) {
   if (pending_.empty()) return;
-  std::vector<std::string> all_columns;
-  for (const auto& row : pending_) add_new_columns(all_columns, row);
+  Columns all_columns;
+  for (const auto& row : pending_) all_columns.add_names_of(row);
   Value caption = Value::object();
   std::vector<std::string> columns;
-  for (const auto& column : all_columns) {
+  for (const auto& column : all_columns.names()) {
     if (Value shared = shared_value(pending_, column); !shared.is_null()) {
       caption.set(column, std::move(shared));
     } else if (column != "kind") {

@@ -61,6 +61,11 @@ gen-task table large.csv --target y --examples 40 --count 20 | eval-risk --basel
 echo '{"kind":"result","note":"=1+1","code":"007","city":"Zürich","value":-0.5}' | tee row | cat-records --format csv >row.csv
 cmp row.csv <(printf "\xEF\xBB\xBFkind,note,code,city,value\nresult,'=1+1,'007,Zürich,-0.5\n")
 sed 's/,/;/g; s/0\.5/0,5/' row.csv | iconv -f UTF-8 -t UTF-16 | cat-records --from-csv | cmp - row
+# Very wide rows, and a name that two fields share.
+jq -nc '{kind: "result", w: ([range(100000) | {key: "c\(.)", value: .}] | from_entries)}' >wide
+cat-records wide --format csv | cat-records --from-csv | jq -c . | cmp - wide
+echo '{"kind":"result","a":{"b":1},"c":2,"a.b":3} {"kind":"result","d":4,"c":5}' | cat-records --format csv |
+  cmp - <(printf 'kind,a.b,c,d\nresult,3,2,\nresult,,5,4\n')
 printf '// mine\r\n{\r\n "World_Seed": 3,\r\n "--examples": 2, "noise": null,\r\n}\r\n' | iconv -t UTF-16 >config
 cmp <(gen-task linear-regression --config config --count 1) <(gen-task linear-regression --world-seed 3 --examples 2 --count 1)
 
