@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "plot/smoothing.h"
 
 namespace iclab::plot {
 namespace {
@@ -33,6 +34,8 @@ void PlotOptions::declare(Options& options) {
   options.add(optional_flag("log-x", log_x,
                             "a log axis, or with =false a linear one; unset, by the range"));
   options.add(optional_flag("log-y", log_y, "the same for y"));
+  options.add("smooth", smooth, {0, 1000},
+              "average each point of a curve with this many on each side");
   options
       .add("outline", outline,
            "draw a border around the cells of a heat map where this column is true")
@@ -64,6 +67,7 @@ void PlotOptions::apply_to(Panel& target) const {
     throw UsageError("--log-x does not apply to bars or heat maps");
   if (target.y_scale == Scale::log && !target.rows.empty())
     throw UsageError("--log-y does not apply to heat maps");
+  if (smooth) smooth_curves(target, *smooth);
 }
 
 }  // namespace iclab::plot

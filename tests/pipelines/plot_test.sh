@@ -58,6 +58,7 @@ refuses 2 "no row has method 'lasso'; there are: ols, ridge" plot-results risks 
 refuses 2 'not KEY=VALUE' plot-results risks --where method -o out
 refuses 2 'holds more than numbers' plot-results risks --y method -o out
 refuses 2 'needs --x and --y' plot-results risks --kind heat-map -o out
+refuses 2 '--smooth applies only to curves' plot-results risks --where examples=6 --smooth 1 -o out
 refuses 2 '--format does not apply' plot-results risks --format csv -o out
 refuses 2 "unknown tensor 'z'; valid: w, x, y" plot-results prompts --tensor z -o out
 refuses 2 '--x does not apply to tensors' plot-results prompts --x y -o out

@@ -33,6 +33,23 @@ TEST_CASE("seeds are averaged with the error across them, and one row keeps its 
   CHECK(points[1].se == 0.25);
 }
 
+TEST_CASE("smoothing is centred, keeps the ends, and leaves a bound exact") {
+  Labels rows;
+  for (const int n : {0, 1, 2, 3, 4, 5})
+    rows.push_back(
+        fmt::format("'claim':'c','dim':{0},'value':{1},'se':{0},'bound':{1}", n, 3 * n * n));
+  plot::PlotOptions options;
+  options.smooth = 2;
+  const auto series = figure_of("check", rows, options).panels.at(0).series;
+  // The mean of 3 (n + k)^2 over |k| <= r is 3 n^2 + r (r + 1).
+  const std::array added{0, 2, 6, 6, 2, 0};
+  for (int n = 0; n < 6; ++n) {
+    CHECK(series.at(0).points.at(n).y == doctest::Approx(3 * n * n + added[n]));
+    CHECK(series.at(0).points.at(n).se == doctest::Approx(n));
+    CHECK(series.at(1).points.at(n).y == 3 * n * n);
+  }
+}
+
 TEST_CASE("different models become series and different tasks panels, named once") {
   Labels rows;
   for (const std::string task : {"'task':{'zeta':0}", "'task':{'zeta':0.4}"}) {
