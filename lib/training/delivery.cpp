@@ -61,6 +61,22 @@ void require_encodable(const Model& model, Format format) {
                      format == Format::ndjson ? "text" : "binary");
 }
 
+void write_or_rescue(const std::function<void()>& write,
+                     const std::function<Record()>& checkpoint) {
+  const auto message = [&](const std::runtime_error& error) {
+    const Record state = checkpoint();
+    return fmt::format("{}; training stopped with a checkpoint of step {}, and {}", error.what(),
+                       state.fields.at("step").text(), rescue(state));
+  };
+  try {
+    write();
+  } catch (const UsageError& error) {
+    throw UsageError("{}", message(error));
+  } catch (const RunError& error) {
+    throw RunError("{}", message(error));
+  }
+}
+
 void deliver(const Record& model, RecordWriter& output,
              const std::function<void()>& save_checkpoint) {
   try {

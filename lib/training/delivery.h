@@ -12,6 +12,10 @@ namespace iclab {
 void require_destinations(const OutputOptions& options, const RecordWriter& output);
 void require_encodable(const Model& model, Format format);
 
+// Runs `write`. If that fails, `checkpoint()` goes to the temporary folder, and the error says
+// where.
+void write_or_rescue(const std::function<void()>& write, const std::function<Record()>& checkpoint);
+
 // Saves the last checkpoint and writes the model. If the model cannot be written, it goes to the
 // temporary folder, and the RunError says where.
 void deliver(const Record& model, RecordWriter& output,

@@ -96,12 +96,17 @@ class Run {
       fail_diverged(step_ + 1);
     ++step_;
     has_learned_ = has_learned_ || result.scored_weight > 0;
-    saving_on_failure([&] { log(result); });
+    if (outputs_.checkpoint.empty()) {
+      rescuing([&] { log(result); });
+    } else {
+      saving_on_failure([&] { log(result); });
+    }
     progress_.update("steps", step_, options_.steps, result.loss);
     if (step_ == options_.steps) return;
     if (outputs_.emits_at(step_)) saving_on_failure([&] { emit(); });
     const auto every = outputs_.checkpoint_every;
-    if (every ? step_ % *every == 0 : Clock::now() > next_save_) save_checkpoint();
+    if (every ? step_ % *every == 0 : Clock::now() > next_save_)
+      rescuing([&] { save_checkpoint(); });
   }
 
   std::span<const Prompt<T>> next_batch() {
@@ -117,9 +122,14 @@ class Run {
     try {
       return work();
     } catch (...) {
-      if (step_ > 0) save_checkpoint();
+      if (step_ > 0) rescuing([&] { save_checkpoint(); });
       throw;
     }
+  }
+
+  // Nor does a full disk or a folder that has gone.
+  void rescuing(const std::function<void()>& write) {
+    write_or_rescue(write, [&] { return checkpoint(); });
   }
 
   [[noreturn]] void fail_diverged(Index step) const {
@@ -165,9 +175,7 @@ class Run {
     log_->append({.fields = row.fill(start_.row_fields())});
   }
 
-  void save_checkpoint() {
-    if (outputs_.checkpoint.empty() || saved_step_ == step_) return;
-    const auto began = Clock::now();
+  Record checkpoint() {
     Model model = snapshot();
     model.checkpoint = Value::object({{"epoch", batches_.epoch()},
                                       {"position", batches_.position()},
@@ -175,7 +183,13 @@ class Run {
                                       {"emit", outputs_.emit_options()},
                                       {"emitted", emitted_count_}});
     model.optimizer_state = stepper_.optimizer().state();
-    save_record(outputs_.checkpoint, to_record(model));
+    return to_record(model);
+  }
+
+  void save_checkpoint() {
+    if (outputs_.checkpoint.empty() || saved_step_ == step_) return;
+    const auto began = Clock::now();
+    save_record(outputs_.checkpoint, checkpoint());
     saved_step_ = step_;
     // A large model is saved less often, so that saving takes at most a hundredth of the time.
     const auto now = Clock::now();

@@ -9,6 +9,12 @@ cat prompts prompts >twice
 # limited KIB COMMAND..: as on a disk that fills up.
 limited() { (ulimit -f "$1" && exec "${@:2}"); }
 was_rescued() { cmp model iclab-rescued-*.safetensors && rm iclab-rescued-*.safetensors; }
+# steps_were_rescued STEP: as a checkpoint that leads to the same model.
+steps_were_rescued() {
+  cat-records iclab-rescued-*.safetensors --describe | holds "map(.record.step) == [$1]"
+  "${fit[@]}" twice --checkpoint iclab-rescued-*.safetensors | cmp - model
+  rm iclab-rescued-*.safetensors
+}
 
 # This training would never end.
 briefly() { (ulimit -t 20 && exec "$@"); }
@@ -30,6 +36,7 @@ refuses 3 'No space left on device' eval-risk model --held-out --count 8 -o /dev
 refuses 3 'No space left on device); it is saved as' "${fit[@]}" twice -o /dev/full
 was_rescued
 refuses 3 '/dev/full: writing failed' "${fit[@]}" twice --log /dev/full -o out
+steps_were_rescued 1
 refuses 3 'out: writing failed' limited 8 cat-records prompts -o out
 refuses 3 'a temporary file failed' limited 8 cat-records prompts --format csv -o /dev/null
 refuses 3 'log: writing failed' limited 8 "${fit[@]}" twice --log log -o out
@@ -41,7 +48,8 @@ refuses 3 'not delivered (earlier: writing failed: File too large); it could not
   limited 8 "${fit[@]}" twice -o earlier
 [[ $(<earlier) == before ]] || fail 'a failed run replaced the earlier file'
 room=$(($(stat -c %s model) / 1024 + 1))  # for the model, but not for its optimiser too
-refuses 3 'state: writing failed' limited $room "${fit[@]}" twice --checkpoint state --checkpoint-every 10 -o out
+refuses 3 'state: writing failed: File too large; training stopped with a checkpoint of step 10, and it could not be saved' \
+  limited $room "${fit[@]}" twice --checkpoint state --checkpoint-every 10 -o out
 refuses 0 'warning: the last checkpoint was not saved' limited $room "${fit[@]}" twice --checkpoint state --checkpoint-every 80 -o whole
 cmp model whole
 [[ ! -e state ]] || fail 'a part of a checkpoint was left'
@@ -54,6 +62,7 @@ into_closed_pipe gen-task histogram
 refuses 3 'not delivered (the reader closed the pipe); it is saved as' into_closed_pipe "${fit[@]}" twice
 was_rescued
 refuses 3 'its reader left before training ended' "${fit[@]}" twice --log "/dev/fd/$closed" -o out
+steps_were_rescued 1
 into_closed_pipe "${fit[@]}" twice --emit-every 10 --checkpoint stopped
 cat-records stopped --describe | holds '.[0].record.step == 10'
 
@@ -68,6 +77,7 @@ was_rescued
 refuses 0 'warning: the last checkpoint was not saved' vanishing --checkpoint folder/state --checkpoint-every 80 -o kept
 cmp model kept
 refuses 2 'folder/state: cannot be written' vanishing --checkpoint folder/state --checkpoint-every 50 -o out
+steps_were_rescued 50
 
 # A name does not choose the format, and one that suggests another is pointed out.
 warns 'give --format npy' cat-records prompts --tensor x -o x.npy
