@@ -53,7 +53,8 @@ for way in "${ways[@]}"; do
       ;;
     deb)
       make -s -C "$root" package >/dev/null
-      dpkg-deb --field "$root"/build/iclab_*.deb Depends | grep -q libhwy
+      dpkg-deb --field "$root"/build/iclab_*.deb Depends >depends
+      grep -q libhwy depends
       dpkg-deb --extract "$root"/build/iclab_*.deb unpacked
       tries "$scratch/unpacked/usr" ''
       ;;

@@ -89,7 +89,7 @@ gen-task histogram | train --arch counting --mixing dot --steps 0 --init-scale 1
   holds 'map([.layer, has("value"), has("error")]) | unique == [[0, true, false], [1, false, true]]'
 
 # A selection of nothing is an error, and edits that differ are labelled differently.
-echo '{"x":[[1]],"y":[1]}' | refuses 2 'there is no map' attn-dump gd -
+refuses 2 'there is no map' attn-dump gd - <<<'{"x":[[1]],"y":[1]}'
 refuses 2 'has no query tokens' eval-risk linear --held-out --ablate '*hook_k:tokens=query'
 refuses 2 'both kept and pruned' edit-model linear --keep 0.1 --prune 0.1
 edit-model linear --attention relu --layers 0 | edit-model --attention softmax --layers 1 |

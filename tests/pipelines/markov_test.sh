@@ -130,7 +130,8 @@ bound-check markov-optimum --initial-given-query 0.5,0.5,0,1 --examples 30 --str
   shows '(row("lower_bound") | .status == "pseudo-inverse" and (.note | contains("rank 2 of 3")))
          and (all_of("minimiser") | each_near([1 / 32, 15 / 32, 15 / 32]; 1e-12))'
 bound-check markov-optimum --initial 1,0 --strict | shows 'of("lower_bound") == 0.5 and of("lsa_minimum") == 0.5 and row("condition_number").rank == 0'
-gen-model markov-optimum --initial-given-query 0.5,0.5,0,1 2>&1 >/dev/null | grep -q 'warning: H has rank 2 of 3'
+gen-model markov-optimum --initial-given-query 0.5,0.5,0,1 2>said >/dev/null
+grep -q 'warning: H has rank 2 of 3' said
 refuses 2 'sum to 0.9;' gen-task markov-chains --initial 0.5,0.4 --count 1 -o out
 refuses 2 'sum to 1.1;' gen-model markov-optimum --initial 0.5,0.6 -o out
 refuses 2 'of row 1 sum to 0.5' bound-check markov-optimum --initial-given-query 0.5,0.5,0.25,0.25
