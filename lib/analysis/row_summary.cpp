@@ -48,9 +48,8 @@ void RowSummary::add(const Record& row) {
       group_numbers_.try_emplace(to_json(key, KeyOrder::sorted), groups_.size());
   if (is_new) groups_.push_back({flat, field_.empty() ? default_field(flat) : field_});
   Group& group = groups_[entry->second];
-  std::erase_if(group.shared.as_object(), [&](const Value::Member& member) {
-    return flat.get(member.first) != member.second;
-  });
+  group.shared.as_object().erase_if(
+      [&](const Value::Member& member) { return flat.get(member.first) != member.second; });
 
   note_tuning(row.fields, group);
 

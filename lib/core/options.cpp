@@ -167,7 +167,7 @@ void Options::apply(const Value& settings, std::string_view owner, std::string_v
   std::vector<std::string> valid;
   for (const auto& option : options_) valid.push_back(std::string(prefix) + option.name);
   throw UsageError("{}{} does not apply to {}, which takes {}", prefix,
-                   others.as_object().front().first, owner,
+                   others.as_object().begin()->first, owner,
                    valid.empty() ? "no options" : join(valid));
 }
 

@@ -1,6 +1,5 @@
 #include "core/value.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/error.h"
@@ -24,7 +23,11 @@ Value& Value::operator=(const Value& other) = default;
 Value& Value::operator=(Value&& other) noexcept = default;
 Value::~Value() = default;
 
-Value Value::object(std::initializer_list<Member> members) { return Object(members); }
+Value Value::object(std::initializer_list<Member> members) {
+  Object object;
+  for (const auto& [key, value] : members) object[key] = value;
+  return object;
+}
 
 template <class T>
 const T& Value::expect(std::string_view expected) const {
@@ -68,10 +71,8 @@ Value::Object& Value::as_object() {
 
 const Value& Value::get(std::string_view key) const {
   static const Value null;
-  for (const auto& [name, value] : as_object()) {
-    if (name == key) return value;
-  }
-  return null;
+  const Value* found = as_object().find(key);
+  return found == nullptr ? null : *found;
 }
 
 const Value& Value::at(std::string_view key) const {
@@ -80,13 +81,7 @@ const Value& Value::at(std::string_view key) const {
 }
 
 Value& Value::set(std::string_view key, Value value) {
-  auto& members = as_object();
-  const auto found = std::ranges::find(members, key, &Member::first);
-  if (found == members.end()) {
-    members.emplace_back(key, std::move(value));
-  } else {
-    found->second = std::move(value);
-  }
+  as_object()[key] = std::move(value);
   return *this;
 }
 
@@ -103,12 +98,9 @@ Value& Value::fill(const Value& other) {
 }
 
 Value Value::take(std::string_view key) {
-  if (is_null()) return {};
-  auto& members = as_object();
-  const auto found = std::ranges::find(members, key, &Member::first);
-  if (found == members.end()) return {};
-  Value value = std::move(found->second);
-  members.erase(found);
+  if (std::as_const(*this).as_object().find(key) == nullptr) return {};
+  Value value = std::move(as_object()[key]);
+  as_object().erase_if([name = std::string(key)](const Member& m) { return m.first == name; });
   return value;
 }
 
@@ -116,11 +108,7 @@ bool Value::operator==(const Value& other) const {
   if (is_number() && other.is_number() && is_integer() != other.is_integer()) {
     return as_number() == other.as_number();
   }
-  if (!is_object() || !other.is_object()) return data_ == other.data_;
-  return as_object().size() == other.as_object().size() &&
-         std::ranges::all_of(as_object(), [&](const Member& member) {
-           return member.second == other.get(member.first);
-         });
+  return data_ == other.data_;
 }
 
 std::string Value::text() const {

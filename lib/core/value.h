@@ -1,6 +1,8 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,7 +19,36 @@ class Value {
  public:
   using Array = std::vector<Value>;
   using Member = std::pair<std::string, Value>;
-  using Object = std::vector<Member>;
+
+  // Members in the order in which their keys first came. A row may have a million, so a key is
+  // found in constant time.
+  class Object {
+   public:
+    Object();
+    Object(const Object& other);
+    Object(Object&& other) noexcept;
+    Object& operator=(const Object& other);
+    Object& operator=(Object&& other) noexcept;
+    ~Object();
+
+    const Member* begin() const { return members_.data(); }
+    const Member* end() const { return begin() + size(); }
+    std::size_t size() const { return members_.size(); }
+    bool empty() const { return members_.empty(); }
+
+    const Value* find(std::string_view key) const;
+    Value& operator[](std::string_view key);  // a new key goes last, with null
+    void erase_if(const std::function<bool(const Member&)>& is_unwanted);
+    bool operator==(const Object& other) const;
+
+   private:
+    struct Places;
+    std::size_t place_of(std::string_view key) const;  // size() for a missing key
+    void index_new_members();
+
+    std::vector<Member> members_;
+    std::unique_ptr<Places> places_;  // only of a large object
+  };
 
   Value();
   Value(bool flag);

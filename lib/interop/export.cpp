@@ -92,8 +92,8 @@ void name_labels(Value& config, const Model& model) {
   Value::Object numbers;
   for (Index i = 0; i < readout.outputs; ++i) {
     const std::string name = has_words ? words.as_array()[i].text() : fmt::format("LABEL_{}", i);
-    names.emplace_back(std::to_string(i), name);
-    numbers.emplace_back(name, i);
+    names[std::to_string(i)] = name;
+    numbers[name] = i;
   }
   for (const char* stale : {"num_labels", "_num_labels", "problem_type"}) config.take(stale);
   config.set("id2label", names).set("label2id", numbers);

@@ -29,7 +29,7 @@ void check_modifications(const AttentionSpec& spec) {
   const Modifications& modified = spec.modified;
   if (modified.any() && spec.normaliser != Normaliser::softmax) {
     throw UsageError("--{} can only modify softmax attention, but its attention is {}",
-                     values_of(modified).as_object().front().first, name_of(spec.normaliser));
+                     values_of(modified).as_object().begin()->first, name_of(spec.normaliser));
   }
   if (spec.scores == Scores::learned && (modified.features || modified.augments(Augmented::keys)))
     throw UsageError(

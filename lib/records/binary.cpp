@@ -133,11 +133,10 @@ void write_binary(OutputFile& output, const Record& record) {
   for (const auto* entry : order) {
     const auto& [name, tensor] = *entry;
     if (name == "__metadata__") throw UsageError("a tensor cannot be named __metadata__");
-    header.as_object().emplace_back(
-        name,
-        Value::object({{"dtype", name_of(tensor.dtype())},
-                       {"shape", Value::array_of(tensor.shape())},
-                       {"data_offsets", Value::Array{offset, offset + tensor.byte_count()}}}));
+    header.set(name, Value::object(
+                         {{"dtype", name_of(tensor.dtype())},
+                          {"shape", Value::array_of(tensor.shape())},
+                          {"data_offsets", Value::Array{offset, offset + tensor.byte_count()}}}));
     offset += tensor.byte_count();
   }
   std::string text = to_json(header);

@@ -1,9 +1,8 @@
 #include "records/csv_writer.h"
 
-#include <algorithm>
-
 #include "core/error.h"
 #include "records/csv_cells.h"
+#include "records/flat_row.h"
 #include "records/input_file.h"
 #include "records/json.h"
 #include "records/ndjson.h"
@@ -13,10 +12,10 @@
 namespace iclab {
 namespace {
 
-// A vector becomes the columns name.0, name.1, .. Flattening drops a name that comes twice.
+// A vector becomes the columns name.0, name.1, ..
 void set_columns(Value& row, const std::string& name, const Value& value) {
   if (!value.is_array()) {
-    row.as_object().emplace_back(name, value);
+    row.set(name, value);
     return;
   }
   Index i = 0;
@@ -37,7 +36,7 @@ void CsvWriter::add(const Record& record) {
 
 void CsvWriter::add_row(const Value& row) {
   const Value flat = flattened(row);
-  columns_.add_names_of(flat);
+  add_columns_of(flat, header_);
   const std::string text = to_json(flat);
   is_ascii_ = is_ascii_ && is_ascii(text);
   rows_.add(text);
@@ -78,19 +77,16 @@ void CsvWriter::add_elements(const Record& record) {
 }
 
 void CsvWriter::finish(OutputFile& output) {
-  if (columns_.names().empty()) return;
+  if (header_.empty()) return;
   // Without the mark, Excel takes UTF-8 for the system's old code page.
   if (!is_ascii_) output.write(kByteOrderMark);
-  std::vector<std::string> names;
-  std::ranges::transform(columns_.names(), std::back_inserter(names), spreadsheet_cell);
-  output.write(csv_line(names));
-  rows_.replay([&](std::string_view text) {
-    const Value row = parse_json(text);
-    std::vector<std::string> cells(names.size());
-    for (const auto& [name, value] : row.as_object())
-      cells[columns_.place_of(name)] = spreadsheet_cell(value);
+  const auto write_row = [&](const Value& row) {
+    std::vector<std::string> cells;
+    for (const auto& column : header_) cells.push_back(spreadsheet_cell(row.get(column.first)));
     output.write(csv_line(cells));
-  });
+  };
+  write_row(header_);
+  rows_.replay([&](std::string_view text) { write_row(parse_json(text)); });
 }
 
 }  // namespace iclab

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "records/flat_row.h"
 #include "records/output_file.h"
 #include "records/record.h"
 #include "records/spool.h"
@@ -19,7 +18,7 @@ class CsvWriter {
   void add_prompts(const Record& record);
   void add_elements(const Record& record);
 
-  Columns columns_;
+  Value::Object header_;
   Spool rows_;
   Index prompts_ = 0;
   bool is_ascii_ = true;

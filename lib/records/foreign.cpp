@@ -34,7 +34,7 @@ bool visit_csv(const std::string& path, const Visit& visit) {
     Value flat = Value::object();
     for (std::size_t c = 0; c < cells.size(); ++c) {
       if (!cells[c].empty() && !reader.header()[c].empty())
-        flat.as_object().emplace_back(reader.header()[c], cell_value(cells[c], reader.separator()));
+        flat.set(reader.header()[c], cell_value(cells[c], reader.separator()));
     }
     if (flat.get("kind") == "prompts" || flat.get("kind") == "model") {
       throw UsageError("{}: CSV holds only rows; for a table of data see gen-task table",

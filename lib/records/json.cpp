@@ -58,20 +58,15 @@ class Builder : public nlohmann::json_sax<Json> {
   bool binary(binary_t& /*bytes*/) override { return false; }
   bool start_object(std::size_t /*size*/) override { return open(Value::Object{}); }
   bool start_array(std::size_t /*size*/) override { return open(Value::Array{}); }
+  bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
   bool key(std::string& name) override {
-    open_.back().as_object().emplace_back(std::move(name), Value());
+    count_value();
+    if (open_.back().container.as_object().find(name) != nullptr)
+      throw UsageError("the key {} appears twice", excerpt(name));
+    open_.back().key = std::move(name);
     return true;
-  }
-
-  bool end_object() override {
-    const auto members = members_of(open_.back(), KeyOrder::sorted);
-    const auto twin =
-        std::ranges::adjacent_find(members, [](auto* a, auto* b) { return a->first == b->first; });
-    if (twin != members.end())
-      throw UsageError("the key {} appears twice", excerpt((*twin)->first));
-    return close();
   }
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
@@ -93,6 +88,11 @@ class Builder : public nlohmann::json_sax<Json> {
   }
 
  private:
+  struct Unfinished {
+    Value container;
+    std::string key;  // of the member that is being read
+  };
+
   // A value takes twenty times the room of "0,". Its array needs room for three while it grows,
   // and the fourth is for the copies of the text.
   void count_value() {
@@ -106,10 +106,10 @@ class Builder : public nlohmann::json_sax<Json> {
     count_value();
     if (open_.empty()) {
       root_ = std::move(value);
-    } else if (open_.back().is_array()) {
-      open_.back().as_array().push_back(std::move(value));
+    } else if (auto& [container, key] = open_.back(); container.is_array()) {
+      container.as_array().push_back(std::move(value));
     } else {
-      open_.back().as_object().back().second = std::move(value);
+      container.set(key, std::move(value));
     }
     return true;
   }
@@ -118,18 +118,18 @@ class Builder : public nlohmann::json_sax<Json> {
     if (std::ssize(open_) == kMaxJsonDepth) {
       throw UsageError("the JSON is nested deeper than the limit of {}", kMaxJsonDepth);
     }
-    open_.push_back(std::move(container));
+    open_.push_back({std::move(container), ""});
     return true;
   }
 
   bool close() {
-    Value finished = std::move(open_.back());
+    Value finished = std::move(open_.back().container);
     open_.pop_back();
     return put(std::move(finished));
   }
 
   std::string_view text_;
-  std::vector<Value> open_;
+  std::vector<Unfinished> open_;
   Value root_;
   Index values_ = 0;
 };

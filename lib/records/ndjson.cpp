@@ -140,13 +140,13 @@ Record parse_ndjson(std::string_view line) {
     if (object.get("kind") == row_kind) return {.fields = std::move(object), .from_text = true};
   }
   Record record{.from_text = true};
-  for (auto& member : object.as_object()) {
+  for (const auto& member : object.as_object()) {
     const auto& [name, value] = member;
     const bool is_scalar_latent = is_prompt && value.is_number() && !is_prompts_field(name);
     auto shape = value.is_array() || is_scalar_latent ? implied_shape(value) : std::nullopt;
     if (!shape) {
       if (is_prompt) require_no_array(name, value);
-      record.fields.as_object().push_back(std::move(member));
+      record.fields.set(name, std::move(object.as_object()[name]));
       continue;
     }
     Tensor tensor = at_place(excerpt(name), [&] { return tensor_of(member.second, *shape); });

@@ -72,18 +72,25 @@ std::string summary(const Record& record) {
   return text;
 }
 
-// The value of a task's or model's column if all the rows that have the owner agree, else null.
-Value shared_value(const std::vector<Value>& rows, const std::string& column) {
-  const std::string owner = column.substr(0, column.find('.') + 1);
-  if (owner != "task." && owner != "model.") return {};
-  const Value* shared = nullptr;
-  for (const auto& row : rows) {
-    const auto is_owned = [&](const auto& member) { return member.first.starts_with(owner); };
-    if (std::ranges::none_of(row.as_object(), is_owned)) continue;
-    if (shared != nullptr && *shared != row.get(column)) return {};
-    shared = &row.get(column);
+// The columns of the task or the model on which all the rows that have that owner agree.
+Value shared_columns(const std::vector<Value>& rows) {
+  Value::Object shared;
+  for (const std::string_view owner : {"task.", "model."}) {
+    const auto is_owned = [&](const Value::Member& cell) { return cell.first.starts_with(owner); };
+    bool is_first = true;
+    for (const Value& row : rows) {
+      if (std::ranges::none_of(row.as_object(), is_owned)) continue;
+      if (std::exchange(is_first, false)) {
+        for (const auto& cell : row.as_object()) {
+          if (is_owned(cell)) shared[cell.first] = cell.second;
+        }
+      }
+      shared.erase_if([&](const Value::Member& cell) {
+        return is_owned(cell) && cell.second != row.get(cell.first);
+      });
+    }
   }
-  return *shared;
+  return shared;
 }
 
 }  // namespace
@@ -99,50 +106,54 @@ void TableWriter::add(const Record& record, OutputFile& output) {
   }
   if (std::exchange(wrote_something_, true)) output.write("\n");
   output.write(summary(record));
-  columns_.clear();
+  header_ = {};
 }
 
 void TableWriter::flush(OutputFile& output) {
   if (pending_.empty()) return;
-  Columns all_columns;
-  for (const auto& row : pending_) all_columns.add_names_of(row);
+  Value::Object header;
+  for (const auto& row : pending_) add_columns_of(row, header);
+  const Value shared = shared_columns(pending_);
   Value caption = Value::object();
-  std::vector<std::string> columns;
-  for (const auto& column : all_columns.names()) {
-    if (Value shared = shared_value(pending_, column); !shared.is_null()) {
-      caption.set(column, std::move(shared));
-    } else if (column != "kind") {
-      columns.push_back(column);
-    }
+  for (const auto& column : header) {
+    if (shared.has(column.first)) caption.set(column.first, shared.get(column.first));
   }
-  const bool goes_on = caption == captioned_ && std::ranges::all_of(columns, [&](const auto& name) {
-                         return std::ranges::count(columns_, name) > 0;
-                       });
-  if (!goes_on) {
-    columns_ = columns;
-    captioned_ = caption;
-    widths_.assign(columns_.size(), 0);
-    if (std::exchange(wrote_something_, true)) output.write("\n");
-    const Value owners = unflattened(caption);
-    for (const auto& [owner, fields] : owners.as_object())
-      output.write(labelled_line(owner, fields));
-    Value header = Value::object();
-    for (const auto& column : columns_) header.set(column, column);
-    pending_.insert(pending_.begin(), header);
-  }
-  std::vector<bool> is_numeric(columns_.size());
-  for (std::size_t c = 0; c < columns_.size(); ++c) {
-    for (const auto& row : pending_) {
-      widths_[c] = std::max(widths_[c], cell_text(row.get(columns_[c])).size());
-      if (row.get(columns_[c]).is_number()) is_numeric[c] = true;
+  header.erase_if(
+      [&](const auto& column) { return column.first == "kind" || caption.has(column.first); });
+
+  const auto is_shown = [&](const auto& column) { return header_.find(column.first) != nullptr; };
+  if (caption != captioned_ || !std::ranges::all_of(header, is_shown))
+    begin_table(std::move(header), std::move(caption), output);
+  write_pending(output);
+}
+
+void TableWriter::begin_table(Value::Object header, Value caption, OutputFile& output) {
+  header_ = std::move(header);
+  captioned_ = std::move(caption);
+  widths_.assign(header_.size(), 0);
+  if (std::exchange(wrote_something_, true)) output.write("\n");
+  const Value owners = unflattened(captioned_);
+  for (const auto& [owner, fields] : owners.as_object()) output.write(labelled_line(owner, fields));
+  pending_.insert(pending_.begin(), header_);
+}
+
+void TableWriter::write_pending(OutputFile& output) {
+  const auto cell = [&](const Value& row, std::size_t c) -> const Value& {
+    return row.get(header_.begin()[c].first);
+  };
+  std::vector<bool> is_numeric(widths_.size());
+  for (const auto& row : pending_) {
+    for (std::size_t c = 0; c < widths_.size(); ++c) {
+      widths_[c] = std::max(widths_[c], cell_text(cell(row, c)).size());
+      if (cell(row, c).is_number()) is_numeric[c] = true;
     }
   }
   for (const auto& row : pending_) {
     std::string line;
-    for (std::size_t c = 0; c < columns_.size(); ++c) {
-      const std::string cell = cell_text(row.get(columns_[c]));
-      line += is_numeric[c] ? fmt::format("{:>{}}  ", cell, widths_[c])
-                            : fmt::format("{:<{}}  ", cell, widths_[c]);
+    for (std::size_t c = 0; c < widths_.size(); ++c) {
+      const std::string text = cell_text(cell(row, c));
+      line += is_numeric[c] ? fmt::format("{:>{}}  ", text, widths_[c])
+                            : fmt::format("{:<{}}  ", text, widths_[c]);
     }
     output.write(line.substr(0, line.find_last_not_of(' ') + 1) + "\n");
   }

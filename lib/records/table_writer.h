@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "records/output_file.h"
@@ -17,9 +16,12 @@ class TableWriter {
   void flush(OutputFile& output);
 
  private:
+  void begin_table(Value::Object header, Value caption, OutputFile& output);
+  void write_pending(OutputFile& output);
+
   std::vector<Value> pending_;  // flattened, all of one kind
   Value captioned_;
-  std::vector<std::string> columns_;
+  Value::Object header_;
   std::vector<std::size_t> widths_;
   bool wrote_something_ = false;
 };

@@ -50,8 +50,7 @@ PromptSource::PromptSource(std::string_view name, const Value& stored, const Val
     if (!value.is_null()) description_.set(key, value);
   }
   for (const auto& [key, value] : facts.as_object()) {
-    if (key == "name" || std::ranges::count(found.as_object(), key, &Value::Member::first) > 0)
-      continue;
+    if (key == "name" || found.as_object().find(key) != nullptr) continue;
     throw UsageError("the stored task has the option {}, which this version's {} lacks",
                      excerpt(key), name);
   }

@@ -110,8 +110,8 @@ bool OutputOptions::emits_at(Index step) const {
 
 Value OutputOptions::emit_options() const {
   Value all = values_of(*this);
-  std::erase_if(all.as_object(),
-                [](const Value::Member& option) { return !option.first.starts_with("emit-"); });
+  all.as_object().erase_if(
+      [](const Value::Member& option) { return !option.first.starts_with("emit-"); });
   return all;
 }
 
