@@ -43,6 +43,9 @@ Value cell_value(std::string_view cell, char separator) {
   if (cell.starts_with('\'') &&
       (starts_formula(cell.substr(1)) || would_be_converted(cell.substr(1))))
     return cell.substr(1);
+  // As spreadsheets and pandas save them.
+  if (cell == "TRUE" || cell == "True") return true;
+  if (cell == "FALSE" || cell == "False") return false;
   if (separator != ';' || cell.find(',') == std::string_view::npos) return typed_word(cell);
   const WrittenNumber number = read_written_number(cell);
   return number.with_comma && number.unit.empty() ? Value(*number.with_comma) : Value(cell);

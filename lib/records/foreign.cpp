@@ -30,11 +30,20 @@ bool visit_csv(const std::string& path, const Visit& visit) {
   InputFile input(path);
   const std::string text = at_place(input.name(), [&] { return file_as_utf8(input.read_all()); });
   CsvReader reader(text, input.name());
+  bool has_warned = false;
   for (std::vector<std::string> cells; reader.next(cells);) {
     Value flat = Value::object();
     for (std::size_t c = 0; c < cells.size(); ++c) {
-      if (!cells[c].empty() && !reader.header()[c].empty())
+      if (cells[c].empty()) continue;
+      if (!reader.header()[c].empty()) {
         flat.set(reader.header()[c], cell_value(cells[c], reader.separator()));
+      } else if (c > 0 &&
+                 !std::exchange(has_warned, true)) {  // the first is an index of pandas or R
+        warn(
+            fmt::format("{}: column {} has no name, and columns without one are left out; the "
+                        "first line must be the header",
+                        reader.place(), c + 1));
+      }
     }
     if (flat.get("kind") == "prompts" || flat.get("kind") == "model") {
       throw UsageError("{}: CSV holds only rows; for a table of data see gen-task table",

@@ -61,6 +61,10 @@ gen-task table large.csv --target y --examples 40 --count 20 | eval-risk --basel
 echo '{"kind":"result","note":"=1+1","code":"007","city":"Zürich","value":-0.5}' | tee row | cat-records --format csv >row.csv
 cmp row.csv <(printf "\xEF\xBB\xBFkind,note,code,city,value\nresult,'=1+1,'007,Zürich,-0.5\n")
 sed 's/,/;/g; s/0\.5/0,5/' row.csv | iconv -f UTF-8 -t UTF-16 | cat-records --from-csv | cmp - row
+printf ',a,b,c,d,e\n0,True,FALSE,TRUE,False,%s\n' "'True" | cat-records --from-csv 2>&1 |
+  cmp - <(echo '{"a":true,"b":false,"c":true,"d":false,"e":"True"}')
+printf 'My results,,\nkind,seed,value\nresult,1,2\n' >titled.csv
+warns 'line 2: column 2 has no name' cat-records titled.csv
 # Very wide rows, and a name that two fields share.
 jq -nc '{kind: "result", w: ([range(100000) | {key: "c\(.)", value: .}] | from_entries)}' >wide
 cat-records wide --format csv | cat-records --from-csv | jq -c . | cmp - wide
