@@ -4,6 +4,7 @@
 #include "analysis/probe.h"
 #include "analysis/probe_site.h"
 #include "analysis/token_choices.h"
+#include "analysis/warn_once.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
@@ -64,6 +65,7 @@ class LayerProbes : public Measurement {
     if (seen_ < 5)
       throw UsageError("{} prompts are too few to fit a probe on some and score it on others",
                        seen_);
+    warn_of_signs();
     probing_.pool.run(std::ssize(sites_), [&](Index i, Index /*thread*/) { sites_[i].solve(); });
     held_back_.replay([&](const Prompts& block) { run(block, &ProbeSite::score); });
     require_matches();
@@ -85,6 +87,17 @@ class LayerProbes : public Measurement {
   }
 
  private:
+  void warn_of_signs() const {
+    for (const ProbeSite& site : sites_) {
+      for (const std::string& name : site.targets_left_with_one_class()) {
+        warn_once(
+            fmt::format("points where '{}' is -1 are left out, and one class remains, so its "
+                        "accuracy says nothing; write signs as 0 and 1, or use --as numbers",
+                        name));
+      }
+    }
+  }
+
   void require_matches() const {
     for (const auto& [option, values] :
          {std::pair("where", options_.where), std::pair("tokens", options_.tokens)}) {

@@ -1,5 +1,7 @@
 #include "analysis/probe_site.h"
 
+#include <algorithm>
+
 #include "analysis/metrics.h"
 #include "core/error.h"
 
@@ -57,8 +59,9 @@ void ProbeSite::learn(const Tensor& captured, std::span<const ProbeSample> sampl
       Probe& probe = probes_[t];
       if (!is_class(t)) {
         y.insert(y.end(), value.begin(), value.end());
-      } else if (const Index number = class_number(value[0], targets_.all()[t].name);
-                 number >= 0 && std::ssize(probe.classes) < most_class_rows_) {
+      } else if (const Index number = class_number(value[0], targets_.all()[t].name); number < 0) {
+        probe.has_left_out = true;
+      } else if (std::ssize(probe.classes) < most_class_rows_) {
         probe.classes.push_back(number);
         probe.x.insert(probe.x.end(), x.begin() + i * width_, x.begin() + (i + 1) * width_);
       }
@@ -71,6 +74,17 @@ double ProbeSite::kept_bytes() const {
   double bytes = 0;
   for (const Probe& probe : probes_) bytes += static_cast<double>(sizeof(double) * probe.x.size());
   return bytes;
+}
+
+std::vector<std::string> ProbeSite::targets_left_with_one_class() const {
+  std::vector<std::string> names;
+  for (std::size_t t = 0; t < probes_.size(); ++t) {
+    const Probe& probe = probes_[t];
+    if (probe.has_left_out && !probe.classes.empty() &&
+        std::ranges::min(probe.classes) == std::ranges::max(probe.classes))
+      names.push_back(targets_.all()[t].name);
+  }
+  return names;
 }
 
 void ProbeSite::solve() {

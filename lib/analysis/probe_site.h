@@ -31,6 +31,8 @@ class ProbeSite {
              std::span<const TargetValues> values);
   // Of the rows that its logistic probes have kept so far.
   double kept_bytes() const;
+  // Before `solve`: the targets that have only one class but for -1, as signs do.
+  std::vector<std::string> targets_left_with_one_class() const;
   void solve();
   void score(const Tensor& captured, std::span<const ProbeSample> samples,
              std::span<const TargetValues> values);
@@ -43,6 +45,7 @@ class ProbeSite {
     Index outputs = 0;
     std::vector<double> x;  // a logistic probe keeps its rows
     std::vector<Index> classes;
+    bool has_left_out = false;
     std::optional<AffineMap> logistic;
     RunningMean error;  // mse or accuracy
     RunningMean relative_error;

@@ -39,10 +39,11 @@ std::string what_was_found(const Record& record) {
              : kind + ", with the arrays " + excerpt(join(tensor_names(record.tensors)));
 }
 
-// Elsewhere labels = input_ids is usual, and the library shifts them. By chance a short prompt may
-// be its own targets, but not this many tokens in a row.
+// A few targets may look like a mistake by chance, but not this many in a row.
+constexpr Index kEnoughTokens = 256;
+
+// Elsewhere labels = input_ids is usual, and the library shifts them.
 void warn_of_unshifted_targets(const std::deque<Prompts>& blocks) {
-  constexpr Index kEnoughTokens = 256;
   Index tokens = 0;
   for (const Prompts& block : blocks) {
     const Tensor* targets = block.find("targets");
@@ -55,6 +56,21 @@ void warn_of_unshifted_targets(const std::deque<Prompts>& blocks) {
   warn(
       "the targets equal the tokens, and are not shifted; to predict the next token, write tokens "
       "= s[:-1] and targets = s[1:]");
+}
+
+void warn_of_signs_as_targets(const std::deque<Prompts>& blocks) {
+  Index ones = 0;
+  Index minus_ones = 0;
+  for (const Prompts& block : blocks) {
+    if (block.find("targets") == nullptr) return;
+    const Tensor targets = block.at("targets").converted(DType::f64);
+    for (const double target : targets.values<double>()) {
+      if (std::abs(target) != 1) return;
+      ++(target > 0 ? ones : minus_ones);
+    }
+  }
+  if (ones == 0 || minus_ones == 0 || ones + minus_ones < kEnoughTokens) return;
+  warn("a target of -1 is not scored, and all the others are 1; write signs as 0 and 1");
 }
 
 }  // namespace
@@ -117,7 +133,10 @@ PromptSizes PromptQueue::sizes(Index prompts) {
     sizes.length = front().task().at("examples").as_integer() + front().queries();
   while (!is_ours && prompts_read_ < prompts && bytes_read_ < memory_limit() / 4 && read_ahead()) {
   }
-  if (!is_ours) warn_of_unshifted_targets(ahead_);
+  if (!is_ours) {
+    warn_of_unshifted_targets(ahead_);
+    warn_of_signs_as_targets(ahead_);
+  }
   bool has_classes = true;
   for (auto block = ahead_.begin(); block != ahead_.end() && prompts > 0;
        prompts -= block++->count()) {

@@ -37,6 +37,7 @@ case $1 in
   probe)
     readme_model -o model.safetensors
     gen-task histogram | train --arch counting --mixing bos --softmax -o counting.safetensors
+    python3 data/examples/ndjson_task.py | train --arch gpt2 -o mine.safetensors
     ;;
   representations) gen-task representation --dim 4 --features 4 --examples 11 | train --arch gpt2 -o model.safetensors ;;
   train)

@@ -20,6 +20,16 @@ jq -c '.name = "a"' own >named
 refuses 2 'a latent is a number' probe model named --target name
 refuses 2 'a latent is a number' eval-risk model named --where name=a
 
+# Signs, of which -1 would be left out.
+jq -c '.sign = 2 * .tau - 1 | .some = [-1, .tau, .tau] | .per_position = ["some"]' own >signed
+warns "points where 'sign' is -1 are left out" probe model signed --target sign
+is_quiet probe model signed --target sign --as numbers
+is_quiet probe model signed --target some
+# parities ODD EVEN
+parities() { jq -nc "range(200) | {tokens: [0, . % 2], targets: [-1, if . % 2 == 1 then $1 else $2 end]}"; }
+parities -1 1 | warns 'write signs as 0 and 1' train --arch gpt2 --layers 1 --width 8 --epochs 1 -o parity
+parities 0 1 | is_quiet train --arch gpt2 --layers 1 --width 8 --epochs 1 -o parity
+
 # --where scores what filtering or weighting by hand would.
 values() { jq -sc 'map([.method, .examples, .value, .se, .prompts])'; }
 scored() { eval-risk model --baseline ols "$@"; }
