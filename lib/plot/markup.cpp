@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "core/text.h"
 
@@ -106,13 +107,21 @@ std::string shortened(std::string_view text, double size, double width) {
 std::vector<std::string> wrapped(std::string_view text, double size, double width) {
   std::vector<std::string> lines;
   if (text.empty()) return lines;
-  for (const auto& whole_word : split(text, ' ')) {
-    const std::string word = shortened(whole_word, size, width);
-    if (!lines.empty() && text_width(lines.back() + ' ' + word, size) <= width) {
-      lines.back() += ' ' + word;
+  const auto add = [&](const std::string& piece) {
+    if (!lines.empty() && text_width(lines.back() + ' ' + piece, size) <= width) {
+      lines.back() += ' ' + piece;
     } else {
-      lines.push_back(word);
+      lines.push_back(piece);
     }
+  };
+  // A clause such as "layer = 0," stays on one line if it can.
+  std::vector<std::string> clause;
+  const auto words = split(text, ' ');
+  for (const auto& word : words) {
+    clause.push_back(shortened(word, size, width));
+    if (!word.ends_with(',') && &word != &words.back()) continue;
+    if (text_width(join(clause, " "), size) <= width) clause = {join(clause, " ")};
+    std::ranges::for_each(std::exchange(clause, {}), add);
   }
   return lines;
 }

@@ -15,7 +15,7 @@ std::string base64(std::string_view bytes);
 double text_width(std::string_view text, double size);
 // The text, with its middle cut out if it is wider than `width`.
 std::string shortened(std::string_view text, double size, double width);
-// The text in lines of at most `width`, broken at spaces.
+// The text in lines of at most `width`, broken after commas, or else at spaces.
 std::vector<std::string> wrapped(std::string_view text, double size, double width);
 
 // With that many significant digits, a true minus sign and a short exponent.

@@ -22,6 +22,16 @@ TEST_CASE("linear ticks are round, and whole for whole numbers") {
   CHECK(tick_labels(plot::linear_axis(0, 2, 8, 0, true)) == "0 1 2");
 }
 
+TEST_CASE("a title breaks between its clauses, and inside one only if it must") {
+  using Lines = std::vector<std::string>;
+  const auto as_wide_as = [](const char* room) {
+    return plot::wrapped("tokens = x, layer = 0", 12, plot::text_width(room, 12));
+  };
+  CHECK(as_wide_as("tokens = x, layer = 0") == Lines{"tokens = x, layer = 0"});
+  CHECK(as_wide_as("tokens = x, layer =") == Lines{"tokens = x,", "layer = 0"});
+  CHECK(as_wide_as("tokens =").front() == "tokens =");
+}
+
 TEST_CASE("log ticks are powers of ten, with 2 and 5 where the range is short") {
   CHECK(tick_labels(plot::log_axis(0.005, 20, 6, 0)) == "0.01 0.1 1 10");
   CHECK(tick_labels(plot::log_axis(0.9, 30, 6, 0)) == "1 2 5 10 20");
