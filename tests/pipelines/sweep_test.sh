@@ -105,6 +105,7 @@ FROM.diverging := $(FROM.endless)
 TRAIN.diverging := --steps 9 --lr 1e30
 END
 fails sweep grid.mk
+[[ $(grep -c '^grid: the first failure: exit ' said) == 1 ]] || fail "not one early cause in $(cat said)"
 holds 'map(.generator) == ["endless", "complaining"]' <grid.ndjson
 holds 'map(.error | values) | length == 3 and .[0] == "exit 5" and (.[1] | test("put until_enough before")) and (.[2] | test("diverged"))' <grid.summary.ndjson
 

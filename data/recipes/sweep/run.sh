@@ -87,6 +87,8 @@ report() {
   # Make could not count a run whose input changed only during this sweep.
   ((total >= finished)) || total=$finished
   echo "$(progress "${sweep##*/}" "$finished" "$failed" "$total" $((now - first + 1))) (${dir##*/} $1)" >&2
+  # One cause often fails every run, and a long sweep is better stopped than waited for.
+  [[ $1 != failed || $failed != 1 ]] || echo "${sweep##*/}: the first failure: $detail" >&2
 }
 
 attempt() {
