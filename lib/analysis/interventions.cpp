@@ -193,7 +193,7 @@ Prompts Interventions::take_donors(Index count) {
 void Interventions::begin_group(const Prompts& block, ThreadPool& pool) {
   if (!options_.borrows_from_input()) return;
   if (!previous_ && block.count() == 1)
-    throw UsageError("{} ablation needs at least two prompts of one shape",
+    throw UsageError("{} ablation needs at least two prompts, and all of one length",
                      name_of(options_.ablation));
   require_same_tokens(block, previous_.value_or(block));
   if (!previous_ && options_.ablation == Ablation::mean) set_means(block, pool);

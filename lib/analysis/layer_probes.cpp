@@ -4,10 +4,10 @@
 #include "analysis/probe.h"
 #include "analysis/probe_site.h"
 #include "analysis/token_choices.h"
-#include "analysis/warn_once.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "core/warn_once.h"
 #include "model/inspector.h"
 
 namespace iclab {

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "model/provenance.h"
+#include "records/lookalikes.h"
 #include "tasks/corpus.h"
 #include "tasks/source.h"
 
@@ -25,6 +26,7 @@ class ByTask {
     const Value task = task_field(block);
     auto found = std::ranges::find(measurements_, task, &Entry::first);
     if (found == measurements_.end()) {
+      if (!is_our_task(task)) warn_of_lookalike_arrays(block);
       for (const Model& model : models_) warn_of_other_vocabulary(model, block);
       found = measurements_.emplace(found, task, start_(models_, block));
     }

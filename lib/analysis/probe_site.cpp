@@ -8,11 +8,13 @@
 namespace iclab {
 namespace {
 
-// -1 marks a point without a class.
+constexpr double kGap = -1;
+
 Index class_number(double value, const std::string& name) {
-  if (value >= -1 && value < kSize.high && std::trunc(value) == value)
+  if (value >= 0 && value < kSize.high && std::trunc(value) == value)
     return static_cast<Index>(value);
-  throw UsageError("'{}' holds {}, which is not a class number; use --as numbers", name, value);
+  throw UsageError("'{}' holds {}, which is not a class number; {}", name, value,
+                   value == -100 ? "here -1 marks a point without one" : "use --as numbers");
 }
 
 }  // namespace
@@ -43,7 +45,7 @@ void ProbeSite::require_same_widths(std::span<const TargetValues> values) {
     }
     probe.first_output = outputs;
     probe.outputs = values[t].width();
-    outputs += is_class(t) ? 0 : probe.outputs;
+    outputs += has_gaps(t) ? 0 : probe.outputs;
   }
   if (!fit_ && outputs > 0) fit_.emplace(width_, outputs);
 }
@@ -53,21 +55,40 @@ void ProbeSite::learn(const Tensor& captured, std::span<const ProbeSample> sampl
   require_same_widths(values);
   const auto x = gather(captured, samples);
   std::vector<double> y;
-  for (Index i = 0; i < std::ssize(samples); ++i) {
+  for (const ProbeSample& sample : samples) {
     for (std::size_t t = 0; t < probes_.size(); ++t) {
-      const auto value = values[t].at(samples[i].prompt, samples[i].point);
-      Probe& probe = probes_[t];
-      if (!is_class(t)) {
-        y.insert(y.end(), value.begin(), value.end());
-      } else if (const Index number = class_number(value[0], targets_.all()[t].name); number < 0) {
-        probe.has_left_out = true;
-      } else if (std::ssize(probe.classes) < most_class_rows_) {
-        probe.classes.push_back(number);
-        probe.x.insert(probe.x.end(), x.begin() + i * width_, x.begin() + (i + 1) * width_);
-      }
+      const auto value = values[t].at(sample.prompt, sample.point);
+      if (!has_gaps(t)) y.insert(y.end(), value.begin(), value.end());
     }
   }
   if (fit_) fit_->add(x, y);
+  for (std::size_t t = 0; t < probes_.size(); ++t) {
+    if (has_gaps(t)) learn_alone(t, x, samples, values[t]);
+  }
+}
+
+void ProbeSite::learn_alone(std::size_t target, std::span<const double> x,
+                            std::span<const ProbeSample> samples, const TargetValues& values) {
+  Probe& probe = probes_[target];
+  std::vector<double> y;
+  for (Index i = 0; i < std::ssize(samples); ++i) {
+    const double value = values.at(samples[i].prompt, samples[i].point)[0];
+    if (value == kGap) {
+      probe.has_left_out = true;
+      continue;
+    }
+    if (is_class(target)) {
+      const Index number = class_number(value, targets_.all()[target].name);
+      if (std::ssize(probe.classes) == most_class_rows_) continue;
+      probe.classes.push_back(number);
+    } else {
+      y.push_back(value);
+    }
+    probe.x.insert(probe.x.end(), x.begin() + i * width_, x.begin() + (i + 1) * width_);
+  }
+  if (y.empty()) return;
+  if (!probe.own_fit) probe.own_fit.emplace(width_, 1);
+  probe.own_fit->add(std::exchange(probe.x, {}), y);
 }
 
 double ProbeSite::kept_bytes() const {
@@ -90,8 +111,9 @@ std::vector<std::string> ProbeSite::targets_left_with_one_class() const {
 void ProbeSite::solve() {
   if (fit_ && fit_->rows() > 0) ridge_ = fit_->solve(penalty_);
   for (Probe& probe : probes_) {
+    if (probe.own_fit) probe.own_map = probe.own_fit->solve(penalty_);
     if (!probe.classes.empty())
-      probe.logistic = fit_logistic(std::exchange(probe.x, {}), probe.classes, penalty_);
+      probe.own_map = fit_logistic(std::exchange(probe.x, {}), probe.classes, penalty_);
   }
 }
 
@@ -103,9 +125,9 @@ void ProbeSite::score_prompt(std::size_t target, std::span<const ProbeSample> sa
   for (const ProbeSample& sample : samples) {
     const double* predicted = std::exchange(outputs, outputs + stride);
     const auto truth = values.at(sample.prompt, sample.point);
+    if (has_gaps(target) && truth[0] == kGap) continue;
     if (is_class(target)) {
       const Index number = class_number(truth[0], targets_.all()[target].name);
-      if (number < 0) continue;
       const Index best = best_class({predicted, predicted + stride});
       sum += best < 0 ? NAN : static_cast<double>(best == number);
       count += 1;
@@ -117,7 +139,8 @@ void ProbeSite::score_prompt(std::size_t target, std::span<const ProbeSample> sa
       count += 1;
     }
   }
-  if (count > 0) probes_[target].error.add(sum / count, count);
+  if (count == 0) return;
+  probes_[target].error.add(sum / count, count);
   if (is_class(target)) return;
   probes_[target].relative_error.add_ratio(sum, size);
   probes_[target].has_size = probes_[target].has_size || size > 0;
@@ -129,10 +152,10 @@ void ProbeSite::score(const Tensor& captured, std::span<const ProbeSample> sampl
   const auto x = gather(captured, samples);
   const auto numbers = ridge_ ? ridge_->apply(x) : std::vector<double>();
   for (std::size_t t = 0; t < probes_.size(); ++t) {
-    const auto& map = is_class(t) ? probes_[t].logistic : ridge_;
+    const auto& map = has_gaps(t) ? probes_[t].own_map : ridge_;
     if (!map) continue;
-    const auto logits = is_class(t) ? map->apply(x) : std::vector<double>();
-    const double* outputs = is_class(t) ? logits.data() : numbers.data() + probes_[t].first_output;
+    const auto own = has_gaps(t) ? map->apply(x) : std::vector<double>();
+    const double* outputs = has_gaps(t) ? own.data() : numbers.data() + probes_[t].first_output;
     const Index stride = std::ssize(map->bias);
     for (Index first = 0, end = 1; first < std::ssize(samples); first = end++) {
       while (end < std::ssize(samples) && samples[end].prompt == samples[first].prompt) ++end;

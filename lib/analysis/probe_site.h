@@ -16,7 +16,8 @@ struct ProbeSample {
   Index point;
 };
 
-// The probes of every target at one hook and kind of token. All ridge probes share one fit.
+// The probes of every target at one hook and kind of token. Targets without gaps share one
+// ridge fit.
 class ProbeSite {
  public:
   ProbeSite(const ProbeTargets& targets, Index width, double penalty, Index most_class_rows)
@@ -46,7 +47,8 @@ class ProbeSite {
     std::vector<double> x;  // a logistic probe keeps its rows
     std::vector<Index> classes;
     bool has_left_out = false;
-    std::optional<AffineMap> logistic;
+    std::optional<RidgeFit> own_fit;  // of numbers with gaps
+    std::optional<AffineMap> own_map;
     RunningMean error;  // mse or accuracy
     RunningMean relative_error;
     bool has_size = false;  // a target that is always 0 has no relative error
@@ -54,6 +56,9 @@ class ProbeSite {
   bool is_class(std::size_t target) const {
     return targets_.all()[target].type == TargetType::classes;
   }
+  bool has_gaps(std::size_t target) const { return targets_.all()[target].has_gaps; }
+  void learn_alone(std::size_t target, std::span<const double> x,
+                   std::span<const ProbeSample> samples, const TargetValues& values);
   std::vector<double> gather(const Tensor& captured, std::span<const ProbeSample> samples) const;
   void require_same_widths(std::span<const TargetValues> values);
   void score_prompt(std::size_t target, std::span<const ProbeSample> samples,

@@ -1,9 +1,11 @@
 #include "analysis/probe_targets.h"
 
+#include <algorithm>
+
 #include "analysis/latents.h"
-#include "analysis/warn_once.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "core/warn_once.h"
 
 namespace iclab {
 namespace {
@@ -28,6 +30,21 @@ Tensor statistic(const Prompts& block, bool times_x) {
   return result;
 }
 
+// A weight of 0 leaves a token's target unscored, as -1 does.
+Prompts with_unscored_targets_marked(const Prompts& block) {
+  if (!block.has_tokens() || block.find("targets") == nullptr || block.find("weight") == nullptr)
+    return block;
+  const Tensor targets = block.at("targets").converted(DType::f64);
+  const Tensor weight = block.at("weight").converted(DType::f64);
+  const Tensor marked(DType::f64, targets.shape());
+  std::ranges::transform(targets.values<double>(), weight.values<double>(),
+                         marked.values<double>().begin(),
+                         [](double target, double w) { return w == 0 ? -1 : target; });
+  Record record = block.record();
+  record.tensors["targets"] = marked;
+  return Prompts(std::move(record));
+}
+
 Tensor array_values(const Prompts& block, const std::string& name) {
   if (is_statistic(block, name)) return statistic(block, name == "rhat-x");
   const Latent latent = block.find(name) != nullptr ? Latent{name} : Latent::parse(name);
@@ -37,7 +54,10 @@ Tensor array_values(const Prompts& block, const std::string& name) {
     if (is_statistic(block, "rhat")) valid.insert(valid.end(), {"rhat", "rhat-x"});
     fail_unknown("target", latent.name, valid);
   }
-  return at_place(block.record().origin, [&] { return latent_values(block, latent); });
+  return at_place(block.record().origin, [&] {
+    return latent_values(latent.name == "targets" ? with_unscored_targets_marked(block) : block,
+                         latent);
+  });
 }
 
 }  // namespace
@@ -63,8 +83,12 @@ ProbeTargets::ProbeTargets(const std::vector<std::string>& names, std::optional<
     }
     if (!advice.empty())
       warn_once(fmt::format("'{}' is probed as one vector for the whole prompt{}", array, advice));
+    const TargetType chosen =
+        type.value_or(is_scalar && is_integer ? TargetType::classes : TargetType::numbers);
     targets_.push_back(
-        {name, type.value_or(is_scalar && is_integer ? TargetType::classes : TargetType::numbers)});
+        {.name = name,
+         .type = chosen,
+         .has_gaps = chosen == TargetType::classes || (first.has_tokens() && array == "targets")});
   }
   for (std::size_t i = 0; i < baselines.baselines.size(); ++i) {
     if (first.has_tokens())

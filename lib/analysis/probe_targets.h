@@ -31,6 +31,7 @@ class ProbeTargets {
     std::string name;
     TargetType type;
     Predictor* baseline = nullptr;
+    bool has_gaps = false;  // -1 marks a point without a value
   };
 
   // Unless `type` says, an array of one integer for each point or prompt is classes.

@@ -8,10 +8,10 @@
 #include "analysis/latents.h"
 #include "analysis/scorecard.h"
 #include "analysis/set_aside.h"
-#include "analysis/warn_once.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "core/warn_once.h"
 #include "model/runner.h"
 
 namespace iclab {

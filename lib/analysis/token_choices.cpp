@@ -53,7 +53,7 @@ std::vector<std::vector<ProbeSample>> choose_samples(std::span<const TokenChoice
   if (choices.back().point && *choices.back().point + 1 < block.positions()) {
     throw UsageError(
         "{}: has {} points, but --by-position takes the positions from the first prompts, which "
-        "have {}",
+        "have {}; put a longest prompt first",
         block.record().origin, block.positions(), *choices.back().point + 1);
   }
   const PromptViews<float> prompts(block);

@@ -97,8 +97,14 @@ bool matches_glob(const std::string& pattern, const std::string& name) {
 
 void fail_unknown(std::string_view what, std::string_view name,
                   const std::vector<std::string>& valid) {
+  constexpr std::size_t kMostNamed = 200;
+  std::vector<std::string> named = valid;
+  if (named.size() > kMostNamed) {
+    named.resize(kMostNamed);
+    named.push_back(fmt::format("and {} more", valid.size() - kMostNamed));
+  }
   throw UsageError("unknown {} {}; valid: {}", what, excerpt(name),
-                   valid.empty() ? "none" : join(valid));
+                   named.empty() ? "none" : join(named));
 }
 
 }  // namespace iclab

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "core/warn_once.h"
 #include "records/json.h"
 #include "records/prompts.h"
 
@@ -132,11 +133,14 @@ Value nested_arrays(const Tensor& tensor) {
 Record parse_ndjson(std::string_view line) {
   Value object = parse_json(line);
   if (!object.is_object()) throw UsageError("a record is one JSON object on one line");
+  if (object.get("kind").is_object() && object.get("kind").has("0"))
+    warn_once(R"(this is a table by columns; from pandas use to_json(orient="records"))");
   if (!object.has("kind")) lower_capitals(object);
   const bool is_prompt = object.has("kind")
                              ? object.get("kind") == "prompts"
                              : object.get("x").is_array() || object.get("tokens").is_array();
-  for (const char* row_kind : {"risk", "prediction", "train", "probe", "attention", "check"}) {
+  for (const char* row_kind :
+       {"risk", "prediction", "train", "probe", "attention", "confusion", "check", "failure"}) {
     if (object.get("kind") == row_kind) return {.fields = std::move(object), .from_text = true};
   }
   Record record{.from_text = true};

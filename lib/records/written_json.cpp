@@ -42,7 +42,8 @@ void JsonObjects::pass_between_objects(std::string_view& rest) {
   if (c == (in_array_ ? ']' : '[')) {
     in_array_ = !in_array_;
   } else if (c != ',' && !is_json_blank(c)) {
-    throw UsageError("found {} where a JSON object should start", excerpt(rest));
+    throw UsageError("found {} where a JSON object should start{}", excerpt(rest),
+                     rest.find(',') < rest.find('{') ? "; cat-records reads rows from CSV" : "");
   }
   rest.remove_prefix(1);
 }

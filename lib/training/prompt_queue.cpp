@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "records/lookalikes.h"
 #include "records/prompt_views.h"
 #include "tasks/source.h"
 
@@ -134,6 +135,7 @@ PromptSizes PromptQueue::sizes(Index prompts) {
   while (!is_ours && prompts_read_ < prompts && bytes_read_ < memory_limit() / 4 && read_ahead()) {
   }
   if (!is_ours) {
+    warn_of_lookalike_arrays(front());
     warn_of_unshifted_targets(ahead_);
     warn_of_signs_as_targets(ahead_);
   }

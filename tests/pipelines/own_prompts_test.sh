@@ -30,6 +30,34 @@ parities() { jq -nc "range(200) | {tokens: [0, . % 2], targets: [-1, if . % 2 ==
 parities -1 1 | warns 'write signs as 0 and 1' train --arch gpt2 --layers 1 --width 8 --epochs 1 -o parity
 parities 0 1 | is_quiet train --arch gpt2 --layers 1 --width 8 --epochs 1 -o parity
 
+# A probe for the targets takes only those that are scored. These are the tokens, which the embedding holds.
+jq -nc 'range(100) | [. % 2, . % 3, (. / 3 | floor % 2)] as $t | {tokens: $t, targets: [-1, $t[1], $t[2]]}' >marked
+jq -c '.targets[0] = 7 | .weight = [0, 1, 1]' marked >weighted
+echo '{"tokens":[2,2,2],"targets":[2,2,2]}' | train --arch gpt2 --layers 1 --width 8 --epochs 1 -o copier
+for prompts in marked weighted; do
+  probe copier $prompts | holds 'map(select(.layer == 0).value) == [1, 1]'
+  probe copier $prompts --as numbers --target tokens --target targets --control=false |
+    holds 'map(select(.layer == 0).value) | length == 4 and max < 0.01'
+done
+jq -c '.targets[0] = -100 | .answer = .targets | .targets = .tokens | .per_position = ["answer"]' marked |
+  refuses 2 'here -1 marks' probe copier - --target answer
+
+# Arrays under other projects' names.
+for name in weights mask loss_mask; do
+  jq -c ".$name = [0, 0, 1]" marked >misnamed
+  warns "'$name' is only a latent" eval-risk misnamed --baseline unigram:symbols=3
+done
+warns "was 'weight' meant" train misnamed --arch gpt2 --layers 1 --width 8 --epochs 1 -o unmasked
+jq -c '.per_position = ["loss_mask"]' misnamed | is_quiet eval-risk --baseline unigram:symbols=3
+echo '{"tokens":[1,0,0],"label":1,"length":1}' | warns "was 'lengths' meant" eval-risk --baseline unigram
+echo '{"x":[[1,0],[0,1]],"y":[2,3],"weights":[2,3]}' | is_quiet eval-risk --baseline ols
+
+# Rows as pandas saves them.
+echo '{"kind":"confusion","y":1,"prediction":1,"value":1,"model.betas":[0.9,0.99]}' >confusion
+cat-records confusion --format csv | cmp - <(printf 'kind,y,prediction,value,model.betas\nconfusion,1,1,1,"0.9,0.99"\n')
+echo '{"kind":{"0":"risk"},"value":{"0":1}}' | warns 'orient="records"' cat-records
+printf 'kind,value\nrisk,1\n' | refuses 2 'cat-records reads rows from CSV' plot-results
+
 # --where scores what filtering or weighting by hand would.
 values() { jq -sc 'map([.method, .examples, .value, .se, .prompts])'; }
 scored() { eval-risk model --baseline ols "$@"; }

@@ -69,6 +69,7 @@ warns 'line 2: column 2 has no name' cat-records titled.csv
 jq -nc '{kind: "result", w: ([range(100000) | {key: "c\(.)", value: .}] | from_entries)}' >wide
 cat-records wide --format csv | cat-records --from-csv | jq -c . | cmp - wide
 cat-records wide wide --group-by kind --value w.c7 | holds '.[0] | .count == 2 and .w.c7 == 7 and .w.c99999 == 99999'
+refuses 2 'w.c198, and 99801 more' cat-records wide --group-by kind
 cmp <(cat-records wide --format table | tail -n 1 | tr -s ' ' '\n' | grep .) <(seq 0 99999)
 echo '{"kind":"result","a":{"b":1},"c":2,"a.b":3} {"kind":"result","d":4,"c":5}' | cat-records --format csv |
   cmp - <(printf 'kind,a.b,c,d\nresult,3,2,\nresult,,5,4\n')
