@@ -122,17 +122,19 @@ Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>
     at_place(option, [&] {
       const auto [glob, settings] = parse_named_settings(text);
       Edit edit;
+      std::string tokens = "all";
       Options narrowing;
       narrowing.add("head", edit.head, kSizeOrZero, "");
-      narrowing.add("tokens", edit.tokens, "");
+      narrowing.add("tokens", tokens, "");
       narrowing.apply(settings, "a hook", "");
-      require_tokens(network.spec().encoder, edit.tokens);
+      edit.tokens = parse_tokens(network.spec().encoder, tokens);
+      if (edit.tokens.type) is_type_seen_[*edit.tokens.type] = false;
       for (const HookPoint& point : find_hooks(network, {glob})) {
         if (edit.head >= point.heads) {
           throw UsageError("{} has no head {}; valid: {}", point.name, *edit.head,
                            point.heads > 0 ? fmt::format("0..{}", point.heads - 1) : "none");
         }
-        if (edit.tokens == Tokens::query && point.rows == HookPoint::Rows::keys &&
+        if (edit.tokens.kind == Tokens::query && point.rows == HookPoint::Rows::keys &&
             network.spec().blocks[point.block].attention.mask == Mask::labelled) {
           throw UsageError("{} has no query tokens, as only examples are keys; valid: all, example",
                            point.name);
@@ -190,7 +192,28 @@ Prompts Interventions::take_donors(Index count) {
   return Prompts::concatenate(taken);
 }
 
+void Interventions::look_for_types(const Prompts& block) {
+  if (is_type_seen_.empty()) return;
+  if (!block.has_tokens() || block.find("token_types") == nullptr) {
+    throw UsageError("{}: tokens={} needs prompts of tokens with token_types",
+                     block.record().origin, is_type_seen_.begin()->first);
+  }
+  const PromptViews<float> prompts(block);
+  for (auto& [type, is_seen] : is_type_seen_) {
+    for (Index p = 0; p < prompts.size() && !is_seen; ++p)
+      is_seen =
+          std::count(prompts[p].token_types, prompts[p].token_types + prompts[p].length, type) > 0;
+  }
+}
+
+void Interventions::require_types_seen() const {
+  for (const auto& [type, is_seen] : is_type_seen_) {
+    if (!is_seen) throw UsageError("tokens={} matches nothing in the prompts' token_types", type);
+  }
+}
+
 void Interventions::begin_group(const Prompts& block, ThreadPool& pool) {
+  look_for_types(block);
   if (!options_.borrows_from_input()) return;
   if (!previous_ && block.count() == 1)
     throw UsageError("{} ablation needs at least two prompts, and all of one length",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,8 @@ class Interventions {
   void begin_group(const Prompts& block, ThreadPool& pool);
   // Without intervention, and then for each variant. Blocks must come in order.
   std::vector<Predictions> predict(const Prompts& block, Coverage coverage, ThreadPool& pool);
+  // After the last group: an edit that touched no token would pass for one with no effect.
+  void require_types_seen() const;
 
  private:
   // Edits of the first variant whose replacements come from one place.
@@ -58,6 +61,7 @@ class Interventions {
   Borrowing add_edits(const std::vector<std::string>& selectors, std::string_view option);
   void set_replacements(const Borrowing& borrowing, const std::vector<Tensor>& tensors);
   void set_means(const Prompts& group, ThreadPool& pool);
+  void look_for_types(const Prompts& block);
   Prompts take_donors(Index count);
 
   const InterventionOptions& options_;
@@ -65,6 +69,7 @@ class Interventions {
   std::vector<std::vector<Edit>> variants_;
   std::vector<Value> labels_;
   Borrowing ablated_, patched_;
+  std::map<Index, bool> is_type_seen_;  // of the token types that edits select
   std::deque<Prompts> donors_;
   std::optional<Prompts> previous_;  // the prompt before this block
 };

@@ -110,6 +110,9 @@ class RiskMeasurement : public Measurement {
       throw UsageError("--where {} matches no position that is scored",
                        scoring_.where.value_or(""));
     for (const Method& method : methods_) {
+      if (method.interventions) method.interventions->require_types_seen();
+    }
+    for (const Method& method : methods_) {
       method.card.write_risks(query_examples_);
       method.card.write_set_metrics();
       if (!method.interventions) continue;

@@ -11,14 +11,12 @@ Names default_token_kinds(Layout layout) {
   return layout == Layout::stacked ? Names{"example", "query"} : Names{"all"};
 }
 
-// A kind of token, or a value of token_types.
 TokenChoice kind_named(const std::string& name, const EncoderSpec& encoder, const Prompts& first) {
-  TokenChoice choice{Value::object({{"tokens", name}})};
-  if (const auto type = parse_integer(name)) {
+  const auto [kind, type] = parse_tokens(encoder, name);
+  TokenChoice choice{Value::object({{"tokens", name}}), kind};
+  if (type) {
     first.at("token_types");  // throws if there are none
     choice.conditions.push_back({"token_types", static_cast<double>(*type)});
-  } else {
-    require_tokens(encoder, choice.tokens = from_name<Tokens>(name));
   }
   return choice;
 }

@@ -61,24 +61,26 @@ class Editor : public Hooks<T> {
   }
 
  private:
+  std::vector<bool> chosen_rows(TokenSelector tokens, const Prompt<T>& prompt, Index rows) const {
+    const bool is_every_row = tokens.kind == Tokens::all && !tokens.type;  // BOS too
+    std::vector<bool> chosen(rows, is_every_row);
+    if (is_every_row) return chosen;
+    for (const auto place : select_tokens(encoder_, tokens.kind, prompt.length, prompt.examples)) {
+      if (place.row < rows)
+        chosen[place.row] = !tokens.type || prompt.token_types[place.point] == *tokens.type;
+    }
+    return chosen;
+  }
+
   void apply(const Edit& edit, Index prompt, const Slab<T>& slab) const {
     // Heads are groups of rows in scores, and groups of columns elsewhere.
     const bool is_scores = edit.point.rows == HookPoint::Rows::scores;
     const Index tokens = is_scores ? slab.rows / edit.point.heads : slab.rows;
     const Index cols = edit.head && !is_scores ? slab.cols / edit.point.heads : slab.cols;
     const Index first_col = is_scores ? 0 : edit.head.value_or(0) * cols;
-    std::vector<bool> chosen;
-    if (edit.tokens != Tokens::all) {
-      chosen.resize(tokens);
-      for (const TokenPlace place : select_tokens(encoder_, edit.tokens, prompts_[prompt].length,
-                                                  prompts_[prompt].examples)) {
-        if (place.row < tokens) chosen[place.row] = true;
-      }
-    }
+    const std::vector<bool> chosen = chosen_rows(edit.tokens, prompts_[prompt], tokens);
     for (Index r = 0; r < slab.rows; ++r) {
-      if ((!chosen.empty() && !chosen[r % tokens]) ||
-          (is_scores && edit.head && r / tokens != *edit.head))
-        continue;
+      if (!chosen[r % tokens] || (is_scores && edit.head && r / tokens != *edit.head)) continue;
       T* target = slab.row(r).data() + first_col;
       if (edit.replacement.size() == 0) {
         std::fill_n(target, cols, T{0});

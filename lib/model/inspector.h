@@ -15,7 +15,7 @@ namespace iclab {
 struct Edit {
   HookPoint point;
   std::optional<Index> head{};
-  Tokens tokens = Tokens::all;
+  TokenSelector tokens{};  // a type needs prompts that have token_types
   // Shaped as `capture` gives it, with one entry for each prompt or one for all. Empty means zeros.
   Tensor replacement{};
 };

@@ -50,13 +50,15 @@ HeadId parse_head(const Spec& spec, const std::string& text) {
   return {*layer, *head};
 }
 
-void require_tokens(const EncoderSpec& encoder, Tokens tokens) {
+TokenSelector parse_tokens(const EncoderSpec& encoder, const std::string& text) {
+  if (const auto type = parse_integer(text)) return {.type = type};
   Names valid{"all"};
-  if (encoder.layout == Layout::interleaved) valid = names_of(tokens);
+  if (encoder.layout == Layout::interleaved) valid = names_of(Tokens{});
   if (encoder.layout == Layout::stacked || encoder.layout == Layout::inputs)
     valid = {"all", "example", "query"};
-  if (std::ranges::count(valid, name_of(tokens)) == 0)
-    fail_unknown("kind of token for this model", name_of(tokens), valid);
+  if (std::ranges::count(valid, text) > 0) return {from_name<Tokens>(text)};
+  if (encoder.layout == Layout::tokens) valid.emplace_back("a number in the prompts' token_types");
+  fail_unknown("kind of token for this model", text, valid);
 }
 
 std::vector<TokenPlace> select_tokens(const EncoderSpec& encoder, Tokens tokens, Index length,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,13 @@ void require_head(const Spec& spec, HeadId id);
 // token; elsewhere it has one.
 enum class Tokens { all, x, y, example, query };
 inline Names names_of(Tokens /*unused*/) { return {"all", "x", "y", "example", "query"}; }
-void require_tokens(const EncoderSpec& encoder, Tokens tokens);
+
+// Tokens as a user names them: by their kind, or by their number in the prompts' `token_types`.
+struct TokenSelector {
+  Tokens kind = Tokens::all;
+  std::optional<Index> type{};
+};
+TokenSelector parse_tokens(const EncoderSpec& encoder, const std::string& text);
 
 struct TokenPlace {
   Index row;

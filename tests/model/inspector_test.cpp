@@ -46,10 +46,10 @@ TEST_CASE(
     const auto own = inspector->capture(block, points, pool);
     std::vector<std::vector<Edit>> variants;
     for (std::size_t i = 0; i < points.size(); ++i)
-      variants.push_back({{points[i], {}, Tokens::all, own[i]}});
+      variants.push_back({{points[i], {}, {}, own[i]}});
     const HookPoint stream = block_hook(inspector->network(), 0, "hook_resid_pre");
     variants.push_back(
-        {{stream, {}, Tokens::all, inspector->capture(both.slice(40, 40), {&stream, 1}, pool)[0]}});
+        {{stream, {}, {}, inspector->capture(both.slice(40, 40), {&stream, 1}, pool)[0]}});
     const auto results = inspector->predict(block, Coverage::queries, variants, pool);
     for (std::size_t i = 0; i < points.size(); ++i)
       CHECK_MESSAGE(results[i + 1].values == results[0].values, points[i].name);
@@ -63,7 +63,7 @@ TEST_CASE("an edit of one head's pattern at the queries is an edit of its output
   const Prompts block = draw_prompts("linear-regression:examples=3,queries=2", 4);
   const auto inspector = make_inspector(random_model("gpt2:layers=2,width=6,heads=3", block));
   const auto edit = [&](const char* hook, Tokens tokens) {
-    return std::vector<Edit>{{block_hook(inspector->network(), 0, hook), 1, tokens}};
+    return std::vector<Edit>{{block_hook(inspector->network(), 0, hook), 1, {tokens}}};
   };
   const std::vector variants{edit("attn.hook_pattern", Tokens::query),
                              edit("attn.hook_z", Tokens::query)};

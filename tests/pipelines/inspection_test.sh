@@ -51,6 +51,27 @@ gen-task --like linear --count 3000 -o many
 resampled() { eval-risk linear - --ablate 'blocks.1.hook_resid_mid' --ablation resample; }
 cat-records many --format ndjson | resampled | cmp - <(resampled <many)
 
+# Patching the embeddings of one type of token is the same as swapping those tokens.
+typed() { jq -nc "range(40) | . as \$i | [range(6) | (. + \$i) % 3] as \$types | [range(6) | (. * . + \$i) % 5] |
+  {tokens: ([., \$types] | transpose | map($1)), token_types: \$types, targets: ., vocab: 5}"; }
+typed '.[0]' >sequences
+typed '(.[0] + 1) % 5' >donors
+typed 'if .[1] == 2 then (.[0] + 1) % 5 else .[0] end' >swapped
+for arch in gpt2 'counting --mixing bos'; do
+  # shellcheck disable=SC2086
+  typed '4 - .[0]' | train --arch $arch --layers 1 --width 8 --batch 8 --steps 5 --dtype f64 -o typist
+  cat <(eval-risk typist sequences --patch hook_embed:tokens=2 --patch-from donors) <(eval-risk typist swapped) |
+    holds 'map(select(.metric == "cross_entropy").value) as [$plain, $patched, $swapped] |
+      $patched != $plain and ($patched | near($swapped; 1e-12))'
+done
+refuses 2 'tokens=3 matches nothing' eval-risk typist sequences --ablate hook_embed:tokens=3
+refuses 2 'tokens=0 matches nothing' eval-risk typist - --ablate hook_embed:tokens=0 \
+  <<<'{"tokens":[1,2,0],"token_types":[1,1,0],"targets":[1,2,0],"lengths":2}'
+refuses 2 'tokens with token_types' eval-risk counting --held-out --ablate hook_embed:tokens=0
+refuses 2 'tokens with token_types' eval-risk linear --held-out --ablate hook_embed:tokens=0
+refuses 2 "valid: all, a number in the prompts' token_types" eval-risk typist sequences --ablate hook_embed:tokens=last
+refuses 2 'valid: all, example, query' eval-risk linear --held-out --ablate hook_embed:tokens=last
+
 # A class that is in the stream is read out; one that is not stays at chance.
 probe counting --held-out --count 1000 --target tokens --target targets --hook blocks.0.hook_resid_pre |
   holds 'all(.metric == "accuracy" and if .target == "tokens" then .value == 1 else .value < 0.25 end)'
