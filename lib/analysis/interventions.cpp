@@ -208,7 +208,8 @@ void Interventions::look_for_types(const Prompts& block) {
 
 void Interventions::require_types_seen() const {
   for (const auto& [type, is_seen] : is_type_seen_) {
-    if (!is_seen) throw UsageError("tokens={} matches nothing in the prompts' token_types", type);
+    if (!is_seen)
+      throw UsageError("tokens={} matches nothing in the token_types of one task's prompts", type);
   }
 }
 

@@ -83,18 +83,20 @@ class LayerProbes : public Measurement {
                 .fill(fields_));
       }
     }
-    if (!has_rows) throw UsageError("the prompts have no such tokens at these hooks");
+    if (!has_rows) throw UsageError("the prompts have no such tokens with a target at these hooks");
   }
 
  private:
   void warn_of_signs() const {
-    for (const ProbeSite& site : sites_) {
-      for (const std::string& name : site.targets_left_with_one_class()) {
-        warn_once(
-            fmt::format("points where '{}' is -1 are left out, and one class remains, so its "
-                        "accuracy says nothing; write signs as 0 and 1, or use --as numbers",
-                        name));
-      }
+    for (std::size_t t = 0; t < targets_.all().size(); ++t) {
+      FittedValues fitted;
+      for (const ProbeSite& site : sites_) fitted.add(site.fitted_values(t));
+      if (!fitted.look_like_signs()) continue;
+      const auto& target = targets_.all()[t];
+      warn_once(
+          fmt::format("points where '{}' is -1 are left out, and one value remains, so its "
+                      "score says nothing; write signs as 0 and 1{}",
+                      target.name, target.is_answer ? "" : ", or use --as numbers"));
     }
   }
 
@@ -107,8 +109,10 @@ class LayerProbes : public Measurement {
           is_matched = choices_[i % choices_.size()].fields.get(option) == value &&
                        !sites_[i].rows().empty();
         if (!is_matched)
-          throw UsageError("--{} {} matches too few tokens at these hooks to fit and score a probe",
-                           option, value);
+          throw UsageError(
+              "--{} {} matches too few tokens with a target at these hooks to fit and score a "
+              "probe",
+              option, value);
       }
     }
   }

@@ -8,8 +8,6 @@
 namespace iclab {
 namespace {
 
-constexpr double kGap = -1;
-
 Index class_number(double value, const std::string& name) {
   if (value >= 0 && value < kSize.high && std::trunc(value) == value)
     return static_cast<Index>(value);
@@ -73,10 +71,11 @@ void ProbeSite::learn_alone(std::size_t target, std::span<const double> x,
   std::vector<double> y;
   for (Index i = 0; i < std::ssize(samples); ++i) {
     const double value = values.at(samples[i].prompt, samples[i].point)[0];
-    if (value == kGap) {
-      probe.has_left_out = true;
+    if (targets_.all()[target].is_gap(value)) {
+      probe.fitted.add({.has_minus_one = value == -1});
       continue;
     }
+    probe.fitted.add({.least = value, .greatest = value});
     if (is_class(target)) {
       const Index number = class_number(value, targets_.all()[target].name);
       if (std::ssize(probe.classes) == most_class_rows_) continue;
@@ -97,17 +96,6 @@ double ProbeSite::kept_bytes() const {
   return bytes;
 }
 
-std::vector<std::string> ProbeSite::targets_left_with_one_class() const {
-  std::vector<std::string> names;
-  for (std::size_t t = 0; t < probes_.size(); ++t) {
-    const Probe& probe = probes_[t];
-    if (probe.has_left_out && !probe.classes.empty() &&
-        std::ranges::min(probe.classes) == std::ranges::max(probe.classes))
-      names.push_back(targets_.all()[t].name);
-  }
-  return names;
-}
-
 void ProbeSite::solve() {
   if (fit_ && fit_->rows() > 0) ridge_ = fit_->solve(penalty_);
   for (Probe& probe : probes_) {
@@ -125,7 +113,7 @@ void ProbeSite::score_prompt(std::size_t target, std::span<const ProbeSample> sa
   for (const ProbeSample& sample : samples) {
     const double* predicted = std::exchange(outputs, outputs + stride);
     const auto truth = values.at(sample.prompt, sample.point);
-    if (has_gaps(target) && truth[0] == kGap) continue;
+    if (has_gaps(target) && targets_.all()[target].is_gap(truth[0])) continue;
     if (is_class(target)) {
       const Index number = class_number(truth[0], targets_.all()[target].name);
       const Index best = best_class({predicted, predicted + stride});

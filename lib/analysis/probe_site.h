@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -14,6 +15,20 @@ struct ProbeSample {
   Index prompt;
   Index row;
   Index point;
+};
+
+// Of the values that a target with gaps was fitted to.
+struct FittedValues {
+  void add(const FittedValues& other) {
+    has_minus_one = has_minus_one || other.has_minus_one;
+    least = std::min(least, other.least);
+    greatest = std::max(greatest, other.greatest);
+  }
+  bool look_like_signs() const { return has_minus_one && least == greatest; }
+
+  bool has_minus_one = false;  // which was left out
+  double least = HUGE_VAL;
+  double greatest = -HUGE_VAL;
 };
 
 // The probes of every target at one hook and kind of token. Targets without gaps share one
@@ -32,8 +47,7 @@ class ProbeSite {
              std::span<const TargetValues> values);
   // Of the rows that its logistic probes have kept so far.
   double kept_bytes() const;
-  // Before `solve`: the targets that have only one class but for -1, as signs do.
-  std::vector<std::string> targets_left_with_one_class() const;
+  const FittedValues& fitted_values(std::size_t target) const { return probes_[target].fitted; }
   void solve();
   void score(const Tensor& captured, std::span<const ProbeSample> samples,
              std::span<const TargetValues> values);
@@ -46,7 +60,7 @@ class ProbeSite {
     Index outputs = 0;
     std::vector<double> x;  // a logistic probe keeps its rows
     std::vector<Index> classes;
-    bool has_left_out = false;
+    FittedValues fitted;
     std::optional<RidgeFit> own_fit;  // of numbers with gaps
     std::optional<AffineMap> own_map;
     RunningMean error;  // mse or accuracy
@@ -56,7 +70,7 @@ class ProbeSite {
   bool is_class(std::size_t target) const {
     return targets_.all()[target].type == TargetType::classes;
   }
-  bool has_gaps(std::size_t target) const { return targets_.all()[target].has_gaps; }
+  bool has_gaps(std::size_t target) const { return targets_.all()[target].has_gaps(); }
   void learn_alone(std::size_t target, std::span<const double> x,
                    std::span<const ProbeSample> samples, const TargetValues& values);
   std::vector<double> gather(const Tensor& captured, std::span<const ProbeSample> samples) const;

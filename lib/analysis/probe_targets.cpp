@@ -30,34 +30,43 @@ Tensor statistic(const Prompts& block, bool times_x) {
   return result;
 }
 
-// A weight of 0 leaves a token's target unscored, as -1 does.
-Prompts with_unscored_targets_marked(const Prompts& block) {
-  if (!block.has_tokens() || block.find("targets") == nullptr || block.find("weight") == nullptr)
-    return block;
-  const Tensor targets = block.at("targets").converted(DType::f64);
-  const Tensor weight = block.at("weight").converted(DType::f64);
-  const Tensor marked(DType::f64, targets.shape());
-  std::ranges::transform(targets.values<double>(), weight.values<double>(),
-                         marked.values<double>().begin(),
-                         [](double target, double w) { return w == 0 ? -1 : target; });
-  Record record = block.record();
-  record.tensors["targets"] = marked;
-  return Prompts(std::move(record));
+Latent latent_named(const Prompts& block, const std::string& name) {
+  return block.find(name) != nullptr ? Latent{name} : Latent::parse(name);
+}
+
+bool is_answer(const Prompts& block, const std::string& array) {
+  return block.has_tokens() &&
+         (array == "y_clean" || array == (block.find("targets") != nullptr ? "targets" : "label"));
+}
+
+// Answers [B, positions or 1, 1], with NaN for each that comes from a point that is not scored.
+// A -1 stays where it is a gap already, so that signs can be noticed.
+Tensor scored_answers(const Prompts& block, const ProbeTargets::Target& target,
+                      const Tensor& answers) {
+  const PromptViews<double> prompts(block);
+  const Index lag = latent_named(block, target.name).lag;
+  const Index positions = answers.shape()[1];
+  Tensor scored(DType::f64, answers.shape());
+  for (Index i = 0; i < answers.size(); ++i) {
+    const auto& prompt = prompts[i / positions];
+    const Index source = positions > 1 ? i % positions - lag : prompt.length - 1;
+    const double answer = answers.values<double>()[i];
+    const bool stays = target.is_gap(answer) || (source >= 0 && prompt.weight[source] != 0);
+    scored.values<double>()[i] = stays ? answer : NAN;
+  }
+  return scored;
 }
 
 Tensor array_values(const Prompts& block, const std::string& name) {
   if (is_statistic(block, name)) return statistic(block, name == "rhat-x");
-  const Latent latent = block.find(name) != nullptr ? Latent{name} : Latent::parse(name);
+  const Latent latent = latent_named(block, name);
   require_not_text(block, latent.name);
   if (block.find(latent.name) == nullptr) {
     auto valid = tensor_names(block.record().tensors);
     if (is_statistic(block, "rhat")) valid.insert(valid.end(), {"rhat", "rhat-x"});
     fail_unknown("target", latent.name, valid);
   }
-  return at_place(block.record().origin, [&] {
-    return latent_values(latent.name == "targets" ? with_unscored_targets_marked(block) : block,
-                         latent);
-  });
+  return at_place(block.record().origin, [&] { return latent_values(block, latent); });
 }
 
 }  // namespace
@@ -73,7 +82,7 @@ ProbeTargets::ProbeTargets(const std::vector<std::string>& names, std::optional<
   }
   for (const auto& name : names) {
     const bool is_scalar = array_values(first, name).shape()[2] == 1;
-    const std::string array = first.find(name) != nullptr ? name : Latent::parse(name).name;
+    const std::string array = latent_named(first, name).name;
     const bool is_integer = first.find(array) != nullptr && !is_floating(first.at(array).dtype()) &&
                             array != "x" && array != "y" && array != "y_clean";
     const std::string advice = per_position_advice(first, array);
@@ -85,10 +94,11 @@ ProbeTargets::ProbeTargets(const std::vector<std::string>& names, std::optional<
       warn_once(fmt::format("'{}' is probed as one vector for the whole prompt{}", array, advice));
     const TargetType chosen =
         type.value_or(is_scalar && is_integer ? TargetType::classes : TargetType::numbers);
-    targets_.push_back(
-        {.name = name,
-         .type = chosen,
-         .has_gaps = chosen == TargetType::classes || (first.has_tokens() && array == "targets")});
+    targets_.push_back({.name = name,
+                        .type = chosen,
+                        .skips_minus_one = chosen == TargetType::classes ||
+                                           (first.has_tokens() && array == "targets"),
+                        .is_answer = is_answer(first, array)});
   }
   for (std::size_t i = 0; i < baselines.baselines.size(); ++i) {
     if (first.has_tokens())
@@ -103,7 +113,8 @@ std::vector<TargetValues> ProbeTargets::values(const Prompts& block, ThreadPool&
   std::vector<TargetValues> all;
   for (const Target& target : targets_) {
     if (target.baseline == nullptr) {
-      all.push_back({array_values(block, target.name)});
+      const Tensor values = array_values(block, target.name);
+      all.push_back({target.is_answer ? scored_answers(block, target, values) : values});
     } else {
       const Predictions predictions = target.baseline->predict(block, Coverage::all, pool);
       all.push_back({Tensor::of({block.count(), block.positions(), predictions.outputs},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,7 +32,13 @@ class ProbeTargets {
     std::string name;
     TargetType type;
     Predictor* baseline = nullptr;
-    bool has_gaps = false;  // -1 marks a point without a value
+    bool skips_minus_one = false;  // it marks a point without a value
+    bool is_answer = false;        // of token prompts, and so NaN wherever it is not scored
+
+    bool has_gaps() const { return skips_minus_one || is_answer; }
+    bool is_gap(double value) const {
+      return std::isnan(value) || (skips_minus_one && value == -1);
+    }
   };
 
   // Unless `type` says, an array of one integer for each point or prompt is classes.

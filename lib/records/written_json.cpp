@@ -42,8 +42,11 @@ void JsonObjects::pass_between_objects(std::string_view& rest) {
   if (c == (in_array_ ? ']' : '[')) {
     in_array_ = !in_array_;
   } else if (c != ',' && !is_json_blank(c)) {
-    throw UsageError("found {} where a JSON object should start{}", excerpt(rest),
-                     rest.find(',') < rest.find('{') ? "; cat-records reads rows from CSV" : "");
+    const bool may_be_csv = !in_array_ && rest.find(',') < rest.find('{');
+    throw UsageError(
+        "found {} where a JSON object should start{}", excerpt(rest),
+        may_be_csv ? "; for CSV, use cat-records --from-csv on results, or gen-task table on data"
+                   : "");
   }
   rest.remove_prefix(1);
 }

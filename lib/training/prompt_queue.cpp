@@ -65,7 +65,11 @@ void warn_of_signs_as_targets(const std::deque<Prompts>& blocks) {
   for (const Prompts& block : blocks) {
     if (block.find("targets") == nullptr) return;
     const Tensor targets = block.at("targets").converted(DType::f64);
-    for (const double target : targets.values<double>()) {
+    const Tensor weight =
+        block.find("weight") != nullptr ? block.at("weight").converted(DType::f64) : Tensor();
+    for (Index i = 0; i < targets.size(); ++i) {
+      if (weight.size() > 0 && weight.values<double>()[i] == 0) continue;
+      const double target = targets.values<double>()[i];
       if (std::abs(target) != 1) return;
       ++(target > 0 ? ones : minus_ones);
     }

@@ -26,19 +26,32 @@ warns "points where 'sign' is -1 are left out" probe model signed --target sign
 is_quiet probe model signed --target sign --as numbers
 is_quiet probe model signed --target some
 # parities ODD EVEN
-parities() { jq -nc "range(200) | {tokens: [0, . % 2], targets: [-1, if . % 2 == 1 then $1 else $2 end]}"; }
+parities() { jq -nc "range(300) | {tokens: [0, . % 2], targets: [-1, if . % 2 == 1 then $1 else $2 end]}"; }
 parities -1 1 | warns 'write signs as 0 and 1' train --arch gpt2 --layers 1 --width 8 --epochs 1 -o parity
+parities -1 1 | jq -c '.targets[0] = 0 | .weight = [0, 1]' |
+  warns 'write signs as 0 and 1' train --arch gpt2 --layers 1 --width 8 --epochs 1 -o parity
 parities 0 1 | is_quiet train --arch gpt2 --layers 1 --width 8 --epochs 1 -o parity
+echo '{"tokens":[2,2,2],"targets":[2,2,2]}' | train --arch gpt2 --layers 1 --width 8 --epochs 1 -o copier
+parities -1 1 | warns 'write signs as 0 and 1' probe copier - --as numbers
+# One position may well have one class.
+parities 0 1 | jq -c '.targets[0] = .tokens[1] - 1' | is_quiet probe copier - --by-position
 
 # A probe for the targets takes only those that are scored. These are the tokens, which the embedding holds.
 jq -nc 'range(100) | [. % 2, . % 3, (. / 3 | floor % 2)] as $t | {tokens: $t, targets: [-1, $t[1], $t[2]]}' >marked
 jq -c '.targets[0] = 7 | .weight = [0, 1, 1]' marked >weighted
-echo '{"tokens":[2,2,2],"targets":[2,2,2]}' | train --arch gpt2 --layers 1 --width 8 --epochs 1 -o copier
 for prompts in marked weighted; do
   probe copier $prompts | holds 'map(select(.layer == 0).value) == [1, 1]'
   probe copier $prompts --as numbers --target tokens --target targets --control=false |
     holds 'map(select(.layer == 0).value) | length == 4 and max < 0.01'
 done
+jq -c '.y_clean = .targets' weighted | probe copier - --control=false |
+  holds 'map(select(.layer == 0)) | all(.target == "y_clean" and .value < 0.01)'
+# Of the 20 prompts that are held back, every other one is scored.
+jq -c '{tokens, label: .tokens[2], weight: [1, 1, .tokens[0]]}' marked | probe copier - | holds 'all(.prompts == 10)'
+# A lag moves the gaps too: only the last token has a scored target before it.
+lagged() { probe copier "$1" --target targets:lag=1 --by-position --control=false; }
+lagged weighted | holds 'all(.position == 2)'
+cmp <(lagged weighted) <(lagged marked)
 jq -c '.targets[0] = -100 | .answer = .targets | .targets = .tokens | .per_position = ["answer"]' marked |
   refuses 2 'here -1 marks' probe copier - --target answer
 
@@ -56,7 +69,7 @@ echo '{"x":[[1,0],[0,1]],"y":[2,3],"weights":[2,3]}' | is_quiet eval-risk --base
 echo '{"kind":"confusion","y":1,"prediction":1,"value":1,"model.betas":[0.9,0.99]}' >confusion
 cat-records confusion --format csv | cmp - <(printf 'kind,y,prediction,value,model.betas\nconfusion,1,1,1,"0.9,0.99"\n')
 echo '{"kind":{"0":"risk"},"value":{"0":1}}' | warns 'orient="records"' cat-records
-printf 'kind,value\nrisk,1\n' | refuses 2 'cat-records reads rows from CSV' plot-results
+printf 'kind,value\nrisk,1\n' | refuses 2 'cat-records --from-csv' plot-results
 
 # --where scores what filtering or weighting by hand would.
 values() { jq -sc 'map([.method, .examples, .value, .se, .prompts])'; }
