@@ -248,7 +248,7 @@ void compare_masked_rows(Index rows, Index cols) {
 }
 
 TEST_CASE_TEMPLATE("row kernels equal their twins", T, float, double) {
-  for (const Index rows : {1, 4, 9, 37}) {
+  for (const Index rows : {1, 4, 7, 9, 21, 29, 37}) {
     for (const Index cols : kSizes) {
       INFO(rows, " x ", cols);
       compare_layer_norm<T>(rows, cols);
