@@ -3,6 +3,7 @@
 #include "cli/sections.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "core/thread_pool.h"
 #include "model/model.h"
 #include "tasks/corpus.h"
 #include "tasks/source.h"
@@ -60,6 +61,7 @@ int generate(const GenTaskOptions& options, const Invocation& call) {
     throw UsageError("without --count the prompts never end, so they can only stream into a pipe");
   } else {
     output->file().lend_tensors();
+    wake_without_preempting();
     ProgressBar progress("gen-task");
     const bool is_last_stage = output->file().is_regular();
     source.for_blocks(total, [&](const Prompts& block) {

@@ -70,6 +70,11 @@ Index available_threads() {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
+void wake_without_preempting() {
+  const sched_param no_priority{};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
+}
+
 ThreadPool::ThreadPool(Index threads) {
   try {
     for (Index thread = 1; thread < threads; ++thread) {

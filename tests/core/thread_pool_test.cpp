@@ -1,6 +1,9 @@
 #include "core/thread_pool.h"
 
 #include <doctest/doctest.h>
+#include <sched.h>
+
+#include <optional>
 
 #include "core/error.h"
 
@@ -27,6 +30,24 @@ TEST_CASE("the pool reports the first failing job and stays usable") {
     };
     CHECK_THROWS_WITH(pool.run(30, fail_from_7), "job 7.");
   }
+}
+
+// In a thread of its own, since a policy lasts. Nothing where the kernel refuses `policy`.
+std::optional<int> policy_after_waking(int policy) {
+  std::optional<int> after;
+  std::thread([&] {
+    const sched_param no_priority{};
+    if (sched_setscheduler(0, policy, &no_priority) != 0) return;
+    wake_without_preempting();
+    after = sched_getscheduler(0);
+  }).join();
+  return after;
+}
+
+TEST_CASE("waking without preempting replaces only the default policy" *
+          doctest::skip(!policy_after_waking(SCHED_BATCH))) {
+  CHECK(policy_after_waking(SCHED_OTHER) == SCHED_BATCH);
+  CHECK(policy_after_waking(SCHED_IDLE) == SCHED_IDLE);
 }
 
 }  // namespace
