@@ -23,10 +23,9 @@ def main() -> None:
     if unknown := set(args.workloads) - set(choices):
         parser.error(f"unknown workload {unknown.pop()}; valid: {', '.join(choices)}")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    peak_flops = float(subprocess.check_output([args.build / "tests" / "peak-flops"]))
     print(
         subprocess.check_output(["train", "--version"], text=True).strip()
-        + f", {len(os.sched_getaffinity(0))} cores, peak {peak_flops / 1e9:.0f} GFLOP/s"
+        + f", {len(os.sched_getaffinity(0))} cores"
     )
     rounds = args.rounds or 3
     chosen = args.workloads or choices
@@ -34,7 +33,7 @@ def main() -> None:
     if named:
         print(training.HEADING, flush=True)
     for name in named:
-        print(training.report_line(name, rounds, peak_flops), flush=True)
+        print(training.report_line(name, rounds, args.build / "tests" / "peak-flops"), flush=True)
     for variation in (VARIATIONS[name] for name in chosen if name in VARIATIONS):
         print(variation.heading, flush=True)
         for name in named or WORKLOADS:
