@@ -1,15 +1,19 @@
-# One target per folder. Each sees the folders listed before it, and links the libraries named.
+# The folders in order. Each includes only from those before it, which `make lint` checks.
+add_library(iclab STATIC)
+target_link_libraries(iclab PUBLIC fmt::fmt Threads::Threads)
+target_include_directories(iclab PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+# iclab_layer(FOLDER LIBRARY..): only this folder may use the libraries named.
 function(iclab_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  add_library(iclab_${name} STATIC ${sources})
-  target_link_libraries(iclab_${name} PUBLIC ${layer_below} PRIVATE ${ARGN})
-  set(layer_below iclab_${name} PARENT_SCOPE)
+  add_library(iclab_${name} OBJECT ${sources})
+  target_include_directories(iclab_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(iclab_${name} PRIVATE fmt::fmt ${ARGN})
+  target_link_libraries(iclab PRIVATE iclab_${name})
 endfunction()
 
 iclab_layer(core ${XXHASH_LIBRARY})
-target_include_directories(iclab_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(iclab_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(iclab_core PUBLIC fmt::fmt Threads::Threads)
 
 include(CheckCXXSymbolExists)
 set(CMAKE_REQUIRED_INCLUDES ${XXHASH_INCLUDE_DIR})
@@ -19,22 +23,23 @@ if(HAS_XXHASH_DISPATCH)
   target_compile_definitions(iclab_core PRIVATE ICLAB_XXHASH_DISPATCH)
 endif()
 
-iclab_layer(kernels hwy::hwy)
+iclab_layer(math hwy::hwy Eigen3::Eigen)
 # Highway includes this file again for each target. Unoptimised, it would make the tests crawl.
-set_source_files_properties(kernels/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+set_source_files_properties(math/simd/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS $<$<BOOL:${ICLAB_SANITIZE}>:-O1>)
-iclab_layer(records nlohmann_json::nlohmann_json)
-iclab_layer(tokenizer ${UTF8PROC_LIBRARY})
-target_include_directories(iclab_tokenizer SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
+iclab_layer(io nlohmann_json::nlohmann_json ${UTF8PROC_LIBRARY})
 iclab_layer(autodiff)
-iclab_layer(estimators Eigen3::Eigen)
+iclab_layer(nn)
+iclab_layer(tokenizer ${UTF8PROC_LIBRARY})
+iclab_layer(baselines)
 iclab_layer(tasks)
 iclab_layer(model)
-iclab_layer(interop)
 iclab_layer(training)
 iclab_layer(analysis)
-iclab_layer(theory)
+iclab_layer(papers)
 iclab_layer(plot ${UTF8PROC_LIBRARY})
-target_include_directories(iclab_plot SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
 iclab_layer(cli CLI11::CLI11)
 target_compile_definitions(iclab_cli PRIVATE ICLAB_VERSION="${PROJECT_VERSION}")
+foreach(layer io tokenizer plot)
+  target_include_directories(iclab_${layer} SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
+endforeach()

@@ -1,4 +1,4 @@
-#include "analysis/dump.h"
+#include "analysis/views/dump.h"
 #include "cli/analyse.h"
 
 int main(int argc, char** argv) {

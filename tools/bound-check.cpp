@@ -3,7 +3,7 @@
 #include "cli/sections.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "theory/claim.h"
+#include "papers/claim.h"
 
 namespace iclab {
 namespace {

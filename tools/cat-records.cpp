@@ -1,4 +1,4 @@
-#include "analysis/conversion.h"
+#include "analysis/rows/conversion.h"
 #include "cli/command.h"
 #include "core/error.h"
 

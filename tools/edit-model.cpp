@@ -3,8 +3,8 @@
 #include "cli/tags.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "interop/exchange.h"
-#include "model/editing.h"
+#include "model/edit/editing.h"
+#include "model/import/exchange.h"
 
 namespace iclab {
 namespace {

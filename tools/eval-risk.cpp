@@ -1,4 +1,4 @@
-#include "analysis/risk.h"
+#include "analysis/risk/risk.h"
 #include "cli/analyse.h"
 #include "cli/sections.h"
 #include "core/error.h"

@@ -3,7 +3,7 @@
 #include "cli/tags.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "theory/construction.h"
+#include "papers/construction.h"
 
 int main(int argc, char** argv) {
   using namespace iclab;

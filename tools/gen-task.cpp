@@ -5,8 +5,8 @@
 #include "core/text.h"
 #include "core/thread_pool.h"
 #include "model/model.h"
-#include "tasks/corpus.h"
 #include "tasks/source.h"
+#include "tasks/text/corpus.h"
 
 namespace iclab {
 namespace {

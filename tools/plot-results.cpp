@@ -3,9 +3,9 @@
 #include "cli/command.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "io/files/output_file.h"
 #include "plot/plot.h"
 #include "plot/report.h"
-#include "records/output_file.h"
 
 namespace iclab {
 namespace {

@@ -1,4 +1,4 @@
-#include "analysis/probe.h"
+#include "analysis/probe/probe.h"
 #include "cli/analyse.h"
 #include "cli/sections.h"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "records/prompts.h"
+#include "io/records/prompts.h"
 
 namespace iclab {
 

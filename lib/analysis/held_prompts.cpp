@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "records/json.h"
+#include "io/records/json.h"
 
 namespace iclab {
 namespace {

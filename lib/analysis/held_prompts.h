@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "records/prompts.h"
-#include "records/spool.h"
+#include "io/files/spool.h"
+#include "io/records/prompts.h"
 
 namespace iclab {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/options.h"
-#include "records/prompts.h"
+#include "io/records/prompts.h"
 
 namespace iclab {
 

@@ -6,10 +6,10 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "io/records/lookalikes.h"
 #include "model/provenance.h"
-#include "records/lookalikes.h"
-#include "tasks/corpus.h"
 #include "tasks/source.h"
+#include "tasks/text/corpus.h"
 
 namespace iclab {
 namespace {

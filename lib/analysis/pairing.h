@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/progress.h"
+#include "io/records/reader.h"
+#include "io/records/writer.h"
 #include "model/model.h"
-#include "records/reader.h"
-#include "records/writer.h"
 
 // How the analysis tools bring models and prompts together.
 namespace iclab {

@@ -5,7 +5,7 @@
 
 #include "autodiff/arena.h"
 #include "core/thread_pool.h"
-#include "kernels/kernels.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/progress_bar.h"
-#include "records/reader.h"
+#include "io/records/reader.h"
 
 namespace iclab {
 

@@ -12,7 +12,7 @@
 #include "cli/tags.h"
 #include "core/error.h"
 #include "core/signals.h"
-#include "kernels/kernels.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 namespace {

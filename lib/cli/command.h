@@ -6,7 +6,7 @@
 
 #include "core/options.h"
 #include "core/thread_pool.h"
-#include "records/writer.h"
+#include "io/records/writer.h"
 
 namespace iclab {
 

@@ -5,9 +5,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "records/input_file.h"
-#include "records/text_encoding.h"
-#include "records/written_json.h"
+#include "io/files/input_file.h"
+#include "io/files/text_encoding.h"
+#include "io/records/written_json.h"
 
 namespace iclab {
 namespace {

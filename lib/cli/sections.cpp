@@ -1,11 +1,11 @@
 #include "cli/sections.h"
 
-#include "analysis/sequential_baselines.h"
-#include "estimators/baselines.h"
-#include "estimators/token_counts.h"
+#include "analysis/tuning/sequential_baselines.h"
+#include "baselines/baselines.h"
+#include "baselines/token_counts.h"
+#include "papers/claim.h"
+#include "papers/construction.h"
 #include "tasks/source.h"
-#include "theory/claim.h"
-#include "theory/construction.h"
 #include "training/options.h"
 
 namespace iclab {

@@ -125,4 +125,12 @@ std::string Value::text() const {
   return join(parts, " ");
 }
 
+void set_measurement(Value& row, std::string_view key, double value) {
+  if (std::isfinite(value)) {
+    row.set(key, value);
+  } else {
+    row.set("error", fmt::format("{} is {}", key, std::isnan(value) ? "not a number" : "infinite"));
+  }
+}
+
 }  // namespace iclab

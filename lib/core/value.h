@@ -111,4 +111,7 @@ class Value {
   std::variant<std::monostate, bool, Index, double, std::string, Array, Object> data_;
 };
 
+// A row never holds a non-finite number: it has `error` in place of such a value.
+void set_measurement(Value& row, std::string_view key, double value);
+
 }  // namespace iclab

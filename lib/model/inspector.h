@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "estimators/predictor.h"
+#include "baselines/predictor.h"
 #include "model/model.h"
 #include "model/selectors.h"
 

@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "model/network.h"
-#include "records/reader.h"
+#include "io/records/reader.h"
+#include "nn/network.h"
 #include "tokenizer/vocabulary.h"
 
 namespace iclab {

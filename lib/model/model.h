@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "model/spec.h"
-#include "records/record.h"
+#include "io/records/record.h"
+#include "nn/spec.h"
 
 namespace iclab {
 

@@ -3,8 +3,8 @@
 #include <deque>
 #include <string>
 
+#include "io/records/prompt_views.h"
 #include "model/model.h"
-#include "records/prompt_views.h"
 
 // What a model remembers of the prompts that it was trained on, in its `trained_on` field.
 namespace iclab {

@@ -1,6 +1,6 @@
 #include "model/runner.h"
 
-#include "model/fit.h"
+#include "nn/fit.h"
 
 namespace iclab {
 namespace {

@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
-#include "core/thread_pool.h"
+#include "baselines/predictor.h"
 #include "model/model.h"
-#include "model/network.h"
+#include "nn/network.h"
 
 namespace iclab {
 

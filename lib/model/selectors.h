@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "model/network.h"
-#include "model/token_layout.h"
+#include "nn/network.h"
+#include "nn/token_layout.h"
 
 // Finding the parts of a network that a user names. What does not exist is an error that lists what
 // does.

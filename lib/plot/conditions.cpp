@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/baseline_settings.h"
+#include "analysis/tuning/baseline_settings.h"
 #include "core/text.h"
 #include "plot/markup.h"
 

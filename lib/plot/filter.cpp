@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "records/csv_cells.h"
+#include "io/csv/csv_cells.h"
 
 namespace iclab::plot {
 namespace {

@@ -1,11 +1,11 @@
 #include "plot/plot.h"
 
 #include "core/error.h"
+#include "io/records/flat_row.h"
+#include "io/records/reader.h"
 #include "plot/filter.h"
 #include "plot/row_figure.h"
 #include "plot/tensor_figure.h"
-#include "records/flat_row.h"
-#include "records/reader.h"
 
 namespace iclab::plot {
 

@@ -6,12 +6,12 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "io/records/flat_row.h"
+#include "io/records/reader.h"
 #include "plot/conditions.h"
 #include "plot/filter.h"
 #include "plot/markup.h"
 #include "plot/report_style.h"
-#include "records/flat_row.h"
-#include "records/reader.h"
 
 namespace iclab::plot {
 namespace {

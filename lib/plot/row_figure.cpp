@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/baseline_settings.h"
+#include "analysis/tuning/baseline_settings.h"
 #include "core/error.h"
 #include "plot/conditions.h"
 #include "plot/row_panel.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/mean.h"
 #include "core/error.h"
+#include "math/mean.h"
 #include "plot/conditions.h"
 
 namespace iclab::plot {

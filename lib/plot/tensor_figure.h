@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "io/records/record.h"
 #include "plot/options.h"
-#include "records/record.h"
 
 namespace iclab::plot {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "records/prompts.h"
+#include "io/records/prompts.h"
 #include "tasks/task.h"
 
 namespace iclab {

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "baselines/predictor.h"
 #include "core/options.h"
-#include "estimators/predictor.h"
-#include "kernels/random.h"
-#include "records/record.h"
+#include "io/records/record.h"
+#include "math/random.h"
 
 namespace iclab {
 

@@ -5,8 +5,8 @@
 #include "core/error.h"
 #include "core/options.h"
 #include "core/text.h"
-#include "records/json.h"
-#include "records/text_encoding.h"
+#include "io/files/text_encoding.h"
+#include "io/records/json.h"
 
 namespace iclab {
 namespace {

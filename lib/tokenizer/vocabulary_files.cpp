@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "core/error.h"
-#include "records/reader.h"
+#include "io/records/reader.h"
 #include "tokenizer/vocabulary.h"
 
 namespace iclab {

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "kernels/random.h"
+#include "math/random.h"
 
 namespace iclab {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "core/hash.h"
-#include "model/fit.h"
 #include "model/provenance.h"
+#include "nn/fit.h"
 #include "training/options.h"
 #include "training/prompt_queue.h"
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "records/writer.h"
+#include "io/records/writer.h"
 #include "training/options.h"
 
 // Making sure that a trained model gets somewhere.

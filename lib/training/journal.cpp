@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "core/error.h"
-#include "records/reader.h"
+#include "io/records/reader.h"
 
 namespace iclab {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "records/writer.h"
+#include "io/records/writer.h"
 
 namespace iclab {
 

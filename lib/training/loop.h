@@ -2,8 +2,8 @@
 
 #include "core/progress.h"
 #include "core/thread_pool.h"
-#include "records/reader.h"
-#include "records/writer.h"
+#include "io/records/reader.h"
+#include "io/records/writer.h"
 #include "training/options.h"
 
 namespace iclab {

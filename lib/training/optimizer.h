@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/kernels.h"
-#include "model/parameters.h"
+#include "math/simd/kernels.h"
+#include "nn/parameters.h"
 #include "training/options.h"
 
 namespace iclab {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/model.h"
-#include "model/presets.h"
+#include "model/presets/presets.h"
 
 namespace iclab {
 

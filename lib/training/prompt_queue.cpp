@@ -6,8 +6,8 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
-#include "records/lookalikes.h"
-#include "records/prompt_views.h"
+#include "io/records/lookalikes.h"
+#include "io/records/prompt_views.h"
 #include "tasks/source.h"
 
 namespace iclab {

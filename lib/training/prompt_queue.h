@@ -3,8 +3,8 @@
 #include <deque>
 #include <optional>
 
-#include "model/presets.h"
-#include "records/reader.h"
+#include "io/records/reader.h"
+#include "model/presets/presets.h"
 
 namespace iclab {
 

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "core/error.h"
-#include "model/initialise.h"
+#include "model/edit/task_head.h"
 #include "model/provenance.h"
-#include "model/task_head.h"
+#include "nn/initialise.h"
 #include "tasks/source.h"
 #include "training/stepper.h"
 

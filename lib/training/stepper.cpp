@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "core/error.h"
-#include "model/fit.h"
-#include "model/lsa_lanes.h"
-#include "model/token_layout.h"
+#include "nn/fit.h"
+#include "nn/fused/lsa_lanes.h"
+#include "nn/token_layout.h"
 
 namespace iclab {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/thread_pool.h"
-#include "model/network.h"
+#include "nn/network.h"
 #include "training/optimizer.h"
 
 namespace iclab {

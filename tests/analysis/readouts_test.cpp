@@ -1,4 +1,4 @@
-#include "analysis/readouts.h"
+#include "analysis/probe/readouts.h"
 
 #include "support/helpers.h"
 

@@ -6,12 +6,12 @@
 #include <array>
 #include <cstdlib>
 
-#include "analysis/baseline_set.h"
+#include "analysis/tuning/baseline_set.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "model/initialise.h"
+#include "io/records/json.h"
 #include "model/runner.h"
-#include "records/json.h"
+#include "nn/initialise.h"
 #include "tasks/source.h"
 #include "tokenizer/tokenizer.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/pattern_unit.h"
+#include "nn/mixers/pattern_unit.h"
 
 namespace iclab::test {
 

@@ -1,4 +1,4 @@
-#include "model/hooks.h"
+#include "nn/hooks.h"
 
 #include <map>
 

@@ -1,7 +1,7 @@
 #include "model/inspector.h"
 
 #include "model/cases.h"
-#include "model/editing.h"
+#include "model/edit/editing.h"
 #include "model/runner.h"
 #include "support/helpers.h"
 

@@ -1,6 +1,6 @@
-#include "model/editing.h"
-#include "model/negatives.h"
+#include "model/edit/editing.h"
 #include "model/runner.h"
+#include "nn/mixers/negatives.h"
 #include "support/helpers.h"
 
 namespace iclab::test {

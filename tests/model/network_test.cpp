@@ -1,8 +1,8 @@
-#include "analysis/mean.h"
+#include "math/mean.h"
 #include "model/cases.h"
-#include "model/lsa_lanes.h"
 #include "model/runner.h"
-#include "model/token_tables.h"
+#include "nn/fused/lsa_lanes.h"
+#include "nn/fused/token_tables.h"
 #include "support/helpers.h"
 
 namespace iclab::test {

@@ -1,6 +1,6 @@
-#include "interop/family.h"
-#include "model/initialise.h"
-#include "model/network.h"
+#include "model/import/family.h"
+#include "nn/initialise.h"
+#include "nn/network.h"
 #include "support/helpers.h"
 
 // The parts that only imported models have. tests/parity holds them against transformers.

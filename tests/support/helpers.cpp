@@ -7,9 +7,9 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "model/initialise.h"
-#include "records/input_file.h"
-#include "records/ndjson.h"
+#include "io/files/input_file.h"
+#include "io/records/ndjson.h"
+#include "nn/initialise.h"
 #include "tasks/source.h"
 
 namespace iclab::test {

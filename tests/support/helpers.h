@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "io/records/prompt_views.h"
 #include "model/model.h"
-#include "model/presets.h"
-#include "records/prompt_views.h"
+#include "model/presets/presets.h"
 
 namespace iclab::test {
 

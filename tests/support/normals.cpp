@@ -1,5 +1,5 @@
 // Apart from the other helpers, so that the kernels' tests link without the rest of the library.
-#include "kernels/kernels.h"
+#include "math/simd/kernels.h"
 #include "support/helpers.h"
 
 namespace iclab::test {

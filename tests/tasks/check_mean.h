@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/mean.h"
+#include "math/mean.h"
 #include "support/helpers.h"
 
 namespace iclab::test {

@@ -1,8 +1,8 @@
 #include <numeric>
 #include <set>
 
-#include "estimators/estimator.h"
-#include "estimators/linear_algebra.h"
+#include "baselines/estimator.h"
+#include "math/linear_algebra.h"
 #include "tasks/check_mean.h"
 #include "tasks/source.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/metrics.h"
+#include "analysis/risk/metrics.h"
 #include "core/error.h"
 #include "tasks/check_mean.h"
 #include "tasks/source.h"

@@ -1,8 +1,8 @@
-#include "tasks/numeric_table.h"
+#include "tasks/tables/numeric_table.h"
 
 #include "core/error.h"
 #include "core/text.h"
-#include "records/text_encoding.h"
+#include "io/files/text_encoding.h"
 #include "support/helpers.h"
 
 namespace iclab::test {

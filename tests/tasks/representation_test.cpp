@@ -1,8 +1,8 @@
 #include <array>
 #include <numeric>
 
-#include "analysis/mean.h"
 #include "core/error.h"
+#include "math/mean.h"
 #include "support/helpers.h"
 #include "tasks/source.h"
 

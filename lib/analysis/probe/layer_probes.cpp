@@ -1,0 +1,183 @@
+// Linear probes by hook and kind of token. A fifth of the prompts is held back to score them.
+#include "analysis/fixed_groups.h"
+#include "analysis/held_prompts.h"
+#include "analysis/probe/probe.h"
+#include "analysis/probe/probe_site.h"
+#include "analysis/probe/token_choices.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/text.h"
+#include "core/warn_once.h"
+#include "model/inspector.h"
+
+namespace iclab {
+namespace {
+
+constexpr Index kGroupPrompts = 320;  // the last fifth of each group is held back
+
+std::vector<HookPoint> probed_hooks(const Network& network, const Names& globs) {
+  if (globs.empty()) return find_hooks(network, {"blocks.0.hook_resid_pre", "*.hook_resid_post"});
+  auto points = find_hooks(network, globs);
+  std::erase_if(points,
+                [](const HookPoint& point) { return point.rows == HookPoint::Rows::scores; });
+  if (points.empty())
+    throw UsageError("scores and patterns have no fixed width, so they cannot be probed");
+  return points;
+}
+
+Names target_names(const ProbeOptions& options, const Prompts& first) {
+  if (!options.targets.empty() || !options.baselines.baselines.empty()) return options.targets;
+  for (const char* name : {"y_clean", "y", "targets"}) {
+    if (first.find(name) != nullptr) return {name};
+  }
+  return {"label"};
+}
+
+class LayerProbes : public Measurement {
+ public:
+  LayerProbes(const Probing& probing, const Model& model, const Prompts& first)
+      : probing_(probing),
+        options_(probing.options),
+        encoder_(model.spec.encoder),
+        targets_(target_names(options_, first), options_.type, options_.baselines, options_.pairing,
+                 first),
+        choices_(token_choices(options_, encoder_, first)),
+        fields_(row_fields_of(model, first)) {
+    inspectors_.push_back(make_inspector(model));
+    if (options_.control) inspectors_.push_back(make_inspector(untrained_twin(model)));
+    points_ = probed_hooks(inspectors_[0]->network(), options_.hooks);
+    double sums = 0;
+    for (const HookPoint& point : points_) sums += std::pow(point.width, 2);
+    require_memory(
+        sizeof(double) * sums * static_cast<double>(inspectors_.size() * choices_.size()),
+        "these probes", "name fewer with --hook and --tokens");
+    for (std::size_t i = 0; i < inspectors_.size() * points_.size() * choices_.size(); ++i) {
+      sites_.emplace_back(targets_, point_of(i).width, options_.penalty, options_.class_rows);
+    }
+  }
+
+  void add(const Prompts& block) override {
+    for (const Prompts& group : groups_.add(block)) divide(group);
+  }
+
+  void finish() override {
+    if (const auto rest = groups_.finish()) divide(*rest);
+    if (seen_ < 5)
+      throw UsageError("{} prompts are too few to fit a probe on some and score it on others",
+                       seen_);
+    warn_of_signs();
+    probing_.pool.run(std::ssize(sites_), [&](Index i, Index /*thread*/) { sites_[i].solve(); });
+    held_back_.replay([&](const Prompts& block) { run(block, &ProbeSite::score); });
+    require_matches();
+    bool has_rows = false;
+    for (std::size_t i = 0; i < sites_.size(); ++i) {
+      for (const Value& fields : sites_[i].rows()) {
+        has_rows = true;
+        probing_.output.write_row(
+            Value::object({{"kind", "probe"},
+                           {"method", i < sites_per_model() ? "model" : "untrained"},
+                           {"hook", point_of(i).name},
+                           {"layer", depth_of(point_of(i))}})
+                .merge(choices_[i % choices_.size()].fields)
+                .merge(fields)
+                .fill(fields_));
+      }
+    }
+    if (!has_rows) throw UsageError("the prompts have no such tokens with a target at these hooks");
+  }
+
+ private:
+  void warn_of_signs() const {
+    for (std::size_t t = 0; t < targets_.all().size(); ++t) {
+      FittedValues fitted;
+      for (const ProbeSite& site : sites_) fitted.add(site.fitted_values(t));
+      if (!fitted.look_like_signs()) continue;
+      const auto& target = targets_.all()[t];
+      warn_once(
+          fmt::format("points where '{}' is -1 are left out, and one value remains, so its "
+                      "score says nothing; write signs as 0 and 1{}",
+                      target.name, target.is_answer ? "" : ", or use --as numbers"));
+    }
+  }
+
+  void require_matches() const {
+    for (const auto& [option, values] :
+         {std::pair("where", options_.where), std::pair("tokens", options_.tokens)}) {
+      for (const std::string& value : values) {
+        bool is_matched = false;
+        for (std::size_t i = 0; i < sites_.size() && !is_matched; ++i)
+          is_matched = choices_[i % choices_.size()].fields.get(option) == value &&
+                       !sites_[i].rows().empty();
+        if (!is_matched)
+          throw UsageError(
+              "--{} {} matches too few tokens with a target at these hooks to fit and score a "
+              "probe",
+              option, value);
+      }
+    }
+  }
+
+  // Sites are ordered by model, hook and choice of tokens.
+  std::size_t sites_per_model() const { return points_.size() * choices_.size(); }
+  const HookPoint& point_of(std::size_t site) const {
+    return points_[site / choices_.size() % points_.size()];
+  }
+
+  // A fifth of all prompts so far is held back, also where groups are small.
+  void divide(const Prompts& group) {
+    const Index held = (seen_ + group.count()) / 5 - seen_ / 5;
+    seen_ += group.count();
+    if (held < group.count()) run(group.slice(0, group.count() - held), &ProbeSite::learn);
+    if (held > 0) held_back_.add(group.slice(group.count() - held, held));
+  }
+
+  // Twice what is kept, since a vector grows by doubling.
+  void require_room_for_rows() const {
+    double bytes = 0;
+    for (const ProbeSite& site : sites_) bytes += site.kept_bytes();
+    require_memory(2 * bytes, "keeping the rows of the logistic probes",
+                   "lower --class-rows, or name fewer with --hook and --tokens");
+  }
+
+  void run(const Prompts& block, decltype(&ProbeSite::learn) use) {
+    inspectors_[0]->for_slices(block, points_, [&](Index /*first*/, const Prompts& slice) {
+      const auto values = targets_.values(slice, probing_.pool);
+      const auto samples = choose_samples(choices_, encoder_, slice);
+      for (std::size_t m = 0; m < inspectors_.size(); ++m) {
+        const auto captured = inspectors_[m]->capture(slice, points_, probing_.pool);
+        probing_.pool.run(
+            static_cast<Index>(sites_per_model()), [&](std::size_t i, Index /*thread*/) {
+              const Tensor& tensor = captured[i / choices_.size()];
+              auto present = samples[i % choices_.size()];  // a hook over keys may lack the queries
+              std::erase_if(present, [&](const ProbeSample& sample) {
+                return sample.row >= tensor.shape()[1];
+              });
+              (sites_[m * sites_per_model() + i].*use)(tensor, present, values);
+            });
+        require_room_for_rows();
+      }
+    });
+  }
+
+  const Probing& probing_;
+  const ProbeOptions& options_;
+  EncoderSpec encoder_;
+  ProbeTargets targets_;
+  std::vector<TokenChoice> choices_;
+  Value fields_;
+  std::vector<std::unique_ptr<Inspector>> inspectors_;  // the model, and its control
+  std::vector<HookPoint> points_;
+  std::vector<ProbeSite> sites_;
+  FixedGroups groups_{kGroupPrompts};
+  HeldPrompts held_back_;
+  Index seen_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Measurement> make_layer_probes(const Probing& probing, const Model& model,
+                                               const Prompts& first) {
+  return std::make_unique<LayerProbes>(probing, model, first);
+}
+
+}  // namespace iclab

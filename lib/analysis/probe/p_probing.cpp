@@ -1,0 +1,132 @@
+// P-probing (Chen, Zhao and Zou): how good a start for gradient descent the first layer's output
+// is. The queries' states are features; descent fits all but the last query to their withheld
+// labels, with the rate 1 / lambda_max so that the features' scale does not matter, and predicts
+// the last.
+#include "analysis/probe/probe.h"
+#include "baselines/linear/descent.h"
+#include "core/error.h"
+#include "math/mean.h"
+#include "model/inspector.h"
+
+namespace iclab {
+namespace {
+
+// In the dual form: w = F'a, and a descends on K = F F' / m, which has the same largest eigenvalue.
+// features [m + 1, width]
+std::vector<double> descent_errors(const double* features, Index width,
+                                   const Prompt<double>& prompt, std::span<const Index> steps) {
+  const Index m = prompt.length - prompt.examples - 1;
+  const double share = 1 / static_cast<double>(m);
+  std::vector<double> kernel((m + 1) * m);
+  kernels<double>().gemm(
+      {m + 1, m, width, {features, width}, {features, 1, width}, {kernel.data(), m}, {}, share});
+  std::vector<double> labels(prompt.y + prompt.examples, prompt.y + prompt.length - 1);
+  const DescentPath path({kernel.data(), static_cast<std::size_t>(m * m)}, labels, kAutoRate);
+  const double truth = (prompt.y_clean != nullptr ? prompt.y_clean : prompt.y)[prompt.length - 1];
+  std::vector<double> errors;
+  for (const Index count : steps) {
+    errors.push_back(std::pow(
+        kernels<double>().dot(m, path.after(static_cast<double>(count)).data(), &kernel[m * m]) -
+            truth,
+        2));
+  }
+  return errors;
+}
+
+class PProbing : public Measurement {
+ public:
+  PProbing(const Probing& probing, const Model& model, const Prompts& first)
+      : probing_(probing),
+        steps_(probing.options.steps),
+        metric_(first.find("y_clean") != nullptr ? "excess" : "mse"),
+        fields_(row_fields_of(model, first)) {
+    for (Index count = 1; probing.options.steps.empty() && count <= 256; count *= 2)
+      steps_.push_back(count);
+    const Names hooks =
+        probing.options.hooks.empty() ? Names{"blocks.0.hook_resid_post"} : probing.options.hooks;
+    add_curves("model", model, hooks);
+    add_curves("no-attention", model, {"blocks.0.hook_resid_pre"});
+    if (probing.options.control) add_curves("untrained", untrained_twin(model), hooks);
+  }
+
+  void add(const Prompts& block) override {
+    if (block.has_tokens() || block.label_dim() != 1 || block.queries() < 2) {
+      throw UsageError(
+          "{}: P-probing needs vector prompts with scalar labels and several queries, as from "
+          "gen-task --like MODEL --queries 11",
+          block.record().origin);
+    }
+    for (Curve& curve : curves_) {
+      curve.inspector->for_slices(
+          block, {&curve.point, 1},
+          [&](Index /*first*/, const Prompts& slice) { extend(curve, slice); });
+    }
+  }
+
+  void finish() override {
+    for (const Curve& curve : curves_) {
+      for (std::size_t i = 0; i < steps_.size(); ++i) {
+        Value row = Value::object({{"kind", "probe"},
+                                   {"method", curve.method},
+                                   {"hook", curve.point.name},
+                                   {"metric", metric_},
+                                   {"steps", steps_[i]}});
+        curve.risks[i].write_to(row);
+        probing_.output.write_row(
+            std::move(row.set("prompts", curve.risks[i].count()).fill(fields_)));
+      }
+    }
+  }
+
+ private:
+  struct Curve {
+    std::string method;
+    std::shared_ptr<Inspector> inspector;
+    HookPoint point;
+    std::vector<RunningMean> risks;
+  };
+
+  void add_curves(const std::string& method, const Model& model, const Names& hooks) {
+    const std::shared_ptr<Inspector> inspector = make_inspector(model);
+    for (const HookPoint& point : find_hooks(inspector->network(), hooks)) {
+      if (point.rows != HookPoint::Rows::tokens)
+        throw UsageError("{} has no state for each query", point.name);
+      curves_.push_back({method, inspector, point, std::vector<RunningMean>(steps_.size())});
+    }
+  }
+
+  void extend(Curve& curve, const Prompts& slice) {
+    const Tensor states =
+        curve.inspector->capture(slice, {&curve.point, 1}, probing_.pool)[0].converted(DType::f64);
+    const PromptViews<double> prompts(slice);
+    const Index width = curve.point.width;
+    std::vector<std::vector<double>> errors(prompts.size());
+    probing_.pool.run(prompts.size(), [&](Index p, Index /*thread*/) {
+      const Index first_query =
+          (p + 1) * states.shape()[1] - slice.queries();  // they are the last tokens
+      errors[p] =
+          descent_errors(&states.values<double>()[first_query * width], width, prompts[p], steps_);
+    });
+    const Value& unit = slice.task().get("target-sd");
+    for (const auto& prompt_errors : errors) {
+      for (std::size_t i = 0; i < steps_.size(); ++i)
+        curve.risks[i].add(prompt_errors[i] *
+                           (unit.is_number() ? std::pow(unit.as_number(), 2) : 1));
+    }
+  }
+
+  const Probing& probing_;
+  std::vector<Index> steps_;
+  std::string metric_;
+  Value fields_;
+  std::vector<Curve> curves_;
+};
+
+}  // namespace
+
+std::unique_ptr<Measurement> make_p_probing(const Probing& probing, const Model& model,
+                                            const Prompts& first) {
+  return std::make_unique<PProbing>(probing, model, first);
+}
+
+}  // namespace iclab

@@ -1,0 +1,166 @@
+#include "analysis/risk/metrics.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+
+namespace iclab {
+namespace {
+
+double class_score(Metric metric, std::span<const double> logits, double label) {
+  if (label < 0 || label >= static_cast<double>(logits.size()) || std::trunc(label) != label) {
+    throw UsageError("the label {} is not one of the classes 0..{}", label, logits.size() - 1);
+  }
+  const auto target = static_cast<Index>(label);
+  const Index best = best_class(logits);
+  if (best < 0) return NAN;
+  if (metric == Metric::accuracy) return best == target ? 1 : 0;
+  double sum = 0;
+  for (const double logit : logits) sum += std::exp(logit - logits[best]);
+  return std::log(sum) + (logits[best] - logits[target]);
+}
+
+// The mean class number under the softmax.
+double mean_class(std::span<const double> logits) {
+  const Index best = best_class(logits);
+  if (best < 0) return NAN;
+  double total = 0;
+  double sum = 0;
+  for (Index k = 0; k < std::ssize(logits); ++k) {
+    const double weight = std::exp(logits[k] - logits[best]);
+    total += weight;
+    sum += weight * static_cast<double>(k);
+  }
+  return sum / total;
+}
+
+}  // namespace
+
+Index best_class(std::span<const double> logits) {
+  if (std::ranges::any_of(logits, [](double logit) { return std::isnan(logit); })) return -1;
+  return std::ranges::max_element(logits) - logits.begin();
+}
+
+Labels::Labels(const Prompts& block, bool tokens_apart)
+    : prompts_(block), tokens_apart_(tokens_apart) {
+  const Value& fields = block.record().fields;
+  if (fields.has("label_scale")) numeric_classes_ = fields.get("classes").as_integer();
+  if (!block.task().get("target-sd").is_number() || !block.task().get("target-mean").is_number())
+    return;
+  unit_ = block.task().get("target-sd").as_number();
+  origin_ = block.task().at("target-mean").as_number();
+  if (const Tensor* signs = block.find("label_sign")) signs_ = signs->converted(DType::f64);
+}
+
+double Labels::in_own_units(double label, Index prompt) const {
+  return origin_ + unit_ * label * (prompt < signs_.size() ? signs_.values<double>()[prompt] : 1);
+}
+
+std::vector<Metric> Labels::metrics_for(const Predictions& predictions) const {
+  std::vector<Metric> metrics;
+  const bool as_numbers = !predictions.are_logits || numeric_classes_ > 0;
+  if (as_numbers) metrics.push_back(Metric::mse);
+  if (as_numbers && prompts_[0].y_clean != nullptr) metrics.push_back(Metric::excess);
+  if (predictions.are_logits || numeric_classes_ > 0) metrics.push_back(Metric::accuracy);
+  if (predictions.are_logits) metrics.push_back(Metric::cross_entropy);
+  return metrics;
+}
+
+double Labels::point_score(Metric metric, const Predictions& predictions, Index prompt,
+                           Index position) const {
+  const Prompt<double>& p = prompts_[prompt];
+  const std::span predicted(predictions.at(prompt, position), predictions.outputs);
+  const double* label = (metric == Metric::excess ? p.y_clean : p.y) + position * p.label_dim;
+  if (predictions.are_logits) {
+    return metric == Metric::mse || metric == Metric::excess
+               ? std::pow(mean_class(predicted) - *label, 2)
+               : class_score(metric, predicted, p.y[position]);
+  }
+  if (metric == Metric::accuracy) {  // of the nearest class
+    const double nearest =
+        std::clamp(std::round(predicted[0]), 0.0, static_cast<double>(numeric_classes_ - 1));
+    return std::isfinite(predicted[0]) ? static_cast<double>(nearest == *label) : NAN;
+  }
+  double sum = 0;
+  for (const double value : predicted) sum += std::pow(unit_ * (value - *label++), 2);
+  return sum / static_cast<double>(p.label_dim);
+}
+
+void Labels::score(const Predictions& predictions, const Visit& visit) const {
+  const auto metrics = metrics_for(predictions);
+  for (Index i = 0; i < prompts_.size(); ++i) {
+    const Prompt<double>& prompt = prompts_[i];
+    const bool apart = prompt.tokens != nullptr && tokens_apart_;
+    for (Index first = predictions.first, end = 0; first < prompt.length; first = end) {
+      end = apart || first < prompt.examples ? first + 1 : prompt.length;
+      for (const Metric metric : metrics) {
+        double sum = 0;
+        double weight = 0;
+        for (Index t = first; t < end; ++t) {
+          if (prompt.weight_at(t) == 0) continue;
+          sum += prompt.weight_at(t) * point_score(metric, predictions, i, t);
+          weight += prompt.weight_at(t);
+        }
+        if (weight > 0)
+          visit({std::min(first, prompt.examples), apart ? first : -1, metric}, sum / weight,
+                weight);
+      }
+    }
+  }
+}
+
+bool Labels::scores_any(Coverage coverage) const {
+  for (const Prompt<double>& p : prompts_.all()) {
+    for (Index t = coverage == Coverage::all ? 0 : p.examples; t < p.length; ++t) {
+      if (p.weight_at(t) > 0) return true;
+    }
+  }
+  return false;
+}
+
+void Labels::add_outcomes(const Predictions& predictions, Index first_prompt,
+                          std::vector<Outcome>& outcomes) const {
+  for (Index i = 0; i < prompts_.size(); ++i) {
+    const Prompt<double>& p = prompts_[i];
+    if (p.label_dim > 1) throw UsageError("--metric needs one label a point, not {}", p.label_dim);
+    for (Index t = p.examples; t < p.length; ++t) {
+      if (p.weight_at(t) == 0) continue;
+      const std::span predicted(predictions.at(i, t), predictions.outputs);
+      if (predictions.are_logits) {
+        const Index best = best_class(predicted);
+        outcomes.push_back({first_prompt + i, best < 0 ? NAN : static_cast<double>(best), p.y[t]});
+      } else {
+        outcomes.push_back(
+            {first_prompt + i, in_own_units(predicted[0], i), in_own_units(p.y[t], i)});
+      }
+    }
+  }
+}
+
+std::vector<Value> Labels::prediction_fields(const Predictions& predictions, Index prompt) const {
+  const Prompt<double>& p = prompts_[prompt];
+  std::vector<Value> rows;
+  for (Index t = predictions.first; t < p.length; ++t) {
+    for (Index j = 0; j < p.label_dim && p.weight_at(t) > 0; ++j) {
+      Value& row = rows.emplace_back(
+          Value::object({{"position", t}, {"examples", std::min(t, p.examples)}}));
+      if (p.label_dim > 1) row.set("output", j);
+      const double* predicted = predictions.at(prompt, t);
+      if (predictions.are_logits) {
+        const std::span logits(predicted, predictions.outputs);
+        const Index best = best_class(logits);
+        set_measurement(row, "prediction", best < 0 ? NAN : static_cast<double>(best));
+        if (numeric_classes_ > 0) set_measurement(row, "mean", mean_class(logits));
+      } else {
+        set_measurement(row, "prediction", in_own_units(predicted[j], prompt));
+      }
+      row.set("y", in_own_units(p.y[t * p.label_dim + j], prompt));
+      if (p.y_clean != nullptr)
+        row.set("y_clean", in_own_units(p.y_clean[t * p.label_dim + j], prompt));
+    }
+  }
+  return rows;
+}
+
+}  // namespace iclab

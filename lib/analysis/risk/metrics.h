@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "analysis/risk/set_metrics.h"
+#include "baselines/predictor.h"
+#include "io/records/prompt_views.h"
+
+namespace iclab {
+
+enum class Metric { mse, excess, accuracy, cross_entropy };
+inline std::vector<std::string> names_of(Metric /*unused*/) {
+  return {"mse", "excess", "accuracy", "cross_entropy"};
+}
+
+// The first of the largest; -1 if there is a NaN.
+Index best_class(std::span<const double> logits);
+
+// What one risk row averages over. The queries of a prompt share a cell, and so do the positions of
+// a token prompt unless they are kept apart.
+struct Cell {
+  Index examples = 0;
+  Index position = -1;  // only for tokens that are kept apart
+  Metric metric = Metric::mse;
+
+  bool operator<(const Cell& other) const {
+    return std::tie(examples, position, metric) <
+           std::tie(other.examples, other.position, other.metric);
+  }
+};
+
+// A block's labels, against which any method's predictions are scored.
+class Labels {
+ public:
+  Labels(const Prompts& block, bool tokens_apart);
+
+  // Calls visit(cell, mean score, total weight) for each cell of each prompt, in order.
+  using Visit = std::function<void(const Cell&, double, double)>;
+  void score(const Predictions& predictions, const Visit& visit) const;
+
+  // The fields of a `prediction` row for each scored position (and coordinate) of one prompt.
+  std::vector<Value> prediction_fields(const Predictions& predictions, Index prompt) const;
+
+  // Appends the class or number that is predicted at each scored query, with its label.
+  void add_outcomes(const Predictions& predictions, Index first_prompt,
+                    std::vector<Outcome>& outcomes) const;
+
+  // Whether any position that is predicted has a weight.
+  bool scores_any(Coverage coverage) const;
+
+  Index count() const { return prompts_.size(); }
+  Index examples() const { return prompts_[0].examples; }
+
+ private:
+  std::vector<Metric> metrics_for(const Predictions& predictions) const;
+  double point_score(Metric metric, const Predictions& predictions, Index prompt,
+                     Index position) const;
+  double in_own_units(double label, Index prompt) const;
+
+  PromptViews<double> prompts_;
+  bool tokens_apart_;
+  Index numeric_classes_ = 0;  // where the labels are both classes and numbers, how many
+  // A table's labels are standardised, and --scramble may flip them.
+  double unit_ = 1;
+  double origin_ = 0;
+  Tensor signs_;
+};
+
+}  // namespace iclab

@@ -1,0 +1,132 @@
+#include "analysis/risk/scorecard.h"
+
+#include "core/error.h"
+#include "core/options.h"
+
+namespace iclab {
+
+std::vector<double> Scorecard::add(const Labels& labels, const Predictions& predictions,
+                                   std::span<const double> paired) {
+  std::vector<double> scores;
+  labels.score(predictions, [&](const Cell& cell, double value, double weight) {
+    Tally& tally = tallies_[cell];
+    tally.risk.add(value, weight);
+    if (!paired.empty()) tally.delta.add(value - paired[scores.size()], weight);
+    if (heading_.with_median) tally.values.push_back(value);
+    scores.push_back(value);
+  });
+  keep_outcomes(labels, predictions);
+  return scores;
+}
+
+void Scorecard::keep_outcomes(const Labels& labels, const Predictions& predictions) {
+  for (const SetMetric metric : heading_.asked) {
+    set_metrics_.insert(metric);
+    if (compares_classes(metric) == predictions.are_logits) continue;
+    throw UsageError("--metric {} does not apply to {}, which predicts {}", name_of(metric),
+                     heading_.method, predictions.are_logits ? "classes" : "numbers");
+  }
+  for (const SetMetric metric : heading_.suggested) {
+    if (compares_classes(metric) == predictions.are_logits) set_metrics_.insert(metric);
+  }
+  if (!set_metrics_.empty() && !heading_.repeats_queries)
+    labels.add_outcomes(predictions, prompts_, outcomes_[labels.examples()]);
+  prompts_ += labels.count();
+}
+
+void Scorecard::write_set_metrics(const Scorecard* paired) const {
+  for (const auto& [examples, outcomes] : outcomes_) {
+    std::set<Index> prompts;
+    for (const Outcome& outcome : outcomes) prompts.insert(outcome.prompt);
+    for (const SetMetric metric : set_metrics_) {
+      Value row = Value::object({{"kind", "risk"},
+                                 {"method", heading_.method},
+                                 {"metric", name_of(metric)},
+                                 {"examples", examples}});
+      write_set_metric(
+          row, metric, outcomes,
+          paired != nullptr ? paired->outcomes_.at(examples) : std::span<const Outcome>());
+      write(std::move(row.set("prompts", std::ssize(prompts))), examples);
+    }
+  }
+}
+
+void Scorecard::write_risks(const std::set<Index>& query_examples,
+                            const std::function<Value(const Cell&)>& more_fields) const {
+  if (!confusion_.empty()) return write_confusion();
+  if (tallies_.empty() && !has_predicted_) {
+    throw UsageError(
+        "no position of these prompts is scored: every weight is 0 or every target -1");
+  }
+  // Where prompts differ in length, the queries of some share a cell with examples of others.
+  const bool is_ragged = query_examples.size() > 1;
+  for (const auto& [cell, tally] : tallies_) {
+    if (heading_.repeats_queries && !is_ragged && query_examples.contains(cell.examples)) continue;
+    Value row = Value::object({{"kind", "risk"},
+                               {"method", heading_.method},
+                               {"metric", name_of(cell.metric)},
+                               {"examples", cell.examples}});
+    if (cell.position >= 0) row.set("position", cell.position);
+    if (is_ragged) row.set("at", name_of(heading_.coverage));
+    tally.risk.write_to(row);
+    if (heading_.with_median) set_measurement(row, "median", quantile(tally.values, 0.5));
+    if (tally.delta.count() > 0 && !row.has("error"))
+      tally.delta.write_to(row, "delta", "delta_se");
+    if (more_fields) row.merge(more_fields(cell));
+    write(std::move(row.set("prompts", tally.risk.count())), cell.examples);
+  }
+}
+
+void Scorecard::write_predictions(const Labels& labels, const Predictions& predictions,
+                                  Index first_prompt, Index query_examples) {
+  for (Index i = 0; i < labels.count(); ++i) {
+    for (const Value& fields : labels.prediction_fields(predictions, i)) {
+      has_predicted_ = true;
+      const Index examples = fields.get("examples").as_integer();
+      if (heading_.repeats_queries && examples == query_examples) continue;
+      Value row = Value::object(
+          {{"kind", "prediction"}, {"method", heading_.method}, {"prompt", first_prompt + i}});
+      write(std::move(row.merge(fields)), examples);
+    }
+  }
+}
+
+void Scorecard::add_confusion(const Labels& labels, const Predictions& predictions) {
+  if (!predictions.are_logits)
+    throw UsageError("--confusion needs classes, but {} predicts numbers", heading_.method);
+  for (Index i = 0; i < labels.count(); ++i) {
+    for (const Value& point : labels.prediction_fields(predictions, i)) {
+      ++confusion_[point.at("y").as_integer()]
+                  [point.has("error") ? -1 : point.at("prediction").as_integer()];
+    }
+  }
+}
+
+void Scorecard::write_confusion() const {
+  std::set<Index> classes;
+  for (const auto& [label, counts] : confusion_) {
+    classes.insert(label);
+    for (const auto& entry : counts) classes.insert(entry.first);
+  }
+  for (const auto& [label, counts] : confusion_) {
+    double total = 0;
+    for (const auto& entry : counts) total += static_cast<double>(entry.second);
+    for (const Index predicted : classes) {
+      const Index count = counts.contains(predicted) ? counts.at(predicted) : 0;
+      write(Value::object({{"kind", "confusion"},
+                           {"method", heading_.method},
+                           {"y", label},
+                           {"prediction", predicted},
+                           {"value", static_cast<double>(count) / total},
+                           {"count", count}}),
+            0);
+    }
+  }
+}
+
+void Scorecard::write(Value row, Index examples) const {
+  if (heading_.baseline != nullptr) row.merge(heading_.baseline->settings_for(examples));
+  output_->write_row(std::move(row.fill(heading_.fields)));
+}
+
+}  // namespace iclab

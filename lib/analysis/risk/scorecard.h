@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "analysis/risk/metrics.h"
+#include "io/records/writer.h"
+#include "math/mean.h"
+
+namespace iclab {
+
+// The risks of one method on the prompts of one task, and the rows that report them.
+class Scorecard {
+ public:
+  struct Heading {
+    std::string method;
+    Coverage coverage;
+    Value fields;               // the task, the model and any intervention
+    const Predictor* baseline;  // whose settings are reported; may be null
+    bool repeats_queries;       // the same baseline has another coverage, which reports them
+    bool with_median;
+    std::vector<SetMetric> asked{};      // by --metric
+    std::vector<SetMetric> suggested{};  // by the prompts, for any method that they suit
+  };
+  Scorecard(Heading heading, RecordWriter& output)
+      : heading_(std::move(heading)), output_(&output) {}
+
+  // Returns each prompt's scores. Given those of another method, it also keeps the paired
+  // differences.
+  std::vector<double> add(const Labels& labels, const Predictions& predictions,
+                          std::span<const double> paired = {});
+  double delta(const Cell& cell) const { return tallies_.at(cell).delta.mean(); }
+
+  // `query_examples` are the numbers of examples that queries have followed.
+  void write_risks(const std::set<Index>& query_examples,
+                   const std::function<Value(const Cell&)>& more_fields = {}) const;
+  // The metrics of all the queries together, and their differences from those of `paired`.
+  void write_set_metrics(const Scorecard* paired = nullptr) const;
+  void write_predictions(const Labels& labels, const Predictions& predictions, Index first_prompt,
+                         Index query_examples);
+
+  // Instead of risks: how often each class is predicted for each label.
+  void add_confusion(const Labels& labels, const Predictions& predictions);
+
+ private:
+  struct Tally {
+    RunningMean risk, delta;
+    std::vector<double> values;  // only for the median
+  };
+  void keep_outcomes(const Labels& labels, const Predictions& predictions);
+  void write(Value row, Index examples) const;
+  void write_confusion() const;
+
+  Heading heading_;
+  RecordWriter* output_;
+  std::map<Cell, Tally> tallies_;
+  std::set<SetMetric> set_metrics_;
+  std::map<Index, std::vector<Outcome>> outcomes_;  // by the number of examples
+  Index prompts_ = 0;
+  bool has_predicted_ = false;
+  std::map<Index, std::map<Index, Index>> confusion_;  // [label][prediction], -1 for a NaN
+};
+
+}  // namespace iclab

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "math/mean.h"
+
+namespace iclab {
+
+// The mean of one field over groups of rows. Rows of different kinds, methods, given settings,
+// metrics, claims or quantities are never averaged together, whatever the keys.
+class RowSummary {
+ public:
+  // Keys are flattened names such as "model.width". An empty `field` means `value`, or for rows
+  // without one `loss` or `prediction`.
+  RowSummary(std::vector<std::string> keys, std::string field);
+
+  void add(const Record& row);
+  // One for each group, in order of appearance, with the fields on which its rows agree.
+  std::vector<Value> rows() const;
+
+ private:
+  struct Group {
+    Value shared;
+    std::string field;
+    RunningMean mean{};
+    double least = HUGE_VAL;
+    double most = -HUGE_VAL;
+    Index failed = 0;
+    std::map<std::string, Value::Array> settings_at{};  // of tuned rows, by task and examples
+  };
+  void note_tuning(const Value& row, Group& group);
+
+  std::vector<std::string> keys_;
+  std::string field_;
+  std::set<std::string> columns_;
+  std::map<std::string, std::size_t> group_numbers_;
+  std::vector<Group> groups_;
+  std::set<std::string> mixed_methods_;
+};
+
+}  // namespace iclab

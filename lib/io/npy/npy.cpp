@@ -1,0 +1,137 @@
+#include "io/npy/npy.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/options.h"
+#include "core/text.h"
+#include "io/records/binary.h"
+
+namespace iclab {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+// In the order of DType. NumPy has no bfloat16.
+constexpr std::array<std::string_view, 13> kTypeCodes{"f8", "f4", "f2", "",   "i8", "i4", "i2",
+                                                      "i1", "u8", "u4", "u2", "u1", "b1"};
+
+std::string read_bytes(InputFile& input, Index count) {
+  std::string text(count, '\0');
+  if (input.read(std::as_writable_bytes(std::span(text))) < count) {
+    throw UsageError("the .npy header is cut");
+  }
+  return text;
+}
+
+std::string read_header(InputFile& input) {
+  const int major = static_cast<unsigned char>(read_bytes(input, 8)[6]);
+  if (major < 1 || major > 3) throw UsageError(".npy version {} is unknown", major);
+  Index length = 0;
+  std::ranges::copy(read_bytes(input, major == 1 ? 2 : 4), reinterpret_cast<char*>(&length));
+  if (length > kMaxHeaderBytes)
+    throw UsageError("the .npy header is over the limit of {}", bytes_text(kMaxHeaderBytes));
+  return read_bytes(input, length);
+}
+
+// The header is a Python literal: {'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), }
+std::string_view text_after(std::string_view header, std::string_view key) {
+  const auto colon = header.find(':', header.find(key));
+  if (colon == std::string_view::npos) throw UsageError("the .npy header has no '{}'", key);
+  return trim(header.substr(colon + 1));
+}
+
+Shape parse_shape(std::string_view text) {
+  const auto close = text.find(')');
+  if (!text.starts_with('(') || close == std::string_view::npos ||
+      std::ranges::count(text.substr(0, close), ',') >= kMaxJsonDepth) {
+    throw UsageError("the .npy shape is damaged");
+  }
+  Shape shape;
+  for (const auto& word : split(text.substr(1, close - 1), ',')) {
+    if (trim(word).empty()) continue;
+    shape.push_back(parse_integer(trim(word)).value_or(-1));
+    if (shape.back() < 0 || shape.back() > kMaxRecordBytes || std::ssize(shape) == kMaxJsonDepth) {
+      throw UsageError("the .npy shape is damaged");
+    }
+  }
+  return shape;
+}
+
+Tensor from_column_major(const Tensor& stored) {
+  Tensor result(stored.dtype(), stored.shape());
+  const Index item = size_of(stored.dtype());
+  for (Index from = 0; from < stored.size(); ++from) {
+    Index to = 0;
+    Index rest = from;
+    for (const Index side : stored.shape()) {
+      to = to * side + rest % side;
+      rest /= side;
+    }
+    std::copy_n(&stored.bytes()[from * item], item, &result.bytes()[to * item]);
+  }
+  return result;
+}
+
+}  // namespace
+
+bool npy_follows(InputFile& input) { return input.peek(kMagic.size()) == kMagic; }
+
+Tensor read_npy(InputFile& input) {
+  const std::string header = read_header(input);
+  const std::string_view type = text_after(header, "descr");  // such as '<f8'
+  const bool is_simple = type.size() > 4 && type[4] == type[0];
+  const auto* code = std::ranges::find(kTypeCodes, is_simple ? type.substr(2, 2) : "?");
+  if (code == kTypeCodes.end()) {
+    throw UsageError("the type {} is not plain numbers; save the array with .astype(float)",
+                     excerpt(type.substr(0, type.find(','))));
+  }
+  const auto dtype = static_cast<DType>(code - kTypeCodes.begin());
+  const Tensor tensor = read_tensor(input, dtype, parse_shape(text_after(header, "shape")));
+  if (type[1] == '>') {
+    for (Index i = 0; i < tensor.size(); ++i) {
+      std::ranges::reverse(tensor.bytes().subspan(i * size_of(dtype), size_of(dtype)));
+    }
+  }
+  return text_after(header, "fortran_order").starts_with("True") ? from_column_major(tensor)
+                                                                 : tensor;
+}
+
+void NpyWriter::add(Tensor tensor) {
+  if (tensor.dtype() == DType::bf16) tensor = tensor.converted(DType::f32);
+  if (!dtype_) {
+    dtype_ = tensor.dtype();
+    shape_ = tensor.shape();
+  } else {
+    const bool fits = tensor.dtype() == *dtype_ && tensor.rank() == std::ssize(shape_) &&
+                      !shape_.empty() &&
+                      std::equal(shape_.begin() + 1, shape_.end(), tensor.shape().begin() + 1);
+    if (!fits) {
+      throw UsageError(
+          "{} {} cannot follow {} {} in one .npy file; cut the stream with cat-records --split",
+          name_of(tensor.dtype()), shape_text(tensor.shape()), name_of(*dtype_),
+          shape_text(shape_));
+    }
+    shape_[0] += tensor.shape()[0];
+  }
+  data_.add({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
+}
+
+void NpyWriter::finish(OutputFile& output) {
+  if (!dtype_) return;
+  std::string sides;
+  for (const Index side : shape_) sides += fmt::format("{},", side);
+  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}), }}",
+                                   kTypeCodes[static_cast<std::size_t>(*dtype_)], sides);
+  constexpr Index kPreamble = 10;  // magic, version and length; the data start on a multiple of 64
+  const auto length =
+      static_cast<std::uint16_t>(round_up(kPreamble + std::ssize(header) + 1, 64) - kPreamble);
+  header.resize(length - 1, ' ');
+  output.write(kMagic);
+  output.write(std::string_view("\1\0", 2));
+  output.write(std::as_bytes(std::span(&length, 1)));
+  output.write(header + '\n');
+  data_.replay([&](std::string_view piece) { output.write(piece); });
+}
+
+}  // namespace iclab

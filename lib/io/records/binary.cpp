@@ -1,0 +1,151 @@
+#include "io/records/binary.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/options.h"
+#include "core/text.h"
+#include "io/records/json.h"
+
+namespace iclab {
+namespace {
+
+struct Entry {
+  std::string name;
+  DType dtype;
+  Shape shape;
+  Index begin;
+  Index end;
+};
+
+void check_size(std::string_view what, double bytes, double limit) {
+  if (bytes <= limit) return;
+  throw UsageError("{} of {} is over the limit of {}", what, bytes_text(bytes, limit),
+                   bytes_text(limit));
+}
+
+double bytes_of(DType dtype, const Shape& shape) {
+  return element_count(shape) * static_cast<double>(size_of(dtype));
+}
+
+void read_exactly(InputFile& input, std::span<std::byte> to) {
+  const Index got = input.read(to);
+  if (got == std::ssize(to)) return;
+  throw UsageError("the stream is cut inside this record, after {} bytes; did its writer fail?",
+                   input.offset());
+}
+
+Entry parse_entry(const std::string& name, const Value& description) {
+  const auto dtypes = names_of(DType{});
+  const auto dtype = std::ranges::find(dtypes, description.at("dtype").as_string());
+  if (dtype == dtypes.end()) fail_unknown("dtype", description.at("dtype").as_string(), dtypes);
+  Entry entry{name, static_cast<DType>(dtype - dtypes.begin()), {}, 0, 0};
+  for (const auto& side : description.at("shape").as_array()) {
+    entry.shape.push_back(side.as_integer());
+    if (entry.shape.back() < 0 || entry.shape.back() > kMaxRecordBytes) {
+      throw UsageError("its shape has a side of {}", side.text());
+    }
+  }
+  if (std::ssize(entry.shape) >= kMaxJsonDepth) throw UsageError("its shape has too many sides");
+  const auto& offsets = description.at("data_offsets").as_array();
+  if (offsets.size() != 2) throw UsageError("data_offsets is not a pair");
+  entry.begin = offsets[0].as_integer();
+  entry.end = offsets[1].as_integer();
+  if (entry.begin < 0 || entry.end < entry.begin ||
+      bytes_of(entry.dtype, entry.shape) != static_cast<double>(entry.end - entry.begin)) {
+    throw UsageError("bytes {}..{} do not hold {} {}", entry.begin, entry.end, *dtype,
+                     shape_text(entry.shape));
+  }
+  return entry;
+}
+
+// The tensors in the order of their data, which must have no holes and no overlaps.
+std::vector<Entry> parse_entries(const Value& header) {
+  std::vector<Entry> entries;
+  for (const auto& member : header.as_object()) {
+    entries.push_back(at_place("tensor " + excerpt(member.first),
+                               [&] { return parse_entry(member.first, member.second); }));
+  }
+  std::ranges::sort(entries, {}, [](const Entry& e) { return std::tie(e.begin, e.end); });
+  Index next = 0;
+  for (const auto& entry : entries) {
+    if (entry.begin != next) throw UsageError("a hole or overlap before {}", excerpt(entry.name));
+    next = entry.end;
+  }
+  return entries;
+}
+
+}  // namespace
+
+bool binary_record_follows(InputFile& input) {
+  const std::string_view start = input.peek(9);
+  return start.size() == 9 && start.substr(4) == std::string_view("\0\0\0\0{", 5);
+}
+
+Tensor read_tensor(InputFile& input, DType dtype, const Shape& shape) {
+  check_size("a record", bytes_of(dtype, shape), kMaxRecordBytes);
+  if (!input.may_hold(static_cast<Index>(bytes_of(dtype, shape)))) {  // before allocating
+    throw UsageError(
+        "the stream is cut inside this record, whose tensor needs {}; did its writer fail?",
+        bytes_text(bytes_of(dtype, shape)));
+  }
+  Tensor tensor(dtype, shape);
+  read_exactly(input, tensor.bytes());
+  return tensor;
+}
+
+Record read_binary(InputFile& input) {
+  Index header_bytes = 0;
+  read_exactly(input, std::as_writable_bytes(std::span(&header_bytes, 1)));
+  check_size("a header", static_cast<double>(header_bytes), kMaxHeaderBytes);
+  std::string text(header_bytes, '\0');
+  read_exactly(input, std::as_writable_bytes(std::span(text)));
+
+  Record record;
+  const auto entries = at_place("damaged header", [&] {
+    Value header = parse_json(text);
+    const Value metadata = header.take("__metadata__");
+    if (metadata.has("record")) record.fields = parse_json(metadata.get("record").as_string());
+    if (!record.fields.is_object()) throw UsageError("__metadata__.record is not a JSON object");
+    return parse_entries(header);
+  });
+  const auto bytes = static_cast<double>(entries.empty() ? 0 : entries.back().end);
+  check_size("a record", bytes, kMaxRecordBytes);
+  require_memory(bytes, "the record", "write smaller blocks");
+  for (const auto& entry : entries) {
+    record.tensors[entry.name] = read_tensor(input, entry.dtype, entry.shape);
+  }
+  return record;
+}
+
+void write_binary(OutputFile& output, const Record& record) {
+  check_size("a record", static_cast<double>(record.tensor_bytes()), kMaxRecordBytes);
+  // Wide types first, so that every tensor is aligned for readers that map the file.
+  std::vector<const TensorMap::value_type*> order;
+  for (const auto& entry : record.tensors) order.push_back(&entry);
+  std::ranges::stable_sort(order, {}, [](auto* entry) { return -size_of(entry->second.dtype()); });
+
+  Value header = Value::object(
+      {{"__metadata__", Value::object({{"format", "pt"}, {"record", to_json(record.fields)}})}});
+  Index offset = 0;
+  for (const auto* entry : order) {
+    const auto& [name, tensor] = *entry;
+    if (name == "__metadata__") throw UsageError("a tensor cannot be named __metadata__");
+    header.set(name, Value::object(
+                         {{"dtype", name_of(tensor.dtype())},
+                          {"shape", Value::array_of(tensor.shape())},
+                          {"data_offsets", Value::Array{offset, offset + tensor.byte_count()}}}));
+    offset += tensor.byte_count();
+  }
+  std::string text = to_json(header);
+  const Index header_bytes = round_up(std::ssize(text), 8);
+  check_size("a header", static_cast<double>(header_bytes), kMaxHeaderBytes);
+  text.resize(header_bytes, ' ');
+  output.write(std::as_bytes(std::span(&header_bytes, 1)));
+  output.write(text);
+  for (const auto* entry : order) output.write(entry->second.bytes());
+}
+
+}  // namespace iclab

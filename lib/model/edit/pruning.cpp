@@ -1,0 +1,98 @@
+#include "model/edit/pruning.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "model/edit/pasting.h"
+#include "model/selectors.h"
+#include "nn/network.h"
+
+namespace iclab {
+namespace {
+
+// Of a tensor seen as [outer, heads, rest], the listed heads.
+Tensor with_heads(const Tensor& tensor, std::size_t axis, Index heads,
+                  const std::set<Index>& kept) {
+  Shape shape = tensor.shape();
+  const Index outer = axis == 0 ? 1 : shape[0];
+  const Index piece = tensor.byte_count() / outer / heads;
+  shape[axis] = shape[axis] / heads * std::ssize(kept);
+  Tensor result(tensor.dtype(), shape);
+  std::byte* next = result.bytes().data();
+  for (Index i = 0; i < outer; ++i) {
+    for (const Index head : kept)
+      next = std::copy_n(&tensor.bytes()[(i * heads + head) * piece], piece, next);
+  }
+  return result;
+}
+
+// Gives every tied layer weights of its own, since a head is pruned in one layer only.
+void untie(Model& model) {
+  for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
+    const auto owner = std::exchange(model.spec.blocks[layer].tied_to, std::nullopt);
+    if (!owner) continue;
+    copy_layer_weights(model.weights, *owner, model.weights, layer);
+    model.options.set("tie-layers", false);
+  }
+}
+
+void keep_heads(Model& model, Index layer, const std::set<Index>& kept) {
+  AttentionSpec& attention = model.spec.blocks[layer].attention;
+  const bool adds_only_heads =
+      !attention.bias && (attention.wiring == Wiring::skip || attention.wiring == Wiring::pre_norm);
+  if (kept.empty() && !adds_only_heads) {
+    throw UsageError(
+        "layer {} must keep a head, since its attention has a bias, a norm after it, or no skip",
+        layer);
+  }
+  if (attention.modified.augment) {
+    throw UsageError(
+        "the heads of layer {} share an augmentation, so none can be removed; prune before "
+        "augmenting, or use eval-risk --mask-head",
+        layer);
+  }
+  const std::string prefix = block_prefix(layer) + "attn.";
+  for (auto& [name, tensor] : model.weights) {
+    if (!name.starts_with(prefix) || name.ends_with(".o.bias") || name.ends_with(".features"))
+      continue;
+    tensor = with_heads(tensor, name.ends_with(".o.weight") ? 1 : 0, attention.heads, kept);
+  }
+  attention.heads = std::ssize(kept);
+}
+
+}  // namespace
+
+void drop_unused_weights(Model& model) {
+  const Network network(model.spec);
+  const Names used = names_in(network.parameters().all());
+  std::erase_if(model.weights,
+                [&](const auto& entry) { return std::ranges::count(used, entry.first) == 0; });
+}
+
+void prune_heads(Model& model, const Names& keep, const Names& prune) {
+  std::map<Index, std::set<Index>> kept;
+  for (const auto& text : keep) {
+    const HeadId id = at_place("--keep", [&] { return parse_head(model.spec, text); });
+    kept[id.layer].insert(id.head);
+  }
+  for (const auto& text : prune) {
+    const HeadId id = at_place("--prune", [&] { return parse_head(model.spec, text); });
+    if (std::ranges::count(keep, text) > 0) throw UsageError("{} is both kept and pruned", text);
+    const auto [entry, is_new] = kept.try_emplace(id.layer);
+    for (Index head = 0; is_new && head < model.spec.blocks[id.layer].attention.heads; ++head)
+      entry->second.insert(head);
+    entry->second.erase(id.head);
+  }
+  if (kept.empty()) return;
+  untie(model);
+  for (const auto& [layer, heads] : kept) keep_heads(model, layer, heads);
+  drop_unused_weights(model);
+  Value::Array heads;
+  for (const auto& block : model.spec.blocks) heads.emplace_back(block.attention.heads);
+  model.options.set("pruned-to", Value(heads).text());
+}
+
+}  // namespace iclab

@@ -1,0 +1,135 @@
+#include <algorithm>
+
+#include "core/error.h"
+#include "model/import/exchange.h"
+#include "model/import/family.h"
+
+namespace iclab {
+namespace {
+
+Family family_for(const Spec& spec) {
+  if (spec.encoder.layout != Layout::tokens) return garg_family();
+  return spec.encoder.norm ? bert_family() : gpt2_family();
+}
+
+// Without what only training or another kind of model looks at.
+Value computed_part(Spec spec) {
+  spec.init = {};
+  spec.readout.loss_on = {};
+  spec.encoder.frozen = false;
+  spec.encoder.noise = 0;
+  spec.encoder.bias = spec.encoder.bias && spec.encoder.layout != Layout::tokens;
+  spec.encoder.dropout = spec.readout.dropout = 0;
+  for (BlockSpec& block : spec.blocks) {
+    block.tied_to.reset();
+    block.attention.divisor = {};
+    block.attention.dropout = block.attention.pattern_dropout = block.mlp.dropout = 0;
+  }
+  return to_value(spec);
+}
+
+void require_same_part(const Value& ours, const Value& theirs, const std::string& place) {
+  if (ours == theirs) return;
+  const auto inside = [&](const std::string& part) {
+    return place.empty() ? part : place + "." + part;
+  };
+  if (ours.is_object() && theirs.is_object()) {
+    const Value either = Value(ours).fill(theirs);
+    for (const auto& member : either.as_object())
+      require_same_part(ours.get(member.first), theirs.get(member.first), inside(member.first));
+  }
+  for (std::size_t i = 0; ours.is_array() && i < ours.as_array().size(); ++i)
+    require_same_part(ours.as_array()[i], theirs.as_array().at(i), inside(std::to_string(i)));
+  const auto shown = [](const Value& value) { return value.is_null() ? "unset" : value.text(); };
+  throw UsageError("its {} is {}, and theirs would be {}", place, shown(ours), shown(theirs));
+}
+
+// Under their names, without the prefix. A weight that the model lacks is left out.
+TensorMap their_tensors(const Model& model, const WeightLinks& links) {
+  TensorMap tensors;
+  for (const WeightLink& link : links.all()) {
+    std::vector<Tensor> parts;
+    for (const auto& name : link.ours) {
+      if (model.weights.contains(name)) parts.push_back(model.weights.at(name));
+    }
+    if (parts.size() < link.ours.size()) continue;
+    const Tensor whole = Tensor::concatenate(parts);
+    tensors[link.theirs] = link.is_transposed ? transposed(whole) : whole;
+  }
+  return tensors;
+}
+
+// Back to the types that the file had, unless training has made that lose something.
+void restore_types(Checkpoint& checkpoint, const Value& types, Precision precision) {
+  TensorMap restored = checkpoint.tensors;
+  for (auto& [key, tensor] : restored) {
+    if (!types.has(key)) continue;
+    const auto dtype = from_name<DType>(types.get(key).text());
+    const Tensor single = tensor.converted(DType::f32);
+    const auto narrow = dtype == DType::f32 ? single : single.narrowed(dtype);
+    if (narrow && single.converted(tensor.dtype()) == tensor) {
+      tensor = *narrow;
+      continue;
+    }
+    checkpoint.config.take("torch_dtype");
+    checkpoint.config.set("dtype", precision == Precision::f32 ? "float32" : "float64");
+    return;
+  }
+  checkpoint.tensors = restored;
+}
+
+// An imported model keeps its labels' names until it is given another head.
+void name_labels(Value& config, const Model& model) {
+  const ReadoutSpec& readout = model.spec.readout;
+  const bool is_classifier = readout.kind == Readout::linear &&
+                             config.get("architectures").text().ends_with("Classification");
+  const bool keeps_names = !model.options.has("new-head") &&
+                           std::ssize(config.get("id2label").as_object()) == readout.outputs;
+  if (!is_classifier || keeps_names) return;
+  const Value& words = model.task.get("labels");
+  const bool has_words = words.is_array() && std::ssize(words.as_array()) == readout.outputs;
+  Value::Object names;
+  Value::Object numbers;
+  for (Index i = 0; i < readout.outputs; ++i) {
+    const std::string name = has_words ? words.as_array()[i].text() : fmt::format("LABEL_{}", i);
+    names[std::to_string(i)] = name;
+    numbers[name] = i;
+  }
+  for (const char* stale : {"num_labels", "_num_labels", "problem_type"}) config.take(stale);
+  config.set("id2label", names).set("label2id", numbers);
+}
+
+// An export is right if importing it would give the same architecture.
+Checkpoint checkpoint_of(const Model& model, const Family& family) {
+  const Spec& spec = model.spec;
+  if (spec.blocks.empty() || spec.blocks[0].attention.heads == 0 || spec.blocks[0].mlp.hidden == 0)
+    throw UsageError("their layers all have attention and an MLP");
+  if (spec.encoder.positions != Positions::learned) throw UsageError("their positions are learned");
+  const WeightLinks links = family.links_of(spec);
+  Checkpoint bare{Value::object().merge(model.imported.get("config")).merge(family.config_of(spec)),
+                  their_tensors(model, links)};
+  name_labels(bare.config, model);
+  require_same_part(computed_part(spec), computed_part(family.spec_of(bare)), "");
+  restore_types(bare, model.imported.get("dtypes"), model.precision);
+
+  Value naming = model.imported;
+  if (!naming.has("prefix") || !std::ranges::all_of(links.all(), &WeightLink::is_in_body))
+    naming.set("prefix", family.prefix);
+  Checkpoint checkpoint{bare.config, {}, vocabulary_files_in(model.files)};
+  for (const WeightLink& link : links.all())
+    checkpoint.tensors[key_in_file(link, naming)] = bare.tensors.at(link.theirs);
+  return checkpoint;
+}
+
+}  // namespace
+
+void export_model(const Model& model, const std::string& folder) {
+  require_free_folder(folder);
+  const Family family = family_for(model.spec);
+  const std::string failure =
+      fmt::format("{}: transformers has no such model, so keep it as it is; to be {}", model.origin,
+                  family.name == "bert" ? "a BERT" : "a GPT-2");
+  write_checkpoint(at_place(failure, [&] { return checkpoint_of(model, family); }), folder);
+}
+
+}  // namespace iclab

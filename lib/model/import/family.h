@@ -1,0 +1,56 @@
+#pragma once
+
+#include "model/import/checkpoint.h"
+#include "nn/spec.h"
+
+namespace iclab {
+
+// One of their tensors: ours, one below the other, and perhaps transposed.
+struct WeightLink {
+  std::string theirs;  // without the family's prefix
+  Names ours;
+  bool is_transposed = false;
+  bool is_in_body = true;  // otherwise it never has the prefix
+};
+
+class WeightLinks {
+ public:
+  void add(const std::string& theirs, const std::string& ours);
+  // A weight and a bias, for each of these maps of ours.
+  void add_linear(const std::string& theirs, const Names& ours, bool is_transposed = false);
+  void add_norm(const std::string& theirs, const std::string& ours);
+  void add_outside_body(const std::string& theirs, const std::string& ours, bool bias);
+
+  const std::vector<WeightLink>& all() const { return links_; }
+
+ private:
+  std::vector<WeightLink> links_;
+};
+
+// An architecture of another project, in both directions. One file each.
+struct Family {
+  std::string name;
+  std::string prefix;  // of the body's keys, where there is a head
+  Names skipped;       // globs for keys without the prefix that we have no use for
+  Spec (*spec_of)(const Checkpoint& without_prefixes);
+  Value (*config_of)(const Spec& spec);  // of one that has at least a layer
+  WeightLinks (*links_of)(const Spec& spec);
+};
+
+Family bert_family();
+Family gpt2_family();
+Family garg_family();
+
+// What the families share.
+
+// Softmax attention with biases and an MLP, each wired alike.
+BlockSpec standard_block(Index width, Index heads, Index hidden, Mask mask, Wiring wiring);
+Activation activation_named(const Value& name, Activation fallback);
+std::string their_name_of(Activation activation);
+// A map to `outputs` classes, or to one number.
+void set_classifier(ReadoutSpec& readout, Index outputs, bool bias);
+// The key as the file had it, by a model's `imported` field.
+std::string key_in_file(const WeightLink& link, const Value& imported);
+Tensor transposed(const Tensor& matrix);
+
+}  // namespace iclab

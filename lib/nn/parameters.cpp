@@ -1,0 +1,140 @@
+#include "nn/parameters.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace iclab {
+namespace {
+
+// Every parameter starts on a cache line.
+constexpr Index kOffsetMultiple = kAlignment / sizeof(float);
+
+}  // namespace
+
+bool Parameter::is_trained(Index element) const {
+  if (entries == PqEntries::dense) return true;
+  const Index side = shape.back();
+  const bool input_row = element / side % side < side - label_dim;
+  const bool input_column = element % side < side - label_dim;
+  if (entries == PqEntries::block) return input_row && input_column;
+  return role == Role::p ? !input_row : input_column;
+}
+
+double Parameter::fixed_value(Index element) const {
+  const Index side = shape.back();
+  const bool on_diagonal = element / side % side == element % side;
+  return entries == PqEntries::block && role == Role::p && on_diagonal ? 1 : 0;
+}
+
+const Tensor& tensor_of(const Parameter& parameter, const TensorMap& tensors,
+                        const std::string& prefix) {
+  const auto found = tensors.find(prefix + parameter.name);
+  if (found == tensors.end())
+    throw UsageError("the tensor {}{} is missing", prefix, parameter.name);
+  if (found->second.shape() == parameter.shape) return found->second;
+  throw UsageError("the tensor {} is {}, but the architecture needs {}", found->first,
+                   shape_text(found->second.shape()), shape_text(parameter.shape));
+}
+
+Index ParameterTable::add(Parameter parameter) {
+  if (const auto known = numbers_.find(parameter.name); known != numbers_.end()) {
+    const Shape& shape = parameters_[known->second].shape;
+    if (shape == parameter.shape) return known->second;
+    throw UsageError("tied layers disagree on {}: {} and {}", parameter.name, shape_text(shape),
+                     shape_text(parameter.shape));
+  }
+  require_memory(
+      sizeof(float) * (static_cast<double>(buffer_size_) + element_count(parameter.shape)),
+      "the model, even up to " + parameter.name + ",", "make it smaller");
+  parameter.offset = buffer_size_;
+  buffer_size_ += round_up(parameter.size(), kOffsetMultiple);
+  numbers_[parameter.name] = std::ssize(parameters_);
+  parameters_.push_back(std::move(parameter));
+  return std::ssize(parameters_) - 1;
+}
+
+Index ParameterTable::element_total() const {
+  Index total = 0;
+  for (const auto& parameter : parameters_) total += parameter.size();
+  return total;
+}
+
+void ParameterTable::freeze(const std::string& glob) {
+  const auto fail_unmatched = [&](const std::string& pattern) {
+    throw UsageError("{} matches no parameter; they are: {}", excerpt(pattern),
+                     join(names_in(parameters_)));
+  };
+  // A misspelt exception would freeze what was meant to be trained.
+  const bool has_exceptions =
+      glob.starts_with("!(") && glob.find_first_of("()", 2) == glob.size() - 1;
+  for (const auto& exception :
+       has_exceptions ? split(glob.substr(2, glob.size() - 3), '|') : Names{}) {
+    if (std::ranges::none_of(parameters_,
+                             [&](const Parameter& p) { return matches_glob(exception, p.name); }))
+      fail_unmatched(exception);
+  }
+  bool matched = false;
+  for (auto& parameter : parameters_) {
+    if (matches_glob(glob, parameter.name)) matched = parameter.frozen = true;
+  }
+  if (!matched) fail_unmatched(glob);
+}
+
+std::vector<Stretch> ParameterTable::trained_stretches(Index longest) const {
+  std::vector<Stretch> stretches;
+  const auto append = [&](Index offset, Index size) {
+    for (const Index end = offset + size; offset < end;) {
+      const bool goes_on = !stretches.empty() && stretches.back().size < longest &&
+                           stretches.back().offset + stretches.back().size == offset;
+      if (!goes_on) stretches.push_back({offset, 0});
+      const Index taken = std::min(end - offset, longest - stretches.back().size);
+      stretches.back().size += taken;
+      offset += taken;
+    }
+  };
+  for (const auto& parameter : parameters_) {
+    if (parameter.frozen) continue;
+    if (parameter.entries == PqEntries::dense) {
+      append(parameter.offset, round_up(parameter.size(), kOffsetMultiple));  // padding stays 0
+      continue;
+    }
+    for (Index i = 0; i < parameter.size(); ++i) {
+      if (parameter.is_trained(i)) append(parameter.offset + i, 1);
+    }
+  }
+  return stretches;
+}
+
+template <class T>
+AlignedVector<T> ParameterTable::to_buffer(const TensorMap& tensors,
+                                           const std::string& prefix) const {
+  AlignedVector<T> buffer(buffer_size_);
+  for (const auto& parameter : parameters_) {
+    const Tensor typed = tensor_of(parameter, tensors, prefix).converted(kDTypeOf<T>);
+    std::ranges::copy(typed.values<T>(), buffer.begin() + parameter.offset);
+  }
+  return buffer;
+}
+
+template <class T>
+TensorMap ParameterTable::to_tensors(const AlignedVector<T>& buffer,
+                                     const std::string& prefix) const {
+  TensorMap tensors;
+  for (const auto& parameter : parameters_) {
+    tensors[prefix + parameter.name] =
+        Tensor::view_of(kDTypeOf<T>, parameter.shape, &buffer[parameter.offset]);
+  }
+  return tensors;
+}
+
+template AlignedVector<float> ParameterTable::to_buffer(const TensorMap&, const std::string&) const;
+template AlignedVector<double> ParameterTable::to_buffer(const TensorMap&,
+                                                         const std::string&) const;
+template TensorMap ParameterTable::to_tensors(const AlignedVector<float>&,
+                                              const std::string&) const;
+template TensorMap ParameterTable::to_tensors(const AlignedVector<double>&,
+                                              const std::string&) const;
+
+}  // namespace iclab

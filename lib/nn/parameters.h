@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/memory.h"
+#include "core/tensor.h"
+#include "nn/spec.h"
+
+namespace iclab {
+
+// What a parameter is for, which decides how it starts.
+enum class Role {
+  embedding,
+  frozen_embedding,
+  positions,
+  read_in,
+  weight,
+  output,
+  read_out,
+  bias,
+  gain,
+  shift,
+  zero,
+  directions,
+  p,
+  q
+};
+
+struct Parameter {
+  std::string name;
+  Shape shape;
+  Role role = Role::weight;
+  Index fan_in = 1;
+  PqEntries entries = PqEntries::dense;  // for P and Q
+  Index label_dim = 1;                   // likewise
+  Index offset = 0;                      // in the flat buffer
+  bool frozen = false;
+
+  Index size() const { return static_cast<Index>(element_count(shape)); }
+  bool is_trained(Index element) const;
+  // The value of an entry of P or Q that is not trained.
+  double fixed_value(Index element) const;
+};
+
+// The tensor `prefix` + name, or an error if it is missing or has another shape.
+const Tensor& tensor_of(const Parameter& parameter, const TensorMap& tensors,
+                        const std::string& prefix = "");
+
+// A stretch of the flat buffer.
+struct Stretch {
+  Index offset;
+  Index size;
+};
+
+// The parameters of a network, laid out in one flat buffer. Gradients and the optimiser's moments
+// use the same layout.
+class ParameterTable {
+ public:
+  // Returns its number. Tied blocks add the same name again and get the same number.
+  Index add(Parameter parameter);
+
+  const std::vector<Parameter>& all() const { return parameters_; }
+  const Parameter& operator[](Index number) const { return parameters_[number]; }
+  Index buffer_size() const { return buffer_size_; }
+  Index element_total() const;  // without padding
+
+  // A pattern that matches nothing is an error that lists the names.
+  void freeze(const std::string& glob);
+  // What an optimiser may change, in pieces of at most `longest`.
+  std::vector<Stretch> trained_stretches(Index longest) const;
+
+  // The tensors named `prefix` + name, whose shapes are checked.
+  template <class T>
+  AlignedVector<T> to_buffer(const TensorMap& tensors, const std::string& prefix = "") const;
+  // Views, since a copy of a large model's three buffers would take a gigabyte.
+  template <class T>
+  TensorMap to_tensors(const AlignedVector<T>& buffer, const std::string& prefix = "") const;
+
+ private:
+  std::vector<Parameter> parameters_;
+  std::map<std::string, Index> numbers_;
+  Index buffer_size_ = 0;
+};
+
+}  // namespace iclab

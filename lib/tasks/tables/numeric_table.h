@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+
+#include "io/csv/csv.h"
+#include "tasks/tables/row_split.h"
+#include "tasks/tables/table_options.h"
+
+namespace iclab {
+
+// The columns of a CSV file that a task uses, as numbers. It keeps the text and where each row
+// starts, and reads a row when it is asked for: numbers can take several times the room of text.
+class NumericTable {
+ public:
+  // `text` is UTF-8. Every cell is checked here.
+  NumericTable(std::string text, const std::string& file_name, const TableOptions& options);
+  NumericTable(const NumericTable&) = delete;
+  NumericTable& operator=(const NumericTable&) = delete;
+
+  Index rows() const { return std::ssize(offsets_); }
+  Index text_bytes() const { return std::ssize(text_); }
+  // The inputs, and then the target.
+  const std::vector<TableColumn>& columns() const { return columns_; }
+  // What was left out, filled in or taken as categories, for warnings.
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  // A value for each column, NaN where it is missing. `cells` is room to work in.
+  void read_row(Index row, std::vector<std::string>& cells, std::span<double> values) const;
+  // Identical rows stay on one side. It can be asked only once.
+  RowSplit split(Index world_seed);
+
+ private:
+  std::vector<ColumnSurvey> survey(const TableOptions& options);
+  void check_rows(OnMissing on_missing);
+  void read_at(Index offset, std::vector<std::string>& cells, std::span<double> values) const;
+
+  std::string text_;
+  std::string name_;
+  CellRules rules_;
+  CsvReader reader_;
+  std::vector<TableColumn> columns_;
+  std::vector<Index> offsets_;
+  std::vector<std::size_t> hashes_;  // of each row's values, until the split
+  Index unlabelled_ = 0;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace iclab

@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/text.h"
+#include "io/files/input_file.h"
+#include "io/files/text_encoding.h"
+#include "tasks/tables/table_features.h"
+#include "tasks/task.h"
+
+namespace iclab {
+namespace {
+
+// Where each number of a point comes from. Padding counts as columns of zeros after the others.
+struct Arrangement {
+  Arrangement(Index dim, Index class_count)
+      : columns(dim), signs(dim + 1, 1), classes(class_count) {
+    std::iota(columns.begin(), columns.end(), 0);
+    std::iota(classes.begin(), classes.end(), 0);
+  }
+
+  void scramble(Random random) {
+    random.shuffle(std::span(columns));
+    std::ranges::generate(signs, [&] { return random.sign(); });
+    random.shuffle(std::span(classes));
+  }
+
+  std::vector<Index> columns;
+  std::vector<float> signs;    // the last is the label's
+  std::vector<float> classes;  // the label of each
+};
+
+// Prompts of rows from a CSV file, drawn without replacement from one side of a fixed split.
+class Table : public Task {
+  void declare(Options& options) override {
+    options.add("data", path_, "the CSV file, if it is not named after the task or has moved");
+    reading_.declare_columns(options);
+    options.add("examples", examples_, kSizeOrZero, "labelled points in a prompt");
+    options.add("queries", queries_, kSize, "points after them, whose labels no model sees");
+    options.add("scramble", scramble_,
+                "in each prompt, permute the columns and any classes, and flip the signs of the "
+                "columns and the label");
+    options.add("dim", padded_dim_, kSize, "pad the inputs with zeros to this many numbers");
+    options.add("label-sd", label_sd_, {1e-6, 1e6},
+                "the standard deviation that a numeric label is given; unset, 1");
+    reading_.declare_reading(options);
+  }
+
+  void prepare(Index world_seed, const Value& facts) override {
+    table_.emplace(read_file(facts), path_, reading_);
+    split_ = table_->split(world_seed);
+    features_.emplace(*table_, split_.train);
+    reading_.target = table_->columns().back().name;
+    if (features_->label_sd() == 0) {
+      throw UsageError("{}: the target {} is the same in all training rows", path_,
+                       excerpt(reading_.target));
+    }
+    if (features_->dim() > dim()) {
+      throw UsageError(
+          "{}: its columns make {} inputs, more than the {} of --dim or the model; leave some out "
+          "with --ignore: {}",
+          path_, features_->dim(), dim(), input_names());
+    }
+    // Whoever made the prompts or the model has had these warnings.
+    for (const auto& note : table_->notes()) {
+      if (!facts.has("hash")) warn(path_ + ": " + note);
+    }
+    if (path_ != "-") path_ = std::filesystem::absolute(path_).lexically_normal();
+  }
+
+  std::string read_file(const Value& facts) {
+    if (path_.empty()) throw UsageError("name the file: gen-task table FILE --target COLUMN");
+    std::error_code ignored;
+    if (facts.has("hash") && (path_ == "-" || !std::filesystem::exists(path_, ignored))) {
+      throw UsageError("the table {} has gone; say where it is now with --data FILE", path_);
+    }
+    std::string bytes = InputFile(path_).read_all();
+    hash_ = Hash().add(bytes).digest();
+    if (facts.has("hash") && facts.get("hash") != hash_) {
+      throw UsageError(
+          "the table {} has changed since these prompts or this model were made, so its "
+          "test rows would differ; name the original with --data FILE",
+          path_);
+    }
+    return at_place(path_, [&] { return file_as_utf8(std::move(bytes)); });
+  }
+
+  std::string input_names() const {
+    std::vector<std::string> names;
+    for (const TableColumn& column : table_->columns()) {
+      const auto count = column.categories.size();
+      names.push_back(count > 2 ? fmt::format("{} ({})", column.name, count) : column.name);
+    }
+    names.pop_back();
+    return join(names);
+  }
+
+  Index dim() const { return padded_dim_.value_or(features_->dim()); }
+  Index classes() const { return std::ssize(features_->class_shares()); }
+
+  // `target-sd` is what a label of 1 stands for. Scrambled classes are equally likely.
+  Value facts() const override {
+    const auto only_if = [](bool applies, const Value& value) { return applies ? value : Value(); };
+    return Value::object(
+        {{"hash", hash_},
+         {"target-mean", only_if(classes() == 0, features_->label_mean())},
+         {"target-sd", only_if(classes() == 0, features_->label_sd() / label_sd_.value_or(1))},
+         {"class-names",
+          only_if(classes() > 0, Value::array_of(table_->columns().back().categories))},
+         {"class-shares",
+          only_if(classes() > 0 && !scramble_, Value::array_of(features_->class_shares()))}});
+  }
+
+  double bytes_per_prompt() const override {
+    return static_cast<double>(Index{sizeof(float)} * (examples_ + queries_) * (dim() + 1));
+  }
+
+  void write_point(const float* row, const Arrangement& order, float* x, float* y) const {
+    const Index width = features_->dim();
+    for (Index c = 0; c < std::ssize(order.columns); ++c)
+      x[c] = order.columns[c] < width ? order.signs[c] * row[order.columns[c]] : 0;
+    *y = classes() > 0
+             ? order.classes[static_cast<Index>(row[width])]
+             : order.signs.back() * row[width] * static_cast<float>(label_sd_.value_or(1));
+  }
+
+  Record draw(const Draw& draw) const override {
+    const Index points = examples_ + queries_;
+    const auto& side = draw.split == Split::train ? split_.train : split_.test;
+    if (points > std::ssize(side)) {
+      throw UsageError("{}: a prompt needs {} rows and the {} side has {}; lower --examples", path_,
+                       points, name_of(draw.split), side.size());
+    }
+    Record record{Value::object({{"queries", queries_}}),
+                  {{"x", Tensor(DType::f32, {draw.count, points, dim()})},
+                   {"y", Tensor(DType::f32, {draw.count, points})}}};
+    float* x = record.tensors["x"].values<float>().data();
+    float* y = record.tensors["y"].values<float>().data();
+    std::vector<Index> rows(points);
+    std::vector<float> label_signs;
+    std::vector<float> class_labels;
+    TableFeatures::Scratch scratch;
+    for (Index i = 0; i < draw.count; ++i) {
+      Random(draw.streams(Purpose::choices), i).draw_distinct(std::ssize(side), rows);
+      Arrangement order(dim(), classes());
+      if (scramble_) order.scramble(Random(draw.streams(Purpose::scramble), i));
+      label_signs.push_back(order.signs.back());
+      class_labels.insert(class_labels.end(), order.classes.begin(), order.classes.end());
+      for (const Index r : rows)
+        write_point(features_->row(side[r], scratch), order, std::exchange(x, x + dim()), y++);
+    }
+    if (classes() > 0) record.fields.set("classes", classes());
+    if (scramble_ && classes() > 0)
+      record.tensors["class_labels"] = Tensor::of({draw.count, classes()}, class_labels);
+    if (scramble_ && classes() == 0)
+      record.tensors["label_sign"] = Tensor::of({draw.count}, label_signs);
+    return record;
+  }
+
+  std::string path_;
+  TableOptions reading_;
+  Index examples_ = 32;
+  Index queries_ = 1;
+  bool scramble_ = false;
+  std::optional<Index> padded_dim_;
+  std::optional<double> label_sd_;
+
+  std::string hash_;
+  std::optional<NumericTable> table_;
+  RowSplit split_;
+  std::optional<TableFeatures> features_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> make_table() { return std::make_unique<Table>(); }
+
+}  // namespace iclab

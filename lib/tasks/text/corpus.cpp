@@ -1,0 +1,137 @@
+#include "tasks/text/corpus.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/error.h"
+#include "io/files/input_file.h"
+#include "io/files/text_encoding.h"
+
+namespace iclab {
+
+void Corpus::declare_corpus(Options& options, const std::string& data_help) {
+  options.add("data", data_, data_help);
+  options.add("vocabulary", vocabulary_, "an imported model, or a Hugging Face folder")
+      .shown_as("MODEL");
+  options.add("length", length_, kSize, "the most tokens in a prompt; longer texts lose their end");
+}
+
+std::string Corpus::read_text_file(const std::string& path) {
+  std::string text = InputFile(path).read_all();
+  hash_.add(text);
+  return at_place(path, [&] { return file_as_utf8(std::move(text)); });
+}
+
+void Corpus::prepare(Index world_seed, const Value& facts) {
+  if (data_.empty()) throw UsageError("name the texts with --data");
+  if (vocabulary_.empty())
+    throw UsageError("give --vocabulary: an imported model, or a Hugging Face folder");
+  std::error_code ignored;
+  if (facts.has("hash") && (data_ == "-" || !std::filesystem::exists(data_, ignored)))
+    throw UsageError("{} has gone; say where it is now with --data", data_);
+  if (facts.has("hash") && !std::filesystem::exists(vocabulary_, ignored)) {
+    throw UsageError("{} has gone; draw the prompts with gen-task --like MODEL --vocabulary MODEL",
+                     vocabulary_);
+  }
+  const VocabularyFiles files = load_vocabulary_files(vocabulary_);
+  const Tokenizer tokenizer = at_place(vocabulary_, [&] { return Tokenizer(files); });
+  vocabulary_hash_ = tokenizer.digest();
+  fields_.set("vocab", tokenizer.size());
+  read(world_seed, tokenizer);
+
+  const auto require_same = [&](const char* key, const std::string& now, const std::string& path) {
+    if (!facts.has(key) || facts.get(key) == now) return;
+    throw UsageError("{} is not what these prompts or this model were made from; name the original",
+                     path);
+  };
+  require_same("hash", hash_.digest(), data_);
+  require_same("vocabulary-hash", vocabulary_hash_, vocabulary_);
+  if (longest_ == 0) throw UsageError("{}: holds no text", data_);
+  if (cut_ > 0) notes_.push_back(fmt::format("{} texts were cut to --length {}", cut_, *length_));
+  if (facts.has("hash")) notes_.clear();  // whoever made the prompts or the model has had them
+  for (const auto& note : notes_) warn(data_ + ": " + note);
+  for (std::string* path : {&data_, &vocabulary_}) {
+    if (*path != "-") *path = std::filesystem::absolute(*path).lexically_normal();
+  }
+}
+
+void Corpus::add(const Text& text, Split split, const Tokenizer& tokenizer) {
+  if (text.first.empty() || (text.second && text.second->empty()))
+    throw UsageError("{}: a text is empty; fill it in or remove the row", text.place);
+  Encoding encoding = at_place(text.place, [&] {
+    return tokenizer.encode(text.first, text.second, length_.value_or(kMaxCount));
+  });
+  longest_ = std::max(longest_, std::ssize(encoding.ids));
+  cut_ += encoding.is_cut ? 1 : 0;
+  has_types_ = has_types_ || (text.second && tokenizer.frames());
+  items_[static_cast<int>(split)].push_back({std::move(encoding), text.label});
+}
+
+Value Corpus::facts() const {
+  return Value::object({{"hash", hash_.digest()},
+                        {"vocabulary-hash", vocabulary_hash_},
+                        {"train-prompts", std::ssize(items_of(Split::train))},
+                        {"test-prompts", std::ssize(items_of(Split::test))}});
+}
+
+double Corpus::bytes_per_prompt() const {
+  return static_cast<double>(3 * Index{sizeof(TokenId)} * longest_);
+}
+
+// Every block is padded to the longest text of the task, so a prompt does not depend on its block.
+Record Corpus::draw(const Draw& draw) const {
+  const auto& items = items_of(draw.split);
+  if (draw.first + draw.count > std::ssize(items)) {
+    throw UsageError("{}: the {} split has {} prompts; {}", data_, name_of(draw.split),
+                     items.size(),
+                     items.empty() ? "see --test-share" : "give a --count within that");
+  }
+  const Shape shape{draw.count, longest_};
+  TokenIds tokens(draw.count * longest_);
+  TokenIds types(tokens.size());
+  TokenIds targets(tokens.size(), -1);
+  TokenIds lengths;
+  std::vector<double> labels;
+  for (Index i = 0; i < draw.count; ++i) {
+    const auto& [encoding, label] = items[draw.first + i];
+    const Index length = lengths.emplace_back(static_cast<TokenId>(encoding.ids.size()));
+    const Index row = i * longest_;
+    labels.push_back(label);
+    std::ranges::copy(encoding.ids, tokens.begin() + row);
+    std::fill(types.begin() + row + encoding.second, types.begin() + row + length, 1);
+    for (Index t = 0; t + 1 < length; ++t) {
+      if (targets_ == Targets::next_tokens || (targets_ == Targets::last_token && t + 2 == length))
+        targets[row + t] = encoding.ids[t + 1];
+    }
+  }
+  Record record{
+      fields_,
+      {{"tokens", Tensor::of(shape, tokens)}, {"lengths", Tensor::of({draw.count}, lengths)}}};
+  if (has_types_) record.tensors["token_types"] = Tensor::of(shape, types);
+  if (targets_ == Targets::label) {
+    record.tensors["label"] = Tensor::of({draw.count}, labels);
+  } else {
+    record.tensors["targets"] = Tensor::of(shape, targets);
+  }
+  return record;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(end);
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+  }
+  return lines;
+}
+
+std::optional<Index> prompts_left_in(const Value& description) {
+  const Value& size = description.get(description.get("split").text() + "-prompts");
+  if (!size.is_integer()) return std::nullopt;
+  // At least one, so that asking past the end is the task's error and not an empty output.
+  return std::max<Index>(1, size.as_integer() - description.at("first").as_integer());
+}
+
+}  // namespace iclab
