@@ -28,6 +28,7 @@ iclab_layer(math hwy::hwy Eigen3::Eigen)
 set_source_files_properties(math/simd/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS $<$<BOOL:${ICLAB_SANITIZE}>:-O1>)
 iclab_layer(io nlohmann_json::nlohmann_json ${UTF8PROC_LIBRARY})
+iclab_layer(backend)
 iclab_layer(autodiff)
 iclab_layer(nn)
 iclab_layer(tokenizer ${UTF8PROC_LIBRARY})

@@ -2,7 +2,7 @@ find_package(doctest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp autodiff/*.cpp */*_test.cpp)
 add_executable(unit-tests ${sources})
 set_target_properties(unit-tests PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source ${sources})

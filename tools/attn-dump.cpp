@@ -12,7 +12,8 @@ int main(int argc, char** argv) {
       .writes = "`attention` rows, by default the mean pattern of every head; tensors with --hook",
       .example =
           "gen-model pre-gd --dim 4 --steps 1 | attn-dump --held-out --layer 0 --coordinates",
-      .options = Options::of(options)};
+      .options = Options::of(options),
+      .runs_models = true};
 
   return run_command("attn-dump", std::move(command), argc, argv, [&](const Invocation& call) {
     return analyse(call, "attn-dump",

@@ -49,7 +49,8 @@ int main(int argc, char** argv) {
       .reads = "what the claim needs, unless files are named; - names stdin",
       .writes = "`check` rows",
       .example = "gen-model pre-gd | bound-check construction --held-out --strict",
-      .sections = {claim_section()}};
+      .sections = {claim_section()},
+      .runs_models = true};
   command.options.add("strict", strict, "exit with 1 if a check is violated");
 
   return run_command("bound-check", std::move(command), argc, argv, [&](const Invocation& call) {

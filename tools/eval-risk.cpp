@@ -14,7 +14,8 @@ int main(int argc, char** argv) {
                       "gen-task linear-regression --noise 0.5 | train --arch lsa --steps 1000 |\n"
                       "eval-risk --held-out --baseline ridge --baseline bayes",
                   .options = Options::of(options),
-                  .sections = {baseline_section()}};
+                  .sections = {baseline_section()},
+                  .runs_models = true};
 
   return run_command("eval-risk", std::move(command), argc, argv, [&](const Invocation& call) {
     if (options.list_settings) {

@@ -14,7 +14,8 @@ int main(int argc, char** argv) {
       .example =
           "gen-model pre-gd --dim 4 --steps 2 | probe --held-out --target rhat-x --tokens query",
       .options = Options::of(options),
-      .sections = {baseline_section()}};
+      .sections = {baseline_section()},
+      .runs_models = true};
 
   return run_command("probe", std::move(command), argc, argv, [&](const Invocation& call) {
     return analyse(call, "probe", [&](auto&... context) { run_probes(options, context...); });

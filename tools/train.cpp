@@ -6,7 +6,7 @@
 
 int main(int argc, char** argv) {
   using namespace iclab;
-  std::optional<Preset> preset;
+  std::string preset;
   std::string from;
   bool new_head = false;
   OutputOptions outputs;
@@ -19,8 +19,10 @@ int main(int argc, char** argv) {
           "gen-task linear-regression --dim 5 --examples 20 |\n"
           "train --arch lsa --layers 3 --steps 2000 |\n"
           "eval-risk --held-out --baseline gd:steps=3",
-      .sections = {preset_section(), training_section()}};
-  command.options.add("arch", preset, "the architecture");
+      .sections = {preset_section(), training_section(), mixer_section()},
+      .runs_models = true};
+  command.options.add("arch", preset, "the architecture")
+      .shown_as(join(names_in(preset_table()), "|"));
   command.options.add("from", from, "start from these weights, with a new optimiser")
       .shown_as("MODEL");
   command.options.add(

@@ -260,7 +260,7 @@ class Pairing {
   PromptGatherer gatherer_;
   std::optional<ByTask> streaming_;
   std::optional<PromptSource> source_;
-  Value source_task_;
+  Settings source_task_;
   Index prompts_taken_ = 0;
   Value endless_task_;
   Index endless_taken_ = 0;

@@ -1,72 +1,70 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
-#include <type_traits>
 
 #include "autodiff/tape.h"
 
 // The operations on rows. Each has a file of its own, with forward and backward side by side.
-// Spans must live as long as the tape's pass: take them from its arena.
+// Spans must live as long as the pass: take them from Tape::array.
 namespace iclab {
 
 // x [rows, in] weight' + bias, with weight [out, in] as in PyTorch. The bias may be null.
-template <class T>
-Var<T> linear(Tape<T>& tape, Var<T> x, Var<T> weight, std::type_identity_t<Var<T>> bias);
+Var linear(Tape& tape, Var x, Var weight, Var bias = nullptr);
 
-template <class T>
-Var<T> add(Tape<T>& tape, Var<T> a, Var<T> b);
+Var add(Tape& tape, Var a, Var b);
 
 // factor * x[:, first .. first + count)
-template <class T>
-Var<T> scaled_columns(Tape<T>& tape, Var<T> x, Index first, Index count, T factor);
+Var scaled_columns(Tape& tape, Var x, Index first, Index count, double factor);
+inline Var scaled(Tape& tape, Var x, double factor) {
+  return scaled_columns(tape, x, 0, x->cols, factor);
+}
 
 // Row i of the result is x[rows[i]]. It serves embeddings, positions and selections.
-template <class T>
-Var<T> gather_rows(Tape<T>& tape, Var<T> x, std::span<const Index> rows);
+Var gather_rows(Tape& tape, Var x, std::span<const Index> rows);
 
 // The same for rows that ascend, at no cost if they are all of x.
-template <class T>
-Var<T> kept_rows(Tape<T>& tape, Var<T> x, std::span<const Index> rows) {
+inline Var kept_rows(Tape& tape, Var x, std::span<const Index> rows) {
   return std::ssize(rows) == x->rows ? x : gather_rows(tape, x, rows);
 }
 
-template <class T>
-Var<T> relu(Tape<T>& tape, Var<T> x);
+// The rows of `upper`, and then those of `lower`.
+Var concatenate_rows(Tape& tape, Var upper, Var lower);
 
-// GPT-2 has the first, and BERT the second. If x needs a gradient, its values are used up.
-enum class GeluForm { by_tanh, exact };
-template <class T>
-Var<T> gelu(Tape<T>& tape, Var<T> x, GeluForm form = GeluForm::by_tanh);
+// Under a GELU, an x that needs a gradient has its values overwritten.
+Var activate(Tape& tape, Var x, ActivationKind function);
 
-template <class T>
-Var<T> hyperbolic_tangent(Tape<T>& tape, Var<T> x);
-
-// Rows whose first `cols` entries draw from one stream. Their other entries are padding.
-struct DropoutPart {
-  Index first_row;
-  Index rows;
-  Index cols;
-  RandomStreams stream;
-};
 // Each entry becomes 0 with probability `rate`, or else is divided by 1 - rate. The parts cover x.
-template <class T>
-Var<T> dropout(Tape<T>& tape, Var<T> x, std::span<const DropoutPart> parts, double rate);
+Var dropout(Tape& tape, Var x, std::span<const RandomRows> parts, double rate);
 
-template <class T>
-Var<T> layer_norm(Tape<T>& tape, Var<T> x, Var<T> gain, Var<T> bias, T eps);
+// A constant of N(0, sd^2) draws. The parts cover it, and all have its columns.
+Var random_normals(Tape& tape, std::span<const RandomRows> parts, double sd);
 
-// The sum over rows of weight[row] * the mean over columns of (prediction - target)^2.
-template <class T>
-Var<T> squared_error(Tape<T>& tape, Var<T> prediction, const T* targets, const T* weights);
+// gain and bias: [1, cols]
+Var layer_norm(Tape& tape, Var x, Var gain, Var bias, double eps);
 
-// The sum over rows of weight[row] * -log softmax(logits)[target[row]].
-template <class T>
-Var<T> cross_entropy(Tape<T>& tape, Var<T> logits, const T* targets, const T* weights);
+// op::Loss has the formulas. The targets and the weights [rows, 1] get no gradient.
+Var loss(Tape& tape, Loss kind, Var outputs, Var targets, Var weights);
 
-// Compiles a function template for both number types, from the signature it was declared with.
-#define ICLAB_FOR_BOTH_TYPES(function)                \
-  template decltype(function<float>) function<float>; \
-  template decltype(function<double>) function<double>
+// The scalar sum of x * weights, entry by entry. The weights get no gradient.
+Var weighted_sum(Tape& tape, Var x, Var weights);
+
+// Ablating, patching and steering: in these runs of entries, x is replaced by scale * source, or
+// has that added. A null source is zeros. Gradients go on through whatever is left of x.
+enum class EditMode { replace, add };
+struct EntryEdit {
+  std::span<const EntryRun> runs;
+  Var source = nullptr;  // a constant
+  double scale = 1;
+  EditMode mode = EditMode::replace;
+};
+Var edit_entries(Tape& tape, Var x, const EntryEdit& edit);
+
+// A copy of x to go on from, and a matrix that holds the gradient at that copy once `backward` has
+// run. This works even where no weight needs a gradient.
+struct Watched {
+  Var value;
+  Var gradient;
+};
+Watched watch(Tape& tape, Var x);
 
 }  // namespace iclab

@@ -1,100 +1,129 @@
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 #include <vector>
 
-#include "autodiff/arena.h"
-#include "core/thread_pool.h"
-#include "math/simd/kernels.h"
+#include "backend/device.h"
 
 namespace iclab {
 
-// A row-major matrix on the tape.
-template <class T>
+// A row-major matrix on the tape. The node is on the host, and its numbers are on the device.
 struct Node {
   Index rows = 0;
   Index cols = 0;
-  T* value = nullptr;
-  T* grad = nullptr;  // null until a gradient arrives
+  Output value{};
+  Output grad{};  // absent until a gradient arrives
   bool needs_grad = false;
 
   Index size() const { return rows * cols; }
-  Strided<T> values() const { return {value, cols}; }
-  Strided<T> grads() const { return {grad, cols}; }
+  MatrixView<Real> values() const { return {value, cols}; }
+  MatrixView<Real> grads() const { return {grad, cols}; }
 };
 
-// Valid until its tape is reset. Null stands for an absent operand.
-template <class T>
-using Var = Node<T>*;
+// Valid until its tape is rewound past it. Null stands for an absent operand.
+using Var = Node*;
 
 // Records coarse operations as they run, and runs their backward halves in reverse. An operation
-// makes its result with `result`, fills it, and gives its backward half to `on_backward`.
-// Nothing is recorded where no input needs a gradient, so scoring and frozen layers cost none.
-template <class T>
+// makes its result with `result`, has the backend fill it, and gives its backward half to
+// `on_backward`. Nothing is recorded where no input needs a gradient, so scoring costs no record.
 class Tape {
  public:
-  void reset();
-  Arena& arena() { return arena_; }
+  Tape(Device& device, Precision precision, ThreadPool* helpers = nullptr)
+      : device_(device), backend_(device.open(precision, helpers)) {}
 
-  // From now on these threads share each large operation. They split its output and never a sum,
-  // so the result is the same for any number of them.
-  void share_with(ThreadPool& pool) { pool_ = &pool; }
-  // Calls work(first, count) for parts that cover `items`, each of about `size` numbers.
-  template <class Work>
-  void in_parts(Index items, Index size, const Work& work) const {
-    constexpr Index kSmallestPart = Index{1} << 16;  // takes longer than waking a thread
-    const Index parts = pool_ ? std::min({pool_->size(), items, items * size / kSmallestPart}) : 1;
-    if (parts <= 1) return work(0, items);
-    pool_->run(parts, [&](Index part, Index /*thread*/) {
-      work(items * part / parts, items * (part + 1) / parts - items * part / parts);
-    });
+  Precision precision() const { return backend_->precision(); }
+  Device& device() const { return device_; }
+  Backend& backend() { return *backend_; }
+  void run(const Operation& operation) { backend_->run(operation); }
+
+  // Rewinding to a mark frees all that was made after it, on the host and on the device.
+  struct Mark {
+    Arena::Mark host, device;
+    std::size_t steps;
+  };
+  Mark mark() const { return {host_.mark(), backend_->mark(), steps_.size()}; }
+  void rewind(const Mark& mark);
+  void reset() { rewind({}); }
+
+  // An uninitialised array on the host, which lives as long as the Vars made beside it.
+  template <class U>
+  std::span<U> array(Index count) {
+    return host_.array<U>(count);
   }
-  // A product that is not a batch, and a sum, shared likewise.
-  void multiply(const Product<T>& product) const;
-  void add_into(Index size, const T* a, const T* b, T* sum) const;
+  // Uninitialised numbers on the device.
+  Output scratch(Index count) { return backend_->scratch(count); }
 
-  // Before an operation reads numbers that may have left the cache.
-  void fetch(const T* numbers, Index count) const {
-    arena_.fetch(numbers, count * Index{sizeof(T)});
+  // Here and in `constant`, the host's array must stay as it is for as long as the result is used.
+  template <class U>
+  DeviceSpan<std::remove_const_t<U>> upload(std::span<U> items) {
+    using Item = std::remove_const_t<U>;
+    return {backend_->upload<Item, Item>(items), std::ssize(items)};
   }
-  void fetch(Var<T> x) const { fetch(x->value, x->size()); }
+  // A matrix of the host's numbers, converted to the tape's precision. It gets no gradient.
+  Var constant(Index rows, Index cols, std::span<const float> numbers);
+  Var constant(Index rows, Index cols, std::span<const double> numbers);
+  Var filled(Index rows, Index cols, double value);
 
-  // Uninitialised.
-  Var<T> result(Index rows, Index cols, std::initializer_list<Var<T>> inputs = {});
-  // A matrix that lives outside the tape. Gradients are added to `grad` unless it is null.
-  Var<T> leaf(Index rows, Index cols, const T* value, T* grad = nullptr);
+  // Calls visit(the numbers of x) with a span of floats or of doubles, which is valid in that call.
+  template <class Visit>
+  decltype(auto) read(Var x, const Visit& visit) {
+    if (precision() == Precision::f32) return visit(backend_->download<float>(x->value, x->size()));
+    return visit(backend_->download<double>(x->value, x->size()));
+  }
+  std::vector<double> download(Var x) {
+    return read(x,
+                [](auto numbers) { return std::vector<double>(numbers.begin(), numbers.end()); });
+  }
+
+  // Uninitialised. It needs a gradient if any input does.
+  Var result(Index rows, Index cols, std::initializer_list<Var> inputs = {});
+  // A matrix that lives outside the tape. Gradients are added to `grad` unless it is absent.
+  Var leaf(Index rows, Index cols, Output value, Output grad = {}) {
+    return host_.copy_of(Node{rows, cols, value, grad, static_cast<bool>(grad)});
+  }
 
   template <class Backward>
-  void on_backward(Var<T> result, const Backward& backward) {
+  void on_backward(Var result, const Backward& backward) {
     if (!result->needs_grad) return;
-    steps_.push_back({result, arena_.copy_of(backward),
+    steps_.push_back({result, host_.copy_of(backward),
                       [](const void* erased) { (*static_cast<const Backward*>(erased))(); }});
   }
 
-  // Sends a gradient of 1 back from a 1 x 1 result.
-  void backward(Var<T> loss);
+  // Sends a gradient of 1 back from any 1 x 1 result.
+  void backward(Var scalar);
 
-  // For backward halves. The gradient of `x` to add to, zero at first.
-  T* grad(Var<T> x);
-  // The same, but uninitialised at first, for a caller that fills it.
-  T* grad_to_fill(Var<T> x);
+  // The rest is for backward halves. The gradient of `x` to add to, which is zero at first.
+  Output grad(Var x);
+  // The gradient of `x` for an operation that can also overwrite, and whether it must add instead.
+  struct GradientTarget {
+    Output buffer;
+    bool accumulates;
+  };
+  GradientTarget grad_target(Var x);
+  void add_to_grad(Var x, Input gradient);
   // Adds the gradient of a result, which is not used again, to that of `x`.
-  void hand_over_grad(Var<T> result, Var<T> x);
-  // Makes `product` add to the gradient of `x`, or fill it if this is the first to arrive.
-  void send_product(Product<T> product, Var<T> x);
+  void hand_over_grad(Var result, Var x);
 
  private:
   struct Step {
-    Var<T> result;
+    Var result;
     const void* closure;
     void (*run)(const void*);
   };
-  T* allocate_grad(Index size);
+  struct SpentGradient {
+    Output buffer;
+    Index size;
+  };
+  template <class Own, class Given>
+  Var constant_as(Index rows, Index cols, std::span<const Given> numbers);
+  Output allocate_grad(Index size);
 
-  Arena arena_;
-  ThreadPool* pool_ = nullptr;
+  Device& device_;
+  std::unique_ptr<Backend> backend_;
+  Arena host_;
   std::vector<Step> steps_;
-  std::vector<std::span<T>> spent_grads_;  // reused while they are still in the cache
+  std::vector<SpentGradient> spent_grads_;  // reused while they are still in the cache
 };
 
 }  // namespace iclab

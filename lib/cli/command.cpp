@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "backend/device.h"
 #include "cli/completion.h"
 #include "cli/flags.h"
 #include "cli/help.h"
@@ -59,7 +60,7 @@ int parse_and_run(const std::string& name, Command& command, int argc, char** ar
                   const std::function<int(const Invocation&)>& work) {
   Invocation invocation;
   Options common;
-  invocation.declare(common, command.takes_tags);
+  invocation.declare(common, command);
   // For the installer, which may give the tool another name.
   if (argc == 3 && argv[1] == std::string_view("--man-page-of"))
     return print(man_page(argv[2], command, common));
@@ -72,6 +73,7 @@ int parse_and_run(const std::string& name, Command& command, int argc, char** ar
     return print(fmt::format("{} (iclab) {}, {} kernels\n", name, ICLAB_VERSION, simd));
   invocation.words = std::move(flags.words);
   invocation.settings = command.options.apply_known(common.apply_known(flags.settings));
+  if (command.runs_models) choose_default_device(invocation.device);
   fit_threads_to_address_space(invocation.threads);
   return work(invocation);
 }
@@ -88,13 +90,18 @@ Variant::Variant(std::string_view variant_name, std::string_view variant_summary
   }
 }
 
-void CommonOptions::declare(Options& options, bool takes_tags) {
+void CommonOptions::declare(Options& options, const Command& command) {
   options.add("output", output, "write to this file, whole or not at all, instead of stdout");
   options.add("format", format,
               "auto: a table on a terminal, else binary for tensors and NDJSON for rows");
   options.add("threads", threads, {1, 1024},
               "the most threads to use; the result does not depend on it");
-  if (takes_tags) options.add("tag", tags, "a field to add to every row").shown_as("KEY=VALUE");
+  if (command.runs_models) {
+    options.add("device", device, "where models run; unset, $ICLAB_DEVICE, or else cpu")
+        .shown_as("cpu|emulated");
+  }
+  if (command.takes_tags)
+    options.add("tag", tags, "a field to add to every row").shown_as("KEY=VALUE");
 }
 
 std::unique_ptr<RecordWriter> Invocation::open_output(

@@ -41,16 +41,18 @@ struct Command {
   Options options{};
   std::vector<VariantSection> sections{};
   bool takes_tags = true;
+  bool runs_models = false;
 };
 
 // The options of every tool.
 struct CommonOptions {
-  void declare(Options& options, bool takes_tags);
+  void declare(Options& options, const Command& command);
 
   std::string output;
   Format format = Format::automatic;
   Index threads = available_threads();
   std::vector<std::string> tags;
+  std::string device;
 };
 
 struct Invocation : CommonOptions {

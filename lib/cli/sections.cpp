@@ -24,10 +24,9 @@ VariantSection section_of_table(std::string title, Style style, const Table& tab
 template <class PresetOptions>
 VariantSection section_by_preset(std::string title, bool with_summaries) {
   VariantSection section{std::move(title), Style::merged_flags};
-  for (std::size_t i = 0; i < names_of(Preset{}).size(); ++i) {
-    const auto preset = static_cast<Preset>(i);
+  for (const Preset& preset : preset_table()) {
     PresetOptions defaults(preset);
-    section.variants.emplace_back(name_of(preset), with_summaries ? summary_of(preset) : "",
+    section.variants.emplace_back(preset.name, with_summaries ? preset.summary : "",
                                   Options::of(defaults));
   }
   return section;
@@ -51,6 +50,17 @@ VariantSection sampling_section() {
 VariantSection preset_section() { return section_by_preset<ArchOptions>("Architectures", true); }
 
 VariantSection training_section() { return section_by_preset<TrainOptions>("Training", false); }
+
+// Attention has flags of its own.
+VariantSection mixer_section() {
+  VariantSection section{"Mixers", Style::settings};
+  for (const MixerEntry& entry : mixer_table()) {
+    AnyMixerSpec defaults = entry.make();
+    section.variants.emplace_back(entry.name, entry.summary,
+                                  entry.name == kAttention ? Options() : Options::of(*defaults));
+  }
+  return section;
+}
 
 VariantSection baseline_section() {
   VariantSection section = section_of_table(

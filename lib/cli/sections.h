@@ -9,6 +9,7 @@ VariantSection task_section();
 VariantSection sampling_section();
 VariantSection preset_section();
 VariantSection training_section();
+VariantSection mixer_section();
 VariantSection baseline_section();
 VariantSection construction_section();
 VariantSection claim_section();

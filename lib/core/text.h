@@ -9,6 +9,8 @@
 
 namespace iclab {
 
+using Names = std::vector<std::string>;
+
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::string_view trim(std::string_view text);

@@ -5,9 +5,17 @@
 #include <span>
 #include <utility>
 
-#include "math/simd/kernels.h"
+#include "core/index.h"
 
 namespace iclab {
+
+// Philox4x32-10 under `key`. Stream s of a call has the counters (0, 1, ..; purpose; first + s).
+struct RandomStreams {
+  std::uint64_t key = 0;
+  std::uint32_t purpose = 0;
+  Index first = 0;
+  Index count = 1;
+};
 
 // What a random stream is for. Streams are keyed by (seed, purpose, index), so neighbouring seeds
 // and different uses share nothing. The numbers are part of what a seed means: never change one.

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "io/records/reader.h"
+#include "model/spec_file.h"
 #include "nn/network.h"
 #include "tokenizer/vocabulary.h"
 
@@ -28,8 +29,14 @@ void take_tensors(Model& model, const TensorMap& tensors) {
   }
 }
 
-Value object_field(const Value& fields, std::string_view name) {
-  return at_place(name, [&] { return Value(fields.get(name).as_object()); });
+Settings settings_in(const Value& fields, std::string_view name) {
+  return at_place(name, [&] { return Settings(fields.get(name)); });
+}
+
+template <class Part>
+std::optional<Part> part_in(const Value& fields, std::string_view name) {
+  if (!fields.has(name)) return std::nullopt;
+  return at_place(name, [&] { return Part::parse(fields.get(name)); });
 }
 
 }  // namespace
@@ -59,13 +66,15 @@ Model parse_model(const Record& record) {
     scalars.add("dtype", model.precision, "");
     scalars.add("step", model.step, kCount, "");
     scalars.apply_known(fields, "");
-    model.options = object_field(fields, "options");
-    model.tags = object_field(fields, "tags");
-    if (fields.has("task")) model.task = object_field(fields, "task");
-    if (fields.has("trained_on")) model.trained_on = object_field(fields, "trained_on");
-    if (fields.has("checkpoint")) model.checkpoint = object_field(fields, "checkpoint");
-    if (fields.has("imported")) model.imported = object_field(fields, "imported");
-    if (fields.has("history")) model.history = fields.get("history").as_array();
+    model.options = settings_in(fields, "options");
+    model.tags = settings_in(fields, "tags");
+    model.task = settings_in(fields, "task");
+    model.trained_on = part_in<TrainedOn>(fields, "trained_on");
+    model.checkpoint = part_in<TrainingPosition>(fields, "checkpoint");
+    model.imported = part_in<ImportedFrom>(fields, "imported");
+    if (fields.has("history"))
+      std::ranges::transform(fields.get("history").as_array(), std::back_inserter(model.history),
+                             HistoryEntry::parse);
     model.spec = at_place("architecture", [&] { return parse_spec(fields.at("architecture")); });
     take_tensors(model, record.tensors);
     model.origin = record.origin;
@@ -82,12 +91,14 @@ Record to_record(const Model& model) {
                                {"options", model.options},
                                {"tags", model.tags}}),
                 model.weights};
-  if (!model.task.is_null()) record.fields.set("task", model.task);
-  if (!model.trained_on.is_null()) record.fields.set("trained_on", model.trained_on);
-  if (!model.checkpoint.is_null()) record.fields.set("checkpoint", model.checkpoint);
-  if (!model.imported.is_null()) record.fields.set("imported", model.imported);
+  if (!model.task.empty()) record.fields.set("task", model.task);
+  if (model.trained_on) record.fields.set("trained_on", model.trained_on->stored());
+  if (model.checkpoint) record.fields.set("checkpoint", model.checkpoint->stored());
+  if (model.imported) record.fields.set("imported", model.imported->stored());
   record.tensors.insert(model.files.begin(), model.files.end());
-  record.fields.set("history", model.history).set("architecture", to_value(model.spec));
+  Value::Array history;
+  std::ranges::transform(model.history, std::back_inserter(history), &HistoryEntry::stored);
+  record.fields.set("history", history).set("architecture", to_value(model.spec));
   record.tensors.insert(model.optimizer_state.begin(), model.optimizer_state.end());
   record.fields.set("checksum", checksum(record));
   return record;

@@ -3,37 +3,32 @@
 #include <string>
 
 #include "io/records/record.h"
+#include "model/lineage.h"
 #include "nn/spec.h"
 
 namespace iclab {
 
 inline constexpr Index kModelFormat = 1;
 
-enum class Precision { f32, f64 };
-inline Names names_of(Precision /*unused*/) { return {"f32", "f64"}; }
-inline DType dtype_of(Precision precision) {
-  return precision == Precision::f32 ? DType::f32 : DType::f64;
-}
-
 // A `model` record; docs/records.md describes its fields.
 struct Model {
   std::string name;
   Precision precision = Precision::f32;
   Index step = 0;
-  Value options = Value::object();  // of whatever made it, by option name
-  Value tags = Value::object();
-  Value task;  // null after users' own prompts
-  Value trained_on;
-  Value history = Value::Array{};
+  Settings options;  // of whatever made it
+  Settings tags;
+  Settings task;  // empty after users' own prompts, or after several tasks
+  std::optional<TrainedOn> trained_on;
+  std::vector<HistoryEntry> history;
   Spec spec;
   TensorMap weights;
 
-  // Only after an import: how to write it back, and its vocabulary, named "files.*".
-  Value imported;
-  TensorMap files;
+  // Only after an import.
+  std::optional<ImportedFrom> imported;
+  TensorMap files;  // its vocabulary, named "files.*"
 
   // Only in a checkpoint.
-  Value checkpoint;
+  std::optional<TrainingPosition> checkpoint;
   TensorMap optimizer_state;  // named "optimizer.*"
 
   std::string origin;

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostRuns = 64;
 constexpr Index kOpeningPrompts = 32;
 
-// Of its inputs as float32, so the same in every encoding.
+// A hash of one prompt's inputs as float32, which is the same in every encoding.
 std::string fingerprint(const Prompts& block, Index prompt) {
   const Tensor inputs = block.at(block.has_tokens() ? "tokens" : "x").slice(prompt, 1);
   return Hash().add(inputs.converted(DType::f32).bytes()).digest();
@@ -32,8 +32,8 @@ std::string digest_of(const std::deque<std::string>& fingerprints) {
   return hash.digest();
 }
 
-bool run_overlaps(const Value& run, const Prompts& block) {
-  const Value& trained = run.get("task");
+bool run_overlaps(const TaskRun& run, const Prompts& block) {
+  const Value& trained = run.task;
   const Value& scored = block.task();
   if (!is_our_task(trained) || !is_our_task(scored)) return false;
   const auto same = [&](std::string_view key) { return trained.get(key) == scored.get(key); };
@@ -42,7 +42,7 @@ bool run_overlaps(const Value& run, const Prompts& block) {
     return false;
   const Index start = trained.at("first").as_integer();
   const Index first = scored.at("first").as_integer() + (block.place() ? block.place()->first : 0);
-  return first < start + run.at("prompts").as_integer() && start < first + block.count();
+  return first < start + run.prompts && start < first + block.count();
 }
 
 }  // namespace
@@ -71,67 +71,55 @@ void TrainingRuns::add(const Prompts& block, Index count) {
   if (runs_.size() < kMostRuns) runs_.push_back({block.task(), count});
 }
 
-void TrainingRuns::describe(Model& model, const Model& start,
-                            const std::string& prompts_hash) const {
+void TrainingRuns::describe(Model& model, const std::string& prompts_hash) const {
   if (prompts_ == 0) return;
-  Value runs = start.trained_on.has("runs") ? start.trained_on.get("runs") : Value::Array{};
+  TrainedOn trained{.prompts = prompts_, .hash = prompts_hash, .first_prompt = first_prompt_};
+  if (model.trained_on) trained.runs = model.trained_on->runs;
   for (const auto& run : runs_) {
     if (run.task.is_null()) continue;
-    runs.as_array().push_back(Value::object({{"task", run.task}, {"prompts", run.prompts}}));
-    if (is_our_task(run.task)) {
-      model.history.as_array().push_back(
-          Value::object({{"tool", "gen-task"}, {"options", run.task}}));
-    }
+    trained.runs.push_back({run.task, run.prompts});
+    if (is_our_task(run.task)) model.history.push_back({.tool = "gen-task", .options = run.task});
   }
+  if (keeps_opening_) trained.opening = {std::ssize(opening_), digest_of(opening_)};
   model.task = is_mixed_ ? Value() : runs_.front().task;
-  model.trained_on = Value::object({{"prompts", prompts_},
-                                    {"hash", prompts_hash},
-                                    {"first_prompt", first_prompt_},
-                                    {"runs", runs}});
-  if (!keeps_opening_) return;
-  model.trained_on.set(
-      "opening", Value::object({{"prompts", std::ssize(opening_)}, {"hash", digest_of(opening_)}}));
+  model.trained_on = std::move(trained);
 }
 
 bool TrainingPromptWatch::completes_opening(std::string fingerprint) {
-  const Value& opening = model_->trained_on.get("opening");
+  const TrainedOn& trained = *model_->trained_on;
   latest_.push_back(std::move(fingerprint));
-  if (std::ssize(latest_) < kOpeningPrompts && opening.get("prompts") != std::ssize(latest_))
+  if (std::ssize(latest_) < kOpeningPrompts && trained.opening->prompts != std::ssize(latest_))
     return false;
-  const bool is_whole = model_->trained_on.get("first_prompt") == latest_.front() &&
-                        opening.get("hash") == digest_of(latest_);
+  const bool is_whole =
+      trained.first_prompt == latest_.front() && trained.opening->hash == digest_of(latest_);
   latest_.pop_front();
   return is_whole;
 }
 
 bool TrainingPromptWatch::recognises(const Prompts& block) {
-  const Model& model = *model_;
-  const Value& runs = model.trained_on.get("runs");
-  if (runs.is_array() && std::ranges::any_of(runs.as_array(), [&](const Value& run) {
-        return run_overlaps(run, block);
-      })) {
+  if (!model_->trained_on) return false;
+  const TrainedOn& trained = *model_->trained_on;
+  if (std::ranges::any_of(trained.runs,
+                          [&](const TaskRun& run) { return run_overlaps(run, block); }))
     return true;
-  }
-  if (!model.trained_on.has("first_prompt") ||
-      (is_our_task(model.task) && is_our_task(block.task())))
-    return false;
-  const bool has_opening = model.trained_on.has("opening");
+  if (is_our_task(model_->task) && is_our_task(block.task())) return false;
   for (Index i = 0; i < block.count(); ++i) {
     std::string own = fingerprint(block, i);
     // A model that knows only its first prompt can at least ask that it come first again.
     const bool is_first = std::exchange(is_at_start_, false);
-    if (has_opening ? completes_opening(std::move(own))
-                    : model.trained_on.get("first_prompt") == own &&
-                          (is_first || !may_recur_by_chance(block, i)))
+    if (trained.opening
+            ? completes_opening(std::move(own))
+            : trained.first_prompt == own && (is_first || !may_recur_by_chance(block, i)))
       return true;
   }
   return false;
 }
 
 void warn_of_other_vocabulary(const Model& model, const Prompts& block) {
-  const Value& own = model.imported.get("vocabulary-hash");
   const Value& used = block.task().get("vocabulary-hash");
-  if (own.is_null() || used.is_null() || own == used) return;
+  if (!model.imported || model.imported->vocabulary_hash.empty() || used.is_null() ||
+      used == model.imported->vocabulary_hash)
+    return;
   warn(
       fmt::format("{}: the prompts have the tokens of another vocabulary; give gen-task this "
                   "model as --vocabulary",

@@ -13,10 +13,10 @@ namespace iclab {
 class TrainingRuns {
  public:
   void add(const Prompts& block, Index count);
-  // That of the latest run, once there is one.
+  // The task of the latest run, once there is one.
   const Value& task() const { return runs_.back().task; }
-  // Sets `task`, `trained_on` and gen-task's part of `history`, after those of `start`.
-  void describe(Model& model, const Model& start, const std::string& prompts_hash) const;
+  // Sets the model's `task`, and adds these runs to its `trained_on` and its `history`.
+  void describe(Model& model, const std::string& prompts_hash) const;
 
  private:
   void extend_opening(const Prompts& block, Index count);

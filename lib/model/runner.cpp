@@ -1,73 +1,85 @@
 #include "model/runner.h"
 
-#include "nn/fit.h"
+#include <map>
 
 namespace iclab {
 namespace {
 
-template <class T>
 class ModelPredictor : public Predictor {
  public:
-  explicit ModelPredictor(const Model& model) : runner_(model) {}
+  ModelPredictor(const Model& model, Device& device) : runner_(model, device) {}
 
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override {
     Predictions predictions = runner_.blank_predictions(block, coverage);
-    runner_.for_passes(block, pool, [&](Pass<T>& pass, Index first) {
-      Runner<T>::store(pass, runner_.network().predict(pass, coverage), first, predictions);
+    runner_.for_passes(block, pool, [&](Pass& pass, Index first) {
+      Runner::store(pass, runner_.network().predict(pass, coverage), first, predictions);
     });
     return predictions;
   }
 
  private:
-  Runner<T> runner_;
+  Runner runner_;
 };
+
+// All models share a thread's tapes, so that holding many models costs only their weights.
+Tape& empty_tape(Device& device, Precision precision) {
+  thread_local std::map<std::pair<Device*, Precision>, Tape> tapes;
+  Tape& tape = tapes.try_emplace({&device, precision}, device, precision).first->second;
+  tape.reset();
+  return tape;
+}
 
 }  // namespace
 
-template <class T>
-Runner<T>::Runner(const Model& model)
-    : network_(model.spec), weights_(network_.parameters().to_buffer<T>(model.weights)) {}
+Runner::Runner(const Model& model, Device& device)
+    : device_(device),
+      precision_(model.precision),
+      network_(model.spec),
+      planner_(network_, device),
+      weights_(device.upload(network_.parameters().flattened(model.weights, precision_))) {}
 
 template <class T>
-void Runner<T>::for_passes(const Prompts& block, ThreadPool& pool,
-                           const std::function<void(Pass<T>&, Index)>& work) const {
+void Runner::run_passes(const Prompts& block, ThreadPool& pool, const Work& work, Use use) const {
   const PromptViews<T> prompts(block);
-  require_fit(network_.spec(), block, prompts, pool.size(), Use::scoring);
-  const Index each = prompts_per_pass(network_.spec(), block.positions(), prompts[0].examples);
-  pool.run(ceil_div(prompts.size(), each), [&](Index job, Index /*thread*/) {
-    thread_local Tape<T>
-        tape;  // shared by all models, so that holding many costs only their weights
-    tape.reset();
-    const Index first = job * each;
-    Pass<T> pass{tape, network_.parameters(), weights_.data(),
-                 prompts.all().subspan(first, std::min(each, prompts.size() - first))};
-    work(pass, first);
+  const bool in_parallel = planner_.policy().passes_take_threads;
+  planner_.require_fit(block, prompts, in_parallel ? pool.size() : 1, use);
+  const Index each = planner_.prompts_per_pass({block.positions(), prompts[0].examples});
+  const Index passes = ceil_div(prompts.size(), each);
+  const Index jobs = in_parallel ? passes : 1;
+  pool.run(jobs, [&](Index job, Index /*thread*/) {
+    for (Index first = job * each; first < prompts.size(); first += jobs * each) {
+      Pass pass{.tape = empty_tape(device_, precision_),
+                .parameters = network_.parameters(),
+                .weights = weights_.buffer,
+                .prompts = prompts.all().subspan(first, std::min(each, prompts.size() - first))};
+      work(pass, first);
+    }
   });
 }
 
-template <class T>
-Predictions Runner<T>::blank_predictions(const Prompts& block, Coverage coverage) const {
+void Runner::for_passes(const Prompts& block, ThreadPool& pool, const Work& work, Use use) const {
+  precision_ == Precision::f32 ? run_passes<float>(block, pool, work, use)
+                               : run_passes<double>(block, pool, work, use);
+}
+
+Predictions Runner::blank_predictions(const Prompts& block, Coverage coverage) const {
   const ReadoutSpec& readout = network_.spec().readout;
   return {block, coverage, readout.outputs, readout.loss == Loss::cross_entropy};
 }
 
-template <class T>
-void Runner<T>::store(const Pass<T>& pass, Var<T> result, Index first_prompt,
-                      Predictions& predictions) {
-  const T* next = result->value;
-  for (const Prompt<T>& prompt : pass.prompts) {
-    const Index count = (prompt.length - predictions.first) * predictions.outputs;
-    std::copy_n(next, count, predictions.at(first_prompt++, predictions.first));
-    next += count;
-  }
+void Runner::store(const Pass& pass, Var result, Index first_prompt, Predictions& predictions) {
+  pass.tape.read(result, [&](auto numbers) {
+    auto next = numbers.begin();
+    pass.prompts.for_each([&](Index i, const auto& prompt) {
+      const Index count = (prompt.length - predictions.first) * predictions.outputs;
+      std::copy_n(next, count, predictions.at(first_prompt + i, predictions.first));
+      next += count;
+    });
+  });
 }
 
-template class Runner<float>;
-template class Runner<double>;
-
-std::unique_ptr<Predictor> make_model_predictor(const Model& model) {
-  if (model.precision == Precision::f32) return std::make_unique<ModelPredictor<float>>(model);
-  return std::make_unique<ModelPredictor<double>>(model);
+std::unique_ptr<Predictor> make_model_predictor(const Model& model, Device& device) {
+  return std::make_unique<ModelPredictor>(model, device);
 }
 
 }  // namespace iclab

@@ -5,31 +5,42 @@
 
 #include "baselines/predictor.h"
 #include "model/model.h"
-#include "nn/network.h"
+#include "nn/passes.h"
 
 namespace iclab {
 
-// A model ready to run without gradients, a few prompts at a time on every thread.
-template <class T>
+// A model on a device, ready to run on blocks of prompts without training.
 class Runner {
  public:
-  explicit Runner(const Model& model);
-  const Network& network() const { return network_; }
+  explicit Runner(const Model& model, Device& device = default_device());
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
 
-  // Calls work(pass, first prompt of the pass) for passes that cover the block.
-  void for_passes(const Prompts& block, ThreadPool& pool,
-                  const std::function<void(Pass<T>&, Index)>& work) const;
+  const Network& network() const { return network_; }
+  Precision precision() const { return precision_; }
+
+  // Calls work(pass, first prompt of the pass) for passes that cover the block, perhaps on several
+  // threads at once. `Use::training` allows for the memory of a backward pass.
+  using Work = std::function<void(Pass&, Index)>;
+  void for_passes(const Prompts& block, ThreadPool& pool, const Work& work,
+                  Use use = Use::scoring) const;
 
   // Room for a block's predictions, and a pass's result copied into it.
   Predictions blank_predictions(const Prompts& block, Coverage coverage) const;
-  static void store(const Pass<T>& pass, Var<T> result, Index first_prompt,
-                    Predictions& predictions);
+  static void store(const Pass& pass, Var result, Index first_prompt, Predictions& predictions);
 
  private:
+  template <class T>
+  void run_passes(const Prompts& block, ThreadPool& pool, const Work& work, Use use) const;
+
+  Device& device_;
+  Precision precision_;
   Network network_;
-  AlignedVector<T> weights_;
+  PassPlanner planner_;
+  Storage<Real> weights_;
 };
 
-std::unique_ptr<Predictor> make_model_predictor(const Model& model);
+std::unique_ptr<Predictor> make_model_predictor(const Model& model,
+                                                Device& device = default_device());
 
 }  // namespace iclab

@@ -34,7 +34,7 @@ void require_layer(const Spec& spec, Index layer) {
 
 void require_head(const Spec& spec, HeadId id) {
   require_layer(spec, id.layer);
-  const Index heads = spec.blocks[id.layer].attention.heads;
+  const Index heads = spec.blocks[id.layer].attention().heads;
   if (id.head >= 0 && id.head < heads) return;
   throw UsageError("layer {} has no head {}; valid: {}", id.layer, id.head,
                    heads > 0 ? fmt::format("0..{}", heads - 1) : "none");

@@ -2,68 +2,49 @@
 
 #include <optional>
 
-#include "nn/mixers/attention.h"
+#include "nn/dropout.h"
+#include "nn/mixers/mixer.h"
+#include "nn/mlp.h"
+#include "nn/norm.h"
 
 namespace iclab {
 
-class Mlp {
- public:
-  Mlp(const Scope& scope, const MlpSpec& spec, Index width);
-  template <class T>
-  Var<T> forward(Pass<T>& pass, Var<T> x) const {
-    return finish(pass, up_.forward(pass, x));
-  }
-
-  const Projection& up() const { return up_; }
-  // What follows `up`.
-  template <class T>
-  Var<T> finish(Pass<T>& pass, Var<T> x) const;
-
- private:
-  Activation activation_;
-  Projection up_, down_;
-  HookPoint pre_hook_, post_hook_;
-};
-
-// How a sublayer joins the residual stream.
-struct Wires {
-  Wires() = default;
-  Wires(const Scope& norm_scope, Wiring wiring, Index in, Index out);
+// How a sublayer f joins the residual stream: after(x + dropout(f(before(x)))). At most one of the
+// two norms is there.
+struct Residual {
+  Residual() = default;
+  Residual(const Scope& norm_scope, const ResidualSpec& spec, Dropout::Site site, Index in,
+           Index out);
 
   Norm before, after;
   Dropout dropout;
   bool skips = true;
 };
 
-// Attention and then an MLP; either may be absent.
+// A mixer and then an MLP. Either may be absent.
 class Block {
  public:
-  Block(const Scope& scope, const BlockSpec& spec, const EncoderSpec& encoder, Index width);
+  Block(const Scope& scope, const BlockSpec& spec, Index width);
 
   // x: [tokens of all prompts, width]. A pass without hooks may name the only rows that it wants.
-  template <class T>
-  Var<T> forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted = {}) const;
+  Var forward(Pass& pass, Var x, std::span<const Index> rows = {}) const;
 
-  // The same without gradients, into a matrix that has room and may be x. All else is given back to
-  // the arena, so that the next block works in memory that is still in the cache.
-  template <class T>
-  Var<T> forward_into(Pass<T>& pass, Var<T> x, Var<T> result) const {
-    const auto mark = pass.tape.arena().mark();
-    const Var<T> y = forward(pass, x);
-    if (y != result) std::copy_n(y->value, y->size(), result->value);
-    result->cols = output_width_;
-    pass.tape.arena().rewind(mark);
-    return result;
+  // The same where no backward pass follows, into a matrix that has room and may be x. All else is
+  // given back to the tape, so that the next block works in memory that is still in the cache.
+  Var forward_into(const Pass& pass, Var x, Var result) const;
+  // Likewise into a new matrix.
+  Var forward_and_free(const Pass& pass, Var x) const {
+    return forward_into(pass, x, pass.tape.result(x->rows, output_width_));
   }
 
   Index output_width() const { return output_width_; }
-  const Attention& attention() const { return attention_.value(); }
+  const Mixer& mixer() const { return *mixer_; }
   const Mlp& mlp() const { return mlp_.value(); }
 
  private:
-  std::optional<Attention> attention_;
+  std::unique_ptr<Mixer> mixer_;
   std::optional<Mlp> mlp_;
-  Wires attention_wires_, mlp_wires_;
+  Residual mixer_residual_, mlp_residual_;
   Index output_width_;
   struct {
     HookPoint resid_pre, attn_out, resid_mid, mlp_out, resid_post;

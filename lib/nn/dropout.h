@@ -1,6 +1,8 @@
 #pragma once
 
-#include "nn/layers.h"
+#include <algorithm>
+
+#include "nn/scope.h"
 
 namespace iclab {
 
@@ -16,42 +18,37 @@ class Dropout {
       : site_(static_cast<std::uint32_t>(3 * (scope.block + 1) + static_cast<Index>(site))),
         rate_(rate) {}
 
-  template <class T>
-  bool acts_in(const Pass<T>& pass) const {
-    return rate_ > 0 && pass.random;
-  }
+  bool acts_in(const Pass& pass) const { return rate_ > 0 && pass.random; }
 
-  // x has the rows `wanted`, or all if that is empty.
-  template <class T>
-  Var<T> forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted = {}) const {
+  // x has only these rows of the pass, or all of them if that is empty.
+  Var forward(Pass& pass, Var x, std::span<const Index> rows = {}) const {
     const auto place_of = [&](Index row) {
-      return wanted.empty() ? row : std::ranges::lower_bound(wanted, row) - wanted.begin();
+      return rows.empty() ? row : std::ranges::lower_bound(rows, row) - rows.begin();
     };
     return apply(pass, x, [&](Index prompt) {
-      const Segment& s = pass.rows[prompt];
-      const Index first = place_of(s.first_query);
-      return DropoutPart{first, place_of(s.first_query + s.queries) - first, x->cols, {}};
+      const PromptRows& p = pass.rows[prompt];
+      const Index first = place_of(p.first);
+      return RandomRows{first, place_of(p.first + p.count) - first, x->cols, {}};
     });
   }
 
-  template <class T>
-  Var<T> on_pattern(Pass<T>& pass, Var<T> pattern, const AttentionShape& shape) const {
+  Var on_pattern(Pass& pass, Var pattern, std::span<const Segment> segments, Index heads) const {
     return apply(pass, pattern, [&](Index prompt) {
-      const Segment& s = shape.prompts[prompt];
-      return DropoutPart{shape.heads * s.first_query, shape.heads * s.queries, s.keys, {}};
+      const Segment& s = segments[prompt];
+      return RandomRows{heads * s.first_query, heads * s.queries, s.keys, {}};
     });
   }
 
  private:
-  template <class T, class PartOf>
-  Var<T> apply(Pass<T>& pass, Var<T> x, const PartOf& part_of) const {
+  template <class PartOf>
+  Var apply(Pass& pass, Var x, const PartOf& part_of) const {
     if (!acts_in(pass)) return x;
-    const auto parts = pass.template array<DropoutPart>(std::ssize(pass.rows));
+    const auto parts = pass.tape.array<RandomRows>(std::ssize(pass.rows));
     for (Index i = 0; i < std::ssize(parts); ++i) {
       parts[i] = part_of(i);
       parts[i].stream = pass.random->streams(Purpose::dropout, i, site_);
     }
-    return dropout<T>(pass.tape, x, parts, rate_);
+    return dropout(pass.tape, x, parts, rate_);
   }
 
   std::uint32_t site_ = 0;

@@ -3,9 +3,24 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "nn/token_layout.h"
+#include "nn/state.h"
 
 namespace iclab {
+namespace {
+
+// The result of number_of(prompt, its layout, token) for each row of the pass.
+template <class NumberOf>
+std::span<const Index> row_numbers(const Pass& pass, const NumberOf& number_of) {
+  const auto numbers = pass.tape.array<Index>(pass.row_count());
+  pass.prompts.for_each([&](Index i, const auto& prompt) {
+    const PromptRows p = pass.rows[i];
+    for (Index row = 0; row < p.count; ++row)
+      numbers[p.first + row] = number_of(prompt, p.layout, p.past + row);
+  });
+  return numbers;
+}
+
+}  // namespace
 
 Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
     : spec_(spec),
@@ -43,112 +58,97 @@ Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
   if (spec.norm) norm_ = Norm(scope.inside("embed.norm"), spec.width);
 }
 
-template <class T>
-void Encoder::lay_out(Pass<T>& pass) const {
-  const auto segments = pass.template array<Segment>(std::ssize(pass.prompts));
+void Encoder::lay_out(Pass& pass) const {
+  const auto rows = pass.tape.array<PromptRows>(pass.prompts.size());
   Index first = 0;
-  for (std::size_t i = 0; i < segments.size(); ++i) {
-    const Index tokens = TokenLayout(spec_, pass.prompts[i]).tokens();
-    segments[i] = {first, tokens, first, tokens};
-    first += tokens;
-  }
-  pass.rows = segments;
+  pass.prompts.for_each([&](Index i, const auto& prompt) {
+    const TokenLayout layout(spec_, prompt);
+    const Index past = pass.state != nullptr ? pass.state->past[i] : 0;
+    rows[i] = {.layout = layout, .first = first, .count = layout.tokens() - past, .past = past};
+    first += rows[i].count;
+  });
+  pass.rows = rows;
+  pass.mask_plan = nullptr;
 }
 
 template <class T>
-Var<T> Encoder::vector_tokens(Pass<T>& pass, Index rows) const {
+Var Encoder::raw_tokens(const Pass& pass, std::span<const Prompt<T>> prompts) const {
   const Index width = spec_.token_width();
   const bool is_interleaved = spec_.layout == Layout::interleaved;
   const Index label_offset =
       is_interleaved && spec_.label_token == LabelToken::padded ? 0 : spec_.dim;
-  const Var<T> tokens = pass.tape.result(rows, width);
-  std::fill_n(tokens->value, tokens->size(), T{0});
-  for (std::size_t i = 0; i < pass.prompts.size(); ++i) {
-    const Prompt<T>& prompt = pass.prompts[i];
-    const TokenLayout layout(spec_, prompt);
+  const auto tokens = pass.tape.array<T>(pass.row_count() * width);
+  std::ranges::fill(tokens, T{0});
+  for (std::size_t i = 0; i < prompts.size(); ++i) {
+    const Prompt<T>& prompt = prompts[i];
+    const PromptRows& p = pass.rows[i];
+    const auto write = [&](Index token, Index offset, const T* numbers, Index count) {
+      if (token >= p.past)
+        std::copy_n(numbers, count, &tokens[(p.first + token - p.past) * width + offset]);
+    };
     for (Index t = 0; t < prompt.length; ++t) {
-      T* token = tokens->value + (pass.rows[i].first_query + layout.row_of(t)) * width;
-      std::copy_n(prompt.x + t * spec_.dim, spec_.dim, token);
+      const T* const x = prompt.x + t * spec_.dim;
+      write(p.layout.row_of(t), 0, x, spec_.dim);
       if (t >= prompt.examples || spec_.layout == Layout::inputs) continue;
-      if (is_interleaved) token += width;
-      if (spec_.label_token == LabelToken::with_input)
-        std::copy_n(prompt.x + t * spec_.dim, spec_.dim, token);
-      std::copy_n(prompt.y + t * spec_.label_dim, spec_.label_dim, token + label_offset);
+      const Index label_token = p.layout.row_of(t) + (is_interleaved ? 1 : 0);
+      if (spec_.label_token == LabelToken::with_input) write(label_token, 0, x, spec_.dim);
+      write(label_token, label_offset, prompt.y + t * spec_.label_dim, spec_.label_dim);
     }
   }
-  return read_in_.forward(pass, tokens);
+  return pass.tape.constant(pass.row_count(), width, tokens);
 }
 
-template <class T>
-std::span<const Index> Encoder::token_ids(const Pass<T>& pass) const {
-  const auto ids = pass.template array<Index>(pass.row_count());
-  auto next = ids.begin();
-  for (const Prompt<T>& prompt : pass.prompts) {
-    if (spec_.bos) *next++ = spec_.vocab;
-    next = std::copy_n(prompt.tokens, prompt.length, next);
-  }
-  return ids;
+std::span<const Index> Encoder::token_ids(const Pass& pass) const {
+  return row_numbers(
+      pass, [bos = spec_.vocab](const auto& prompt, const TokenLayout& layout, Index token) {
+        const Index point = token - layout.row_of(0);
+        return point < 0 ? bos : prompt.tokens[point];
+      });
 }
 
 // With noise, (embedding + noise * n) / sqrt(1 + noise^2) for a fresh n ~ N(0, I / width).
-template <class T>
-Var<T> Encoder::embedded_tokens(Pass<T>& pass) const {
-  const Var<T> x = gather_rows(pass.tape, pass.parameter(embedding_), token_ids(pass));
+Var Encoder::embedded_tokens(Pass& pass) const {
+  Tape& tape = pass.tape;
+  const Var x = gather_rows(tape, pass.parameter(embedding_), token_ids(pass));
   if (spec_.noise == 0 || !pass.random) return x;
-  const auto normals = pass.template array<float>(x->size());
-  for (Index i = 0; i < std::ssize(pass.rows); ++i) {
-    kernels<float>().random_normals(pass.random->streams(Purpose::embedding_noise, i),
-                                    pass.rows[i].queries * x->cols,
-                                    &normals[pass.rows[i].first_query * x->cols]);
+  const auto parts = tape.array<RandomRows>(std::ssize(pass.rows));
+  for (Index i = 0; i < std::ssize(parts); ++i) {
+    parts[i] = {.first_row = pass.rows[i].first,
+                .rows = pass.rows[i].count,
+                .cols = x->cols,
+                .stream = pass.random->streams(Purpose::embedding_noise, i)};
   }
-  const auto size = static_cast<T>(spec_.noise / std::sqrt(static_cast<double>(x->cols)));
-  const Var<T> noise = pass.tape.result(x->rows, x->cols);
-  std::ranges::transform(normals, noise->value, [=](float normal) { return size * normal; });
-  return scaled_columns(pass.tape, add(pass.tape, x, noise), 0, x->cols,
-                        static_cast<T>(1 / std::hypot(1, spec_.noise)));
+  const Var noise =
+      random_normals(tape, parts, spec_.noise / std::sqrt(static_cast<double>(x->cols)));
+  return scaled(tape, add(tape, x, noise), 1 / std::hypot(1, spec_.noise));
 }
 
-template <class T>
-Var<T> Encoder::positions(Pass<T>& pass, Index rows) const {
-  const auto places = pass.template array<Index>(rows);
-  auto next = places.begin();
-  for (const Prompt<T>& prompt : pass.prompts) {
-    const TokenLayout layout(spec_, prompt);
-    for (Index row = 0; row < layout.tokens(); ++row) *next++ = layout.position_of(row);
-  }
-  return gather_rows<T>(pass.tape, pass.parameter(positions_), places);
+Var Encoder::positions(Pass& pass) const {
+  const auto places = row_numbers(pass, [](const auto& /*prompt*/, const TokenLayout& layout,
+                                           Index token) { return layout.position_of(token); });
+  return gather_rows(pass.tape, pass.parameter(positions_), places);
 }
 
-template <class T>
-Var<T> Encoder::token_types(Pass<T>& pass) const {
-  const auto types = pass.template array<Index>(pass.row_count());
-  std::ranges::fill(types, 0);
-  for (std::size_t i = 0; i < pass.prompts.size(); ++i) {
-    const Prompt<T>& prompt = pass.prompts[i];
-    if (prompt.token_types == nullptr) continue;
-    std::copy_n(prompt.token_types, prompt.length,
-                &types[pass.rows[i].first_query + TokenLayout(spec_, prompt).row_of(0)]);
-  }
-  return gather_rows<T>(pass.tape, pass.parameter(token_types_), types);
+Var Encoder::token_types(Pass& pass) const {
+  const auto types =
+      row_numbers(pass, [](const auto& prompt, const TokenLayout& layout, Index token) {
+        const Index point = token - layout.row_of(0);
+        return point < 0 || prompt.token_types == nullptr ? 0 : prompt.token_types[point];
+      });
+  return gather_rows(pass.tape, pass.parameter(token_types_), types);
 }
 
-template <class T>
-Var<T> Encoder::forward(Pass<T>& pass) const {
+Var Encoder::forward(Pass& pass) const {
   lay_out(pass);
-  const Index rows = pass.row_count();
-  Var<T> x = pass.hook(embed_hook_, spec_.layout == Layout::tokens ? embedded_tokens(pass)
-                                                                   : vector_tokens(pass, rows));
+  const auto vectors = [&](auto prompts) {
+    return read_in_.forward(pass, raw_tokens(pass, prompts));
+  };
+  Var x = pass.hook(embed_hook_, spec_.layout == Layout::tokens ? embedded_tokens(pass)
+                                                                : pass.prompts.visit(vectors));
   if (spec_.token_types > 0) x = add(pass.tape, x, token_types(pass));
   if (spec_.positions != Positions::none)
-    x = add(pass.tape, x, pass.hook(positions_hook_, positions(pass, rows)));
+    x = add(pass.tape, x, pass.hook(positions_hook_, positions(pass)));
   return dropout_.forward(pass, norm_.forward(pass, x));
 }
-
-template void Encoder::lay_out(Pass<float>&) const;
-template void Encoder::lay_out(Pass<double>&) const;
-template std::span<const Index> Encoder::token_ids(const Pass<float>&) const;
-template std::span<const Index> Encoder::token_ids(const Pass<double>&) const;
-template Var<float> Encoder::forward(Pass<float>&) const;
-template Var<double> Encoder::forward(Pass<double>&) const;
 
 }  // namespace iclab

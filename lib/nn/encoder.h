@@ -1,6 +1,8 @@
 #pragma once
 
 #include "nn/dropout.h"
+#include "nn/norm.h"
+#include "nn/projection.h"
 
 namespace iclab {
 
@@ -11,26 +13,20 @@ class Encoder {
   Encoder(const Scope& scope, const EncoderSpec& spec);
 
   // Sets pass.rows.
-  template <class T>
-  void lay_out(Pass<T>& pass) const;
-  // [tokens of all prompts, width]
-  template <class T>
-  Var<T> forward(Pass<T>& pass) const;
+  void lay_out(Pass& pass) const;
+  // Lays the pass out, and returns [tokens of all prompts, width].
+  Var forward(Pass& pass) const;
 
   // For token prompts, once they are laid out: each row's place in the table `embedding`.
-  template <class T>
-  std::span<const Index> token_ids(const Pass<T>& pass) const;
+  std::span<const Index> token_ids(const Pass& pass) const;
   Index embedding() const { return embedding_; }
 
  private:
   template <class T>
-  Var<T> vector_tokens(Pass<T>& pass, Index rows) const;
-  template <class T>
-  Var<T> embedded_tokens(Pass<T>& pass) const;
-  template <class T>
-  Var<T> positions(Pass<T>& pass, Index rows) const;
-  template <class T>
-  Var<T> token_types(Pass<T>& pass) const;
+  Var raw_tokens(const Pass& pass, std::span<const Prompt<T>> prompts) const;
+  Var embedded_tokens(Pass& pass) const;
+  Var positions(Pass& pass) const;
+  Var token_types(Pass& pass) const;
 
   EncoderSpec spec_;
   Projection read_in_;

@@ -3,41 +3,45 @@
 #include <string>
 
 #include "autodiff/attention_ops.h"
+#include "nn/mixers/attention_spec.h"
 
 namespace iclab {
 
 // A named activation. The names are TransformerLens's.
 struct HookPoint {
-  // tokens: [tokens, width] for each prompt; keys: the same over the tokens that are keys;
+  // For each prompt, tokens: [tokens, width]; keys: the same over the tokens that are keys;
   // scores: [heads * tokens, keys].
   enum class Rows { tokens, keys, scores };
 
   std::string name;
   Rows rows = Rows::tokens;
-  Index width = 0;  // of a row; 0 for scores, where the prompt decides
-  Index heads = 0;  // 0 where the activation is not split by head
-  Index block = 0;  // -1 in the encoder
+  Index width = 0;         // of a row; 0 for scores, where the prompt decides
+  Index heads = 0;         // 0 where the activation is not split by head
+  Index block = 0;         // -1 in the encoder
+  Mask mask = Mask::full;  // which says which tokens are keys
 };
 
-// One prompt's part of an activation.
-template <class T>
+// Where one prompt's part of an activation lies among its entries.
 struct Slab {
-  T* data;
+  Index offset;
   Index rows;
   Index cols;
   Index stride;
 
-  std::span<T> row(Index r) const { return {data + r * stride, static_cast<std::size_t>(cols)}; }
+  Index row_offset(Index row) const { return offset + row * stride; }
 };
 
-// Caching, ablation and patching are all this: look at an activation, and perhaps change it.
-template <class T>
+// Reading, ablating, patching and attributing all happen here. A hook is made of the tape's
+// operations, such as edit_entries and watch, so gradients flow through it.
 class Hooks {
  public:
   virtual ~Hooks() = default;
   virtual bool wants(const HookPoint& point) const = 0;
-  // `prompt` counts within the pass. The network goes on from whatever is left in the slab.
-  virtual void visit(const HookPoint& point, Index prompt, const Slab<T>& slab) = 0;
+  // The network goes on from the result, which may be x. There is a slab for each prompt of the
+  // pass.
+  virtual Var apply(Tape& tape, const HookPoint& point, Var x, std::span<const Slab> slabs) = 0;
+  // Whether a backward pass will follow, for which the activations must then be kept.
+  virtual bool needs_gradients() const { return false; }
 };
 
 }  // namespace iclab

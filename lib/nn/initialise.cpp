@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/hash.h"
-#include "math/random.h"
+#include "math/simd/kernels.h"
 #include "nn/network.h"
 
 namespace iclab {

@@ -1,36 +1,63 @@
 #include "nn/network.h"
 
 #include "core/error.h"
+#include "nn/fused/accepted.h"
 #include "nn/fused/lsa_lanes.h"
 #include "nn/fused/token_tables.h"
-#include "nn/token_layout.h"
 
 namespace iclab {
 namespace {
 
-template <class T>
-Index covered_points(const Pass<T>& pass, Coverage coverage) {
-  Index points = 0;
-  for (const Prompt<T>& prompt : pass.prompts)
-    points += prompt.length - first_covered(prompt, coverage);
-  return points;
+// The result of number_of(number of its prompt, its row) for each covered point of the pass.
+template <class NumberOf>
+std::span<const Index> point_numbers(const Pass& pass, Coverage coverage,
+                                     const NumberOf& number_of) {
+  const auto numbers = pass.tape.array<Index>(pass.row_count());
+  auto next = numbers.begin();
+  pass.prompts.for_each([&](Index i, const auto& prompt) {
+    const PromptRows p = pass.rows[i];
+    for (Index t = first_covered(prompt, coverage); t < prompt.length; ++t) {
+      if (const Index row = p.layout.row_of(t) - p.past; row >= 0)
+        *next++ = number_of(i, p.first + row);
+    }
+  });
+  return {numbers.begin(), next};
 }
 
-// For each covered point, the number of its prompt.
+std::span<const Index> rows_read(const Pass& pass, const ReadoutSpec& readout, Coverage coverage) {
+  if (!readout.pooler)
+    return point_numbers(pass, coverage, [](Index /*prompt*/, Index row) { return row; });
+  const auto firsts = pass.tape.array<Index>(std::ssize(pass.rows));
+  std::ranges::transform(pass.rows, firsts.begin(), &PromptRows::first);
+  return firsts;
+}
+
 template <class T>
-std::span<const Index> prompts_of_points(const Pass<T>& pass, Coverage coverage) {
-  const auto numbers = pass.template array<Index>(covered_points(pass, coverage));
-  auto next = numbers.begin();
-  for (Index i = 0; i < std::ssize(pass.prompts); ++i)
-    next = std::fill_n(next, pass.prompts[i].length - first_covered(pass.prompts[i], coverage), i);
-  return numbers;
+Var loss_against_labels(Tape& tape, const ReadoutSpec& readout, Var predictions,
+                        std::span<const Prompt<T>> prompts, double weight_scale) {
+  const Index label_dim = prompts[0].label_dim;
+  const auto targets = tape.array<T>(predictions->rows * label_dim);
+  const auto weights = tape.array<T>(predictions->rows);
+  Index row = 0;
+  for (const Prompt<T>& prompt : prompts) {
+    for (Index t = first_covered(prompt, readout.loss_on); t < prompt.length; ++t, ++row) {
+      for (Index j = 0; j < label_dim; ++j)
+        targets[row * label_dim + j] = prompt.y[t * label_dim + j];
+      weights[row] = static_cast<T>(weight_scale) * prompt.weight_at(t);
+    }
+  }
+  return loss(tape, readout.loss, predictions, tape.constant(row, label_dim, targets),
+              tape.constant(row, 1, weights));
 }
 
 }  // namespace
 
-Scope Network::scope(Index block) { return {registry_, "", "", block, spec_.norm_eps}; }
+Scope Network::scope(Index block) { return {registry_, spec_.encoder, spec_.norm, block}; }
 
-Network::Network(Spec spec) : spec_(std::move(spec)), encoder_(scope(-1), spec_.encoder) {
+Network::Network(Spec spec)
+    : spec_(std::move(spec)),
+      encoder_(scope(-1), spec_.encoder),
+      fast_paths_{lsa_lanes_accept(spec_), token_tables_accept(spec_)} {
   Index width = spec_.encoder.width;
   for (Index i = 0; i < std::ssize(spec_.blocks); ++i) {
     at_place(fmt::format("layer {}", i), [&] {
@@ -41,7 +68,7 @@ Network::Network(Spec spec) : spec_(std::move(spec)), encoder_(scope(-1), spec_.
       Scope block = scope(i);
       block.weights = spec_.weights_prefix(i);
       block.hooks = block_prefix(i);
-      width = blocks_.emplace_back(block, spec_.blocks[i], spec_.encoder, width).output_width();
+      width = blocks_.emplace_back(block, spec_.blocks[i], width).output_width();
     });
   }
   const ReadoutSpec& readout = spec_.readout;
@@ -53,8 +80,7 @@ Network::Network(Spec spec) : spec_(std::move(spec)), encoder_(scope(-1), spec_.
   if (readout.loss_on == Coverage::all && !spec_.can_predict_examples()) {
     throw UsageError(
         "--loss-on all needs a causal mask and tokens that are not stacked; this model sees an "
-        "example's "
-        "label where it would predict it");
+        "example's label where it would predict it");
   }
 }
 
@@ -76,93 +102,76 @@ void Network::add_readout(Index width) {
   }
 }
 
-template <class T>
-std::span<const Index> Network::rows_read(const Pass<T>& pass, Coverage coverage) const {
-  if (spec_.readout.pooler) {
-    const auto firsts = pass.template array<Index>(std::ssize(pass.rows));
-    std::ranges::transform(pass.rows, firsts.begin(), &Segment::first_query);
-    return firsts;
-  }
-  const auto rows = pass.template array<Index>(covered_points(pass, coverage));
-  auto next = rows.begin();
-  for (std::size_t i = 0; i < pass.prompts.size(); ++i) {
-    const Prompt<T>& prompt = pass.prompts[i];
-    const TokenLayout layout(spec_.encoder, prompt);
-    for (Index t = first_covered(prompt, coverage); t < prompt.length; ++t) {
-      *next++ = pass.rows[i].first_query + layout.row_of(t);
-    }
-  }
-  return rows;
-}
-
-template <class T>
-Var<T> Network::read_out(Pass<T>& pass, Var<T> x, std::span<const Index> rows,
-                         Coverage coverage) const {
-  if (spec_.readout.kind == Readout::none) {
+Var Network::read_out(Pass& pass, Var x, std::span<const Index> rows, Coverage coverage) const {
+  const ReadoutSpec& readout = spec_.readout;
+  if (readout.kind == Readout::none) {
     throw UsageError(
         "the model has no task head, so it predicts nothing; train --from MODEL gives it one");
   }
   x = final_norm_.forward(pass, x);
-  if (spec_.readout.pooler) x = hyperbolic_tangent(pass.tape, pooler_.forward(pass, x));
+  if (readout.pooler) x = activate(pass.tape, pooler_.forward(pass, x), ActivationKind::tanh);
   x = readout_.forward(pass, dropout_.forward(pass, x, rows));
-  if (spec_.readout.pooler) x = gather_rows(pass.tape, x, prompts_of_points(pass, coverage));
-  const Index outputs = spec_.readout.outputs;
-  if (x->cols == outputs && !spec_.readout.negate) return x;
-  return scaled_columns<T>(pass.tape, x, x->cols - outputs, outputs, spec_.readout.negate ? -1 : 1);
+  if (readout.pooler) {
+    x = gather_rows(pass.tape, x, point_numbers(pass, coverage, [](Index prompt, Index /*row*/) {
+                      return prompt;
+                    }));
+  }
+  if (x->cols == readout.outputs && !readout.negate) return x;
+  return scaled_columns(pass.tape, x, x->cols - readout.outputs, readout.outputs,
+                        readout.negate ? -1 : 1);
 }
 
-template <class T>
-Var<T> Network::predict_from(Pass<T>& pass, Var<T> x, Index first_block, Coverage coverage) const {
-  const auto rows = rows_read(pass, coverage);
+Var Network::predict_from(Pass& pass, Var x, Index first_block, Coverage coverage) const {
+  const auto rows = rows_read(pass, spec_.readout, coverage);
   auto blocks = std::span(blocks_).subspan(first_block);
   // The last block computes only the rows that are read, unless a hook may look at the others.
   const bool narrows = !blocks.empty() && pass.hooks == nullptr && std::ssize(rows) < x->rows;
   if (narrows) blocks = blocks.first(blocks.size() - 1);
-  if (pass.gradients != nullptr || blocks.size() < 2) {
+  if (pass.has_backward() || blocks.size() < 2) {
     for (const Block& block : blocks) x = block.forward(pass, x);
-  } else {  // Without gradients only the residual stream is kept, so that depth costs no memory.
-    const Var<T> stream = pass.tape.result(
+  } else {  // Only the residual stream is kept, so that depth costs no memory.
+    const Var stream = pass.tape.result(
         x->rows, std::ranges::max_element(blocks, {}, &Block::output_width)->output_width());
     for (const Block& block : blocks) x = block.forward_into(pass, x, stream);
   }
-  return read_out(pass,
-                  narrows ? blocks_.back().forward(pass, x, rows) : kept_rows(pass.tape, x, rows),
-                  rows, coverage);
+  x = narrows ? blocks_.back().forward(pass, x, rows) : kept_rows(pass.tape, x, rows);
+  return read_out(pass, x, rows, coverage);
 }
 
-template <class T>
-Var<T> Network::predict(Pass<T>& pass, Coverage coverage) const {
-  if (coverage == Coverage::queries && lsa_lanes_apply(spec_, pass))
+Var Network::predict(Pass& pass, Coverage coverage) const {
+  if (coverage == Coverage::queries && can_run_in_lanes(*this, pass))
     return predict_in_lanes(*this, pass);
-  if (token_tables_apply(spec_, pass))
+  if (can_run_by_tables(*this, pass))
     return predict_from(pass, first_block_by_tables(*this, pass), 1, coverage);
   return predict_from(pass, encoder_.forward(pass), 0, coverage);
 }
 
-template <class T>
-Var<T> Network::loss(Pass<T>& pass, T weight_scale) const {
-  const Coverage coverage = spec_.readout.loss_on;
-  const Var<T> predictions = predict(pass, coverage);
-  const Index label_dim = spec_.encoder.label_dim;
-  T* const targets = pass.template array<T>(predictions->rows * label_dim).data();
-  T* const weights = pass.template array<T>(predictions->rows).data();
-  Index row = 0;
-  for (const Prompt<T>& prompt : pass.prompts) {
-    for (Index t = first_covered(prompt, coverage); t < prompt.length; ++t, ++row) {
-      for (Index j = 0; j < label_dim; ++j)
-        targets[row * label_dim + j] = prompt.y[t * label_dim + j];
-      weights[row] = weight_scale * prompt.weight_at(t);
-    }
-  }
-  return spec_.readout.loss == Loss::mse ? squared_error(pass.tape, predictions, targets, weights)
-                                         : cross_entropy(pass.tape, predictions, targets, weights);
+Var Network::extend(Pass pass, NetworkState& state) const {
+  if (!spec_.is_causal() || spec_.encoder.layout == Layout::stacked || spec_.readout.pooler)
+    throw UsageError(
+        "a later token changes this model's earlier ones, so it cannot go on from them");
+  if (state.past.empty()) state.past.resize(pass.prompts.size());
+  if (std::ssize(state.past) != pass.prompts.size())
+    throw UsageError("the state is of {} prompts, not {}", state.past.size(), pass.prompts.size());
+  pass.prompts.for_each([&](Index i, const auto& prompt) {
+    const TokenLayout layout(spec_.encoder, prompt);
+    const bool has_side_queries = layout.separates_queries() && prompt.length > prompt.examples + 1;
+    if (has_side_queries || layout.row_of(prompt.length - 1) < state.past[i])
+      throw UsageError("to go on from its state, a prompt needs a new point and at most one query");
+  });
+  state.matrices.resize(registry_.state_slots);
+  pass.state = &state;
+  const Var predictions = predict_from(pass, encoder_.forward(pass), 0, Coverage::all);
+  std::ranges::transform(pass.rows, state.past.begin(),
+                         [](const PromptRows& p) { return p.past + p.count; });
+  return predictions;
 }
 
-template Var<float> Network::predict(Pass<float>&, Coverage) const;
-template Var<double> Network::predict(Pass<double>&, Coverage) const;
-template Var<float> Network::predict_from(Pass<float>&, Var<float>, Index, Coverage) const;
-template Var<double> Network::predict_from(Pass<double>&, Var<double>, Index, Coverage) const;
-template Var<float> Network::loss(Pass<float>&, float) const;
-template Var<double> Network::loss(Pass<double>&, double) const;
+Var Network::loss(Pass& pass, double weight_scale) const {
+  const Var predictions = predict(pass, spec_.readout.loss_on);
+  return pass.prompts.visit([&](auto prompts) {
+    return loss_against_labels(pass.tape, spec_.readout, predictions, prompts, weight_scale);
+  });
+}
 
 }  // namespace iclab

@@ -19,23 +19,26 @@ class Network {
   const Encoder& encoder() const { return encoder_; }
   const std::vector<Block>& blocks() const { return blocks_; }
 
+  // Those of nn/fused/ that accept this specification.
+  struct FastPaths {
+    bool lanes, tables;
+  };
+  FastPaths fast_paths() const { return fast_paths_; }
+
   // One row for each covered point of each prompt.
-  template <class T>
-  Var<T> predict(Pass<T>& pass, Coverage coverage) const;
-  // The same by the unfused chain, from the residual stream that enters `first_block`.
-  template <class T>
-  Var<T> predict_from(Pass<T>& pass, Var<T> x, Index first_block, Coverage coverage) const;
+  Var predict(Pass& pass, Coverage coverage) const;
+  // The same block by block, from the residual stream that enters `first_block`.
+  Var predict_from(Pass& pass, Var x, Index first_block, Coverage coverage) const;
+  // For prompts that have grown at their ends since `state` last saw them: runs only their new
+  // tokens, and returns a row for each new point.
+  Var extend(Pass pass, NetworkState& state) const;
   // The training loss, with every point's weight multiplied by `weight_scale`.
-  template <class T>
-  Var<T> loss(Pass<T>& pass, T weight_scale) const;
+  Var loss(Pass& pass, double weight_scale) const;
 
  private:
   Scope scope(Index block);
   void add_readout(Index width);
-  template <class T>
-  std::span<const Index> rows_read(const Pass<T>& pass, Coverage coverage) const;
-  template <class T>
-  Var<T> read_out(Pass<T>& pass, Var<T> x, std::span<const Index> rows, Coverage coverage) const;
+  Var read_out(Pass& pass, Var x, std::span<const Index> rows, Coverage coverage) const;
 
   Spec spec_;
   Registry registry_;
@@ -44,11 +47,7 @@ class Network {
   Norm final_norm_;
   Projection pooler_, readout_;
   Dropout dropout_;
+  FastPaths fast_paths_;
 };
-
-template <class T>
-Index first_covered(const Prompt<T>& prompt, Coverage coverage) {
-  return coverage == Coverage::all ? 0 : prompt.examples;
-}
 
 }  // namespace iclab

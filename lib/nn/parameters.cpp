@@ -82,15 +82,15 @@ void ParameterTable::freeze(const std::string& glob) {
   if (!matched) fail_unmatched(glob);
 }
 
-std::vector<Stretch> ParameterTable::trained_stretches(Index longest) const {
-  std::vector<Stretch> stretches;
+std::vector<WeightRange> ParameterTable::trained_ranges() const {
+  std::vector<WeightRange> ranges;
   const auto append = [&](Index offset, Index size) {
     for (const Index end = offset + size; offset < end;) {
-      const bool goes_on = !stretches.empty() && stretches.back().size < longest &&
-                           stretches.back().offset + stretches.back().size == offset;
-      if (!goes_on) stretches.push_back({offset, 0});
-      const Index taken = std::min(end - offset, longest - stretches.back().size);
-      stretches.back().size += taken;
+      const bool goes_on = !ranges.empty() && ranges.back().size < kLongestWeightRange &&
+                           ranges.back().offset + ranges.back().size == offset;
+      if (!goes_on) ranges.push_back({offset, 0});
+      const Index taken = std::min(end - offset, kLongestWeightRange - ranges.back().size);
+      ranges.back().size += taken;
       offset += taken;
     }
   };
@@ -104,37 +104,26 @@ std::vector<Stretch> ParameterTable::trained_stretches(Index longest) const {
       if (parameter.is_trained(i)) append(parameter.offset + i, 1);
     }
   }
-  return stretches;
+  return ranges;
 }
 
-template <class T>
-AlignedVector<T> ParameterTable::to_buffer(const TensorMap& tensors,
-                                           const std::string& prefix) const {
-  AlignedVector<T> buffer(buffer_size_);
+Tensor ParameterTable::flattened(const TensorMap& tensors, Precision precision,
+                                 const std::string& prefix) const {
+  Tensor flat = Tensor::zeros(dtype_of(precision), {buffer_size_});
   for (const auto& parameter : parameters_) {
-    const Tensor typed = tensor_of(parameter, tensors, prefix).converted(kDTypeOf<T>);
-    std::ranges::copy(typed.values<T>(), buffer.begin() + parameter.offset);
+    const Tensor typed = tensor_of(parameter, tensors, prefix).converted(flat.dtype());
+    std::ranges::copy(typed.bytes(),
+                      flat.slice(parameter.offset, parameter.size()).bytes().begin());
   }
-  return buffer;
+  return flat;
 }
 
-template <class T>
-TensorMap ParameterTable::to_tensors(const AlignedVector<T>& buffer,
-                                     const std::string& prefix) const {
+TensorMap ParameterTable::unflattened(const Tensor& flat, const std::string& prefix) const {
   TensorMap tensors;
-  for (const auto& parameter : parameters_) {
+  for (const auto& parameter : parameters_)
     tensors[prefix + parameter.name] =
-        Tensor::view_of(kDTypeOf<T>, parameter.shape, &buffer[parameter.offset]);
-  }
+        flat.slice(parameter.offset, parameter.size()).reshaped(parameter.shape);
   return tensors;
 }
-
-template AlignedVector<float> ParameterTable::to_buffer(const TensorMap&, const std::string&) const;
-template AlignedVector<double> ParameterTable::to_buffer(const TensorMap&,
-                                                         const std::string&) const;
-template TensorMap ParameterTable::to_tensors(const AlignedVector<float>&,
-                                              const std::string&) const;
-template TensorMap ParameterTable::to_tensors(const AlignedVector<double>&,
-                                              const std::string&) const;
 
 }  // namespace iclab

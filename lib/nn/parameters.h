@@ -10,7 +10,8 @@
 
 namespace iclab {
 
-// What a parameter is for, which decides how it starts.
+// What a parameter is for, which decides how it starts. A new matrix is a `weight`, or an `output`
+// if it writes to the residual stream; a `gain` starts at 1, and a `zero` at 0.
 enum class Role {
   embedding,
   frozen_embedding,
@@ -48,12 +49,6 @@ struct Parameter {
 const Tensor& tensor_of(const Parameter& parameter, const TensorMap& tensors,
                         const std::string& prefix = "");
 
-// A stretch of the flat buffer.
-struct Stretch {
-  Index offset;
-  Index size;
-};
-
 // The parameters of a network, laid out in one flat buffer. Gradients and the optimiser's moments
 // use the same layout.
 class ParameterTable {
@@ -68,15 +63,14 @@ class ParameterTable {
 
   // A pattern that matches nothing is an error that lists the names.
   void freeze(const std::string& glob);
-  // What an optimiser may change, in pieces of at most `longest`.
-  std::vector<Stretch> trained_stretches(Index longest) const;
+  // What an optimiser may change, in pieces of at most kLongestWeightRange.
+  std::vector<WeightRange> trained_ranges() const;
 
-  // The tensors named `prefix` + name, whose shapes are checked.
-  template <class T>
-  AlignedVector<T> to_buffer(const TensorMap& tensors, const std::string& prefix = "") const;
-  // Views, since a copy of a large model's three buffers would take a gigabyte.
-  template <class T>
-  TensorMap to_tensors(const AlignedVector<T>& buffer, const std::string& prefix = "") const;
+  // The tensors named `prefix` + name as one vector. Their shapes are checked.
+  Tensor flattened(const TensorMap& tensors, Precision precision,
+                   const std::string& prefix = "") const;
+  // The reverse. The parts share the vector's bytes, since a large model's take a gigabyte.
+  TensorMap unflattened(const Tensor& flat, const std::string& prefix = "") const;
 
  private:
   std::vector<Parameter> parameters_;

@@ -1,22 +1,19 @@
 #pragma once
 
-#include <algorithm>
+#include <optional>
 #include <span>
 
-#include "io/records/prompt_views.h"
-#include "math/random.h"
 #include "nn/hooks.h"
 #include "nn/parameters.h"
+#include "nn/prompt_span.h"
+#include "nn/token_layout.h"
 
 namespace iclab {
 
-// What the parts of a network register as they are built.
-struct Registry {
-  ParameterTable parameters;
-  std::vector<HookPoint> hooks;
-};
+struct MaskPlan;
+struct NetworkState;
 
-// What the random draws of a training pass depend on; not on how the batch is cut into passes.
+// What the random draws of a training pass depend on. How the batch is cut is not among it.
 struct RandomKey {
   Index seed;
   Index step;
@@ -28,53 +25,45 @@ struct RandomKey {
   }
 };
 
-// One run of a few prompts through a network. A pass has gradients or hooks, never both.
-template <class T>
+// One prompt's part of the packed rows: row first + i holds its token past + i.
+struct PromptRows {
+  TokenLayout layout;
+  Index first = 0;
+  Index count = 0;
+  Index past = 0;  // tokens that earlier passes have left in the state
+};
+
+// One run of a few prompts through a network. Their tokens are packed into the rows of one matrix,
+// so padding is never computed.
 struct Pass {
-  Tape<T>& tape;
+  Tape& tape;
   const ParameterTable& parameters;
-  const T* weights;
-  std::span<const Prompt<T>> prompts;
-  T* gradients = nullptr;
-  Hooks<T>* hooks = nullptr;
-  std::span<const Segment> rows{};    // each prompt's tokens, packed; set by the encoder
-  std::optional<RandomKey> random{};  // only in training; scoring draws nothing
+  Output weights;  // all parameters, in one flat buffer
+  PromptSpan prompts;
+  Output gradients{};  // laid out as the weights; absent unless they are trained
+  Hooks* hooks = nullptr;
+  std::optional<RandomKey> random{};  // only in training, since scoring draws nothing
+  NetworkState* state = nullptr;      // only under Network::extend
 
-  Index row_count() const { return rows.back().first_query + rows.back().queries; }
+  // The encoder sets the rows, and attention keeps its latest plan for the next layer.
+  std::span<const PromptRows> rows{};
+  const MaskPlan* mask_plan = nullptr;
 
-  template <class U>
-  std::span<U> array(Index count) const {
-    return tape.arena().template array<U>(count);
-  }
+  Index row_count() const { return rows.back().first + rows.back().count; }
+  bool has_backward() const { return gradients || (hooks != nullptr && hooks->needs_gradients()); }
 
   // As a matrix over its last axis.
-  Var<T> parameter(Index number) const {
-    const Parameter& p = parameters[number];
-    T* grad = gradients != nullptr && !p.frozen ? gradients + p.offset : nullptr;
-    return tape.leaf(p.size() / p.shape.back(), p.shape.back(), weights + p.offset, grad);
-  }
+  Var parameter(Index number) const;
 
   bool is_hooked(const HookPoint& point) const { return hooks != nullptr && hooks->wants(point); }
-
-  // Hooks get a copy, since `x` may also be another hook point's value.
-  Var<T> hook(const HookPoint& point, Var<T> x, std::span<const Segment> segments) const {
-    if (!is_hooked(point)) return x;
-    const Var<T> copy = tape.result(x->rows, x->cols);
-    std::copy_n(x->value, x->size(), copy->value);
-    for (Index i = 0; i < std::ssize(segments); ++i) {
-      const Segment& s = segments[i];
-      Slab<T> slab{copy->value + s.first_query * x->cols, s.queries, x->cols, x->cols};
-      if (point.rows == HookPoint::Rows::keys) {
-        slab = {copy->value + s.first_key * x->cols, s.keys, x->cols, x->cols};
-      } else if (point.rows == HookPoint::Rows::scores) {
-        slab = {copy->value + point.heads * s.first_query * x->cols, point.heads * s.queries,
-                s.keys, x->cols};
-      }
-      hooks->visit(point, i, slab);
-    }
-    return copy;
+  // What the network is to go on from. A point with keys or scores needs attention's segments.
+  Var hook(const HookPoint& point, Var x, std::span<const Segment> segments = {}) const {
+    return is_hooked(point) ? hooks->apply(tape, point, x, slabs_of(point, x, segments)) : x;
   }
-  Var<T> hook(const HookPoint& point, Var<T> x) const { return hook(point, x, rows); }
+
+ private:
+  std::span<const Slab> slabs_of(const HookPoint& point, Var x,
+                                 std::span<const Segment> segments) const;
 };
 
 }  // namespace iclab

@@ -3,15 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "core/options.h"
 #include "io/records/prompts.h"
-#include "nn/mixers/modifications.h"
+#include "nn/mixers/attention_spec.h"
 
 // The stored description of a network. A preset or a construction expands to one, and only this is
 // read afterwards. A field added later must default to what older files meant.
 namespace iclab {
-
-using Names = std::vector<std::string>;
 
 // interleaved: x1, y1, x2, ..; stacked: one token (x; y) a point; inputs: one token x a point, for
 // sequences in which each label is the next input.
@@ -29,25 +26,6 @@ inline Names names_of(Positions /*unused*/) { return {"none", "learned"}; }
 enum class Wiring { skip, pre_norm, post_norm, no_skip };
 inline Names names_of(Wiring /*unused*/) { return {"skip", "pre-norm", "post-norm", "no-skip"}; }
 
-// dot: q.k; learned: a matrix over positions; pq: z_i' Q z_t, with the values P z_i.
-enum class Scores { dot, learned, pq };
-inline Names names_of(Scores /*unused*/) { return {"dot", "learned", "pq"}; }
-
-enum class Normaliser { softmax, linear, relu };
-inline Names names_of(Normaliser /*unused*/) { return {"softmax", "linear", "relu"}; }
-
-// What a pattern without softmax is divided by: 1, or the keys that its row sees.
-enum class Divisor { one, keys };
-inline Names names_of(Divisor /*unused*/) { return {"one", "keys"}; }
-
-// prefix: examples see all examples, and queries are causal; labelled: only examples are keys.
-enum class Mask { full, causal, prefix, labelled };
-inline Names names_of(Mask /*unused*/) { return {"full", "causal", "prefix", "labelled"}; }
-
-// The entries of P and Q that are trained; docs/train.md draws them.
-enum class PqEntries { dense, sparse, block, last_row };
-inline Names names_of(PqEntries /*unused*/) { return {"dense", "sparse", "block", "last-row"}; }
-
 enum class Activation { gelu, relu, exact_gelu };
 inline Names names_of(Activation /*unused*/) { return {"gelu", "relu", "exact-gelu"}; }
 
@@ -55,9 +33,6 @@ inline Names names_of(Activation /*unused*/) { return {"gelu", "relu", "exact-ge
 // embedding; none: a pretrained body that waits for its task head.
 enum class Readout { linear, last_columns, tied, none };
 inline Names names_of(Readout /*unused*/) { return {"linear", "last-columns", "tied", "none"}; }
-
-enum class Loss { mse, cross_entropy };
-inline Names names_of(Loss /*unused*/) { return {"mse", "cross-entropy"}; }
 
 // How fresh weights are drawn; see initialise.cpp.
 enum class Init { fan_in, small, torch };
@@ -79,47 +54,49 @@ struct EncoderSpec {
   Index context = 0;      // the most tokens in a prompt, where something is learned per position
   Index token_types = 0;  // how many have an embedding; with 0, those of the prompts are ignored
   bool norm = false;      // of the sum of the embeddings
-  double dropout = 0;     // likewise. Here and below it acts only in training
+  double dropout = 0;     // of that sum too. Every dropout acts only in training
 
   void declare(Options& options);
+  bool operator==(const EncoderSpec&) const = default;
   Index token_width() const;  // of a raw vector token
 };
 
-struct AttentionSpec {
-  Index heads = 0;  // 0: the block has no attention
-  Index key_size = 1;
-  Index value_size = 1;
-  Scores scores = Scores::dot;
-  double scale = 1;
-  Normaliser normaliser = Normaliser::softmax;
-  Divisor divisor = Divisor::one;
-  Mask mask = Mask::full;
-  bool value_projection = true;   // otherwise every head mixes the input itself
-  bool output_projection = true;  // otherwise the heads are summed
-  bool bias = false;
-  PqEntries entries = PqEntries::dense;
-  Wiring wiring = Wiring::skip;
-  Modifications modified{};
-  double pattern_dropout = 0;
-  double dropout = 0;  // of the output
+// All the norms of a network are alike.
+struct NormSpec {
+  double eps = 1e-5;
 
   void declare(Options& options);
+};
+
+// How a sublayer joins the residual stream.
+struct ResidualSpec {
+  Wiring wiring = Wiring::skip;
+  double dropout = 0;  // of the sublayer's output
+
+  void declare(Options& options);
+  bool operator==(const ResidualSpec&) const = default;
 };
 
 struct MlpSpec {
   Index hidden = 0;  // 0: the block has no MLP
   Index outputs = 1;
   Activation activation = Activation::gelu;
-  Wiring wiring = Wiring::skip;
-  double dropout = 0;  // of the output
 
   void declare(Options& options);
+  bool operator==(const MlpSpec&) const = default;
 };
 
 struct BlockSpec {
-  AttentionSpec attention{};
+  AnyMixerSpec mixer{};  // may be empty
+  ResidualSpec mixer_residual{};
   MlpSpec mlp{};
+  ResidualSpec mlp_residual{};
   std::optional<Index> tied_to{};  // an earlier block whose weights this one uses
+
+  // Where the mixer is not attention, this has no heads.
+  const AttentionSpec& attention() const;
+  // Null where the mixer is not attention.
+  AttentionSpec* find_attention();
 };
 
 struct ReadoutSpec {
@@ -134,6 +111,7 @@ struct ReadoutSpec {
   double dropout = 0;   // before the last map
 
   void declare(Options& options);
+  bool operator==(const ReadoutSpec&) const = default;
 };
 
 struct Spec {
@@ -141,12 +119,13 @@ struct Spec {
   std::vector<BlockSpec> blocks;
   ReadoutSpec readout;
   Init init = Init::fan_in;
-  double norm_eps = 1e-5;
+  NormSpec norm{};
 
   void declare(Options& options);  // the last two
+  // Whether no token sees a later one.
+  bool is_causal() const;
   // Whether the prediction at an example cannot see that example's label.
   bool can_predict_examples() const;
-  bool has_dropout() const;
   void set_dropout(double rate);  // everywhere
   // What the names of a layer's weights start with, which is another layer's prefix if it is tied.
   std::string weights_prefix(Index layer) const;
@@ -155,10 +134,6 @@ struct Spec {
 // "blocks.2.", before the names of that layer's hooks and its own weights.
 std::string block_prefix(Index layer);
 
-Value to_value(const Spec& spec);
-Spec parse_spec(const Value& stored);
-
-inline constexpr Range kDropoutRate{0, 0.999999};
 inline constexpr Range kLayers{0, 1 << 14};
 
 }  // namespace iclab

@@ -33,6 +33,8 @@ class TokenLayout {
   Index position_of(Index row) const {
     return interleaved_ ? std::min(row, labelled_tokens()) : row;
   }
+  // The token before this one, or -1. A query that is answered on its own follows the last example.
+  Index previous(Index row) const { return position_of(row) - 1; }
   // Whether each query is to be answered as if it were the only one.
   bool separates_queries() const { return interleaved_; }
 

@@ -67,14 +67,14 @@ Model construct(std::string_view name, const Value& settings, Precision precisio
                       .merge(options.values())
                       .merge(model.options)
                       .set("dtype", name_of(precision));
-  model.history = Value::Array{Value::object({{"tool", "gen-model"}, {"options", model.options}})};
+  model.history = {{.tool = "gen-model", .options = model.options}};
   model.options.set("layers", std::ssize(model.spec.blocks));
   return model;
 }
 
 Value construction_of(const Model& model) {
-  for (const Value& entry : model.history.as_array()) {
-    if (entry.is_object() && entry.get("tool") == "gen-model") return entry.get("options");
+  for (const HistoryEntry& entry : model.history) {
+    if (entry.tool == "gen-model") return entry.options;
   }
   return {};
 }

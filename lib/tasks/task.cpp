@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/factory.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 

@@ -1,8 +1,11 @@
 #include "training/batches.h"
 
+#include <array>
+#include <deque>
 #include <numeric>
 
 #include "core/error.h"
+#include "core/hash.h"
 #include "core/memory.h"
 #include "math/random.h"
 
@@ -24,7 +27,50 @@ void add_arrays(Hash& hash, std::span<const Prompt<T>> prompts, const Array& arr
   hash.add(std::as_bytes(piece));
 }
 
-}  // namespace
+template <class T>
+class PromptHash {
+ public:
+  void add(std::span<const Prompt<T>> prompts);
+  std::string digest() const;
+
+ private:
+  Hash inputs_, labels_, weights_, shapes_;
+  std::array<Index, 2> shape_{};
+  Index count_ = 0;
+};
+
+template <class T>
+class TypedBatches : public Batches {
+ public:
+  TypedBatches(PromptQueue& queue, const TrainOptions& options, const PassPlanner& planner,
+               Index passes_at_once);
+  PromptSpan next() override;
+  std::string digest() const override { return hash_.digest(); }
+
+ private:
+  struct Held {
+    explicit Held(Prompts prompts) : block(std::move(prompts)), views(block) {}
+    Prompts block;
+    PromptViews<T> views;
+    Index taken = 0;
+  };
+  bool hold_next_block();
+  void take(Index count, std::vector<Prompt<T>>& into);
+  void next_from_stream();
+  void next_from_epoch();
+
+  PromptQueue& queue_;
+  const TrainOptions& options_;
+  const PassPlanner& planner_;
+  Index passes_at_once_;
+  std::deque<Held> held_;
+  std::optional<PromptShape> longest_;  // of vector prompts
+  Index untaken_ = 0;
+  std::vector<Prompt<T>> all_;  // with --epochs
+  std::vector<Index> order_;
+  std::vector<Prompt<T>> batch_;
+  PromptHash<T> hash_;
+};
 
 template <class T>
 void PromptHash<T>::add(std::span<const Prompt<T>> prompts) {
@@ -51,9 +97,9 @@ std::string PromptHash<T>::digest() const {
 }
 
 template <class T>
-Batches<T>::Batches(PromptQueue& queue, const Spec& spec, const TrainOptions& options,
-                    Index threads)
-    : queue_(queue), spec_(spec), options_(options), threads_(threads) {
+TypedBatches<T>::TypedBatches(PromptQueue& queue, const TrainOptions& options,
+                              const PassPlanner& planner, Index passes_at_once)
+    : queue_(queue), options_(options), planner_(planner), passes_at_once_(passes_at_once) {
   const Prompts& first = queue.front();
   const double prompt_bytes =
       static_cast<double>(first.record().tensor_bytes()) / static_cast<double>(first.count());
@@ -70,24 +116,25 @@ Batches<T>::Batches(PromptQueue& queue, const Spec& spec, const TrainOptions& op
 }
 
 template <class T>
-bool Batches<T>::hold_next_block() {
+bool TypedBatches<T>::hold_next_block() {
   auto block = queue_.next();
   if (!block) return false;
   const Held& held = held_.emplace_back(std::move(*block));
-  require_fit(spec_, held.block, held.views, threads_, Use::training);
+  planner_.require_fit(held.block, held.views, passes_at_once_, Use::training);
   if (!held.block.has_tokens()) {
     const PromptShape shape{held.views[0].length, held.views[0].examples};
     const PromptShape earlier = longest_.value_or(shape);
     longest_ = std::max(shape, earlier);
     if (shape != earlier)
-      require_pass_memory(spec_, *longest_, Index{sizeof(T)} * threads_, Use::mixed_training);
+      planner_.require_pass_memory(*longest_, Index{sizeof(T)} * passes_at_once_,
+                                   Use::mixed_training);
   }
   untaken_ += held.views.size();
   return true;
 }
 
 template <class T>
-void Batches<T>::take(Index count, std::vector<Prompt<T>>& into) {
+void TypedBatches<T>::take(Index count, std::vector<Prompt<T>>& into) {
   untaken_ -= count;
   for (auto held = held_.begin(); count > 0; ++held) {
     const auto part =
@@ -101,7 +148,7 @@ void Batches<T>::take(Index count, std::vector<Prompt<T>>& into) {
 }
 
 template <class T>
-void Batches<T>::next_from_stream() {
+void TypedBatches<T>::next_from_stream() {
   while (!held_.empty() && held_.front().taken == held_.front().views.size()) held_.pop_front();
   while (untaken_ < options_.batch) {
     if (hold_next_block()) continue;
@@ -115,7 +162,7 @@ void Batches<T>::next_from_stream() {
 
 // The last batch of an epoch may be short.
 template <class T>
-void Batches<T>::next_from_epoch() {
+void TypedBatches<T>::next_from_epoch() {
   if (position_ == std::ssize(all_)) {
     ++epoch_;
     position_ = 0;
@@ -129,16 +176,20 @@ void Batches<T>::next_from_epoch() {
 }
 
 template <class T>
-std::span<const Prompt<T>> Batches<T>::next() {
+PromptSpan TypedBatches<T>::next() {
   batch_.clear();
   options_.epochs ? next_from_epoch() : next_from_stream();
   position_ += std::ssize(batch_);
-  return batch_;
+  return std::span<const Prompt<T>>(batch_);
 }
 
-template class PromptHash<float>;
-template class PromptHash<double>;
-template class Batches<float>;
-template class Batches<double>;
+}  // namespace
+
+std::unique_ptr<Batches> make_batches(PromptQueue& queue, const TrainOptions& options,
+                                      const PassPlanner& planner, Index passes_at_once) {
+  if (options.precision == Precision::f32)
+    return std::make_unique<TypedBatches<float>>(queue, options, planner, passes_at_once);
+  return std::make_unique<TypedBatches<double>>(queue, options, planner, passes_at_once);
+}
 
 }  // namespace iclab

@@ -1,65 +1,68 @@
 #include "training/optimizer.h"
 
-#include <algorithm>
 #include <cmath>
+
+#include "core/error.h"
 
 namespace iclab {
 
-template <class T>
-Optimizer<T>::Optimizer(const TrainOptions& options, const ParameterTable& parameters)
+Optimizer::Optimizer(const TrainOptions& options, const ParameterTable& parameters,
+                     const TensorMap* state, Device& device)
     : options_(options),
       parameters_(parameters),
-      m_(parameters.buffer_size()),
-      v_(options.optimizer == Method::sgd ? 0 : parameters.buffer_size()) {}
+      device_(device),
+      ranges_(device.upload(parameters.trained_ranges())) {
+  if (ranges_.size == 0) throw UsageError("--freeze leaves nothing to train");
+  const auto moment = [&](const std::string& prefix) {
+    return device.upload(
+        state != nullptr ? parameters.flattened(*state, options.precision, prefix)
+                         : Tensor::zeros(dtype_of(options.precision), {parameters.buffer_size()}));
+  };
+  m_ = moment("optimizer.m.");
+  if (options.optimizer != Method::sgd) v_ = moment("optimizer.v.");
+}
 
-template <class T>
-void Optimizer<T>::begin_step(Index step, double gradient_norm) {
-  constexpr double kClipGuard = 1e-6;  // that of torch.nn.utils.clip_grad_norm_
+UpdateRule Optimizer::rule_for(Index step) const {
   const TrainOptions& o = options_;
   const double lr = o.learning_rate(step);
   const bool is_decoupled = o.optimizer == Method::adamw;
   const auto unbiased = [&](double beta) { return 1 - std::pow(beta, static_cast<double>(step)); };
-  step_ = {
-      .gradient_scale = T(o.clip > 0 ? std::min(1.0, o.clip / (gradient_norm + kClipGuard)) : 1),
-      .l2 = T(is_decoupled ? 0 : o.weight_decay),
-      .keep = T(is_decoupled ? 1 - lr * o.weight_decay : 1),
-      .one_minus_beta1 = T(1 - o.betas[0]),
-      .one_minus_beta2 = T(1 - o.betas[1]),
-      .step_size = T(o.optimizer == Method::sgd ? lr : lr / unbiased(o.betas[0])),
-      .v_correction = T(1 / std::sqrt(unbiased(o.betas[1]))),
-      .eps = T(o.eps)};
+  return {.clip = o.clip,
+          .l2 = is_decoupled ? 0 : o.weight_decay,
+          .keep = is_decoupled ? 1 - lr * o.weight_decay : 1,
+          .beta1 = o.betas[0],
+          .beta2 = o.betas[1],
+          .momentum = o.momentum,
+          .step_size = o.optimizer == Method::sgd ? lr : lr / unbiased(o.betas[0]),
+          .v_correction = 1 / std::sqrt(unbiased(o.betas[1])),
+          .eps = o.eps};
 }
 
-template <class T>
-void Optimizer<T>::update(Stretch stretch, const T* gradient, T* weights) {
-  const Index first = stretch.offset;
-  if (options_.optimizer != Method::sgd) {
-    kernels<T>().adam(stretch.size, step_, gradient + first, &m_[first], &v_[first],
-                      weights + first);
-    return;
-  }
-  const auto momentum = static_cast<T>(options_.momentum);
-  const AdamStep<T> s = step_;
-  for (Index i = first; i < first + stretch.size; ++i) {
-    m_[i] = momentum * m_[i] + s.gradient_scale * gradient[i] + s.l2 * weights[i];
-    weights[i] -= s.step_size * m_[i];
-  }
+void Optimizer::step(Tape& tape, Index number, Index shards, Output gradients,
+                     Buffer<StepTotals> totals, Output weights) {
+  const Index size = parameters_.buffer_size();
+  const DeviceSpan<WeightRange> ranges{ranges_.buffer, ranges_.size};
+  const auto rule = tape.array<UpdateRule>(1);
+  rule[0] = rule_for(number);
+  tape.run(op::SumShards{
+      .shards = shards, .size = size, .ranges = ranges, .gradients = gradients, .totals = totals});
+  tape.run(op::UpdateWeights{.size = size,
+                             .ranges = ranges,
+                             .rule = tape.upload(rule).items,
+                             .totals = totals,
+                             .gradient = gradients,
+                             .m = m_.buffer,
+                             .v = v_.buffer,
+                             .weights = weights});
 }
 
-template <class T>
-TensorMap Optimizer<T>::state() const {
-  TensorMap state = parameters_.to_tensors(m_, "optimizer.m.");
-  if (!v_.empty()) state.merge(parameters_.to_tensors(v_, "optimizer.v."));
+TensorMap Optimizer::state() const {
+  const auto tensors = [&](const Storage<Real>& moment, const std::string& prefix) {
+    return parameters_.unflattened(device_.download(options_.precision, moment), prefix);
+  };
+  TensorMap state = tensors(m_, "optimizer.m.");
+  if (v_.buffer) state.merge(tensors(v_, "optimizer.v."));
   return state;
 }
-
-template <class T>
-void Optimizer<T>::restore(const TensorMap& state) {
-  m_ = parameters_.to_buffer<T>(state, "optimizer.m.");
-  if (!v_.empty()) v_ = parameters_.to_buffer<T>(state, "optimizer.v.");
-}
-
-template class Optimizer<float>;
-template class Optimizer<double>;
 
 }  // namespace iclab

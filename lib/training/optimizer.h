@@ -1,31 +1,34 @@
 #pragma once
 
-#include "math/simd/kernels.h"
+#include "autodiff/tape.h"
 #include "nn/parameters.h"
 #include "training/options.h"
 
 namespace iclab {
 
 // SGD, Adam and AdamW as PyTorch defines them, on the flat parameter buffer.
-template <class T>
 class Optimizer {
  public:
-  Optimizer(const TrainOptions& options, const ParameterTable& parameters);
+  // `state` is a checkpoint's, or null to start afresh.
+  Optimizer(const TrainOptions& options, const ParameterTable& parameters, const TensorMap* state,
+            Device& device);
 
-  // Prepares step 1, 2, .., whose gradient has this norm before clipping.
-  void begin_step(Index step, double gradient_norm);
-  // Stretches may be updated in parallel.
-  void update(Stretch stretch, const T* gradient, T* weights);
+  // Step 1, 2, ..: adds up the gradients [shards, weights] and the totals of the shards, and then
+  // updates the weights, unless the loss or the gradient is not finite.
+  void step(Tape& tape, Index number, Index shards, Output gradients, Buffer<StepTotals> totals,
+            Output weights);
 
   TensorMap state() const;
-  void restore(const TensorMap& state);
 
  private:
+  UpdateRule rule_for(Index step) const;
+
   const TrainOptions& options_;
   const ParameterTable& parameters_;
-  AlignedVector<T> m_;  // Adam's first moment, or SGD's momentum
-  AlignedVector<T> v_;  // Adam's second moment
-  AdamStep<T> step_{};
+  Device& device_;
+  Storage<WeightRange> ranges_;
+  Storage<Real> m_;  // Adam's first moment, or SGD's momentum
+  Storage<Real> v_;  // Adam's second moment
 };
 
 }  // namespace iclab

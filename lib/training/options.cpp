@@ -10,38 +10,18 @@
 namespace iclab {
 namespace {
 
-// A model that no preset made is trained on with gpt2's defaults.
-Preset preset_of(std::optional<Preset> preset, const std::optional<Model>& start) {
-  if (preset && start)
+const Preset& preset_of(const std::string& name, const std::optional<Model>& start) {
+  if (!name.empty() && start)
     throw UsageError("--arch does not apply with --from, whose model has its own");
-  if (!preset && !start)
-    throw UsageError("choose --arch ({}) or --from MODEL", join(names_of(Preset{}), ", "));
-  if (preset) return *preset;
-  const Names names = names_of(Preset{});
-  const auto found = std::ranges::find(names, start->options.get("arch").text());
-  return found == names.end() ? Preset::gpt2 : static_cast<Preset>(found - names.begin());
+  const auto table = preset_table();
+  if (name.empty() && !start)
+    throw UsageError("choose --arch ({}) or --from MODEL", join(names_in(table)));
+  if (!start) return at_place("--arch", [&]() -> const Preset& { return preset_named(name); });
+  const auto found = std::ranges::find(table, start->options.get("arch").text(), &Preset::name);
+  return found != table.end() ? *found : table.front();
 }
 
 }  // namespace
-
-TrainOptions::TrainOptions(Preset preset) {
-  if (preset == Preset::linear) lr = 3e-3;
-  if (preset == Preset::attention) lr = 1e-2;
-  if (preset == Preset::lsa) {
-    batch = 1024;
-    lr = 1e-2;
-    betas = {0.9, 0.9};
-  }
-  if (preset == Preset::counting) {
-    steps = 156500;
-    batch = 32;
-    betas = {0.9, 0.98};
-    eps = 1e-9;
-    warmup = 0;
-    schedule = Schedule::constant;
-    clip = 0;
-  }
-}
 
 void TrainOptions::prepare_fine_tuning() {
   batch = 32;
@@ -115,17 +95,17 @@ Value OutputOptions::emit_options() const {
   return all;
 }
 
-TrainPlan::TrainPlan(std::optional<Preset> preset, std::optional<Model> start_model,
+TrainPlan::TrainPlan(const std::string& preset, std::optional<Model> start_model,
                      const Value& settings, bool new_head)
     : start(std::move(start_model)),
       arch(preset_of(preset, start)),
-      train(arch.layer.preset),
+      train(*arch.preset),
       steps_given(settings.has("steps")),
       needs_head(new_head || (start && start->spec.readout.kind == Readout::none)) {
   if (new_head && !start) throw UsageError("--new-head applies only with --from");
   Options options = Options::of(train);
   if (start) {
-    if (start->imported.is_object() && start->spec.encoder.layout == Layout::tokens)
+    if (start->imported && start->spec.encoder.layout == Layout::tokens)
       train.prepare_fine_tuning();
     train.precision = start->precision;
     if (needs_head) {
@@ -135,7 +115,7 @@ TrainPlan::TrainPlan(std::optional<Preset> preset, std::optional<Model> start_mo
   } else {
     arch.declare(options);
   }
-  options.apply(settings, start ? "a model given by --from" : name_of(*preset));
+  options.apply(settings, start ? "a model given by --from" : preset);
   if (train.betas.size() != 2) throw UsageError("--betas takes two numbers, as in 0.9,0.99");
   const auto refuse = [&](const char* name, bool is_idle, std::string_view reason) {
     if (is_idle && settings.has(name)) throw UsageError("--{} does not apply {}", name, reason);
@@ -148,6 +128,12 @@ TrainPlan::TrainPlan(std::optional<Preset> preset, std::optional<Model> start_mo
          "with --softmax");
   refuse("activation", arch.layer.mlp_width == 0 && arch.per_layer.empty(),
          "without an MLP; see --mlp-width");
+  const Value edits = values_of(arch.layer.edits);
+  Names of_attention{"heads", "attention", "mask", "params", "softmax"};
+  for (const auto& edit : edits.as_object()) of_attention.push_back(edit.first);
+  for (const std::string& name : of_attention)
+    refuse(name.c_str(), !arch.layer.attends() && arch.per_layer.empty(),
+           "without attention; see --mixer");
   refuse("warmup", train.warmup_share.has_value(), "with --warmup-share");
   refuse("classes", needs_head && arch.loss == Loss::mse, "with --loss mse");
   refuse("init-scale", start.has_value(), "with --from");

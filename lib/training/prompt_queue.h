@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "io/records/reader.h"
-#include "model/presets/presets.h"
+#include "model/presets/preset.h"
 
 namespace iclab {
 

@@ -1,7 +1,6 @@
 #include "training/setup.h"
 
 #include <cmath>
-#include <filesystem>
 
 #include "core/error.h"
 #include "model/edit/task_head.h"
@@ -37,12 +36,12 @@ Model continued_model(const TrainPlan& plan) {
   model.step = 0;
   for (auto& entry : model.weights)
     entry.second = entry.second.converted(dtype_of(plan.train.precision));
-  // Those of the earlier run that this one may leave unset.
-  for (const char* option : {"epochs", "freeze", "warmup-share"}) model.options.take(option);
+  // This run may leave these unset, and must not then show the earlier run's.
+  for (const char* option : {"epochs", "freeze", "warmup-share"}) model.options.erase(option);
   return model;
 }
 
-// Our own tasks say when their labels are classes. Users' are if they all look like it.
+// Our own tasks say when their labels are classes. Users' labels count as classes if all look so.
 Index classes_of_head(const ArchOptions& arch, PromptQueue& prompts, Index prompts_to_look_at) {
   if (arch.classes || arch.loss == Loss::mse) return arch.classes.value_or(0);
   const Prompts& first = prompts.front();
@@ -77,7 +76,7 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
     }
   } else {
     model.spec = expand_preset(plan.arch, prompts.sizes(prompts_to_look_at));
-    model.name = name_of(plan.arch.layer.preset);
+    model.name = plan.arch.preset->name;
     model.options.set("arch", model.name).merge(values_of(plan.arch));
     model.task = prompts.front().task();
   }
@@ -92,32 +91,6 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
     model.weights =
         initial_weights(model.spec, train.seed, train.init_scale, dtype_of(model.precision));
   return model;
-}
-
-std::optional<Model> load_checkpoint(const OutputOptions& outputs, const Model& start) {
-  const std::string& path = outputs.checkpoint;
-  std::error_code ignored;
-  if (path.empty() || !std::filesystem::exists(path, ignored)) return std::nullopt;
-  Model saved = load_model(path);
-  if (saved.checkpoint.is_null()) {
-    throw UsageError(
-        "{}: is a model but not a checkpoint; start from it with --from, and name another "
-        "--checkpoint",
-        path);
-  }
-  const Value earlier = Value(saved.options).merge(saved.checkpoint.get("emit"));
-  const Value present = Value(start.options).merge(outputs.emit_options());
-  const Value either = Value(present).merge(earlier);
-  for (const auto& member : either.as_object()) {
-    const Value& then = earlier.get(member.first);
-    const Value& now = present.get(member.first);
-    if (then == now) continue;
-    const auto shown = [](const Value& value) { return value.is_null() ? "unset" : value.text(); };
-    throw UsageError(
-        "{}: was made with --{} {}, and now it is {}; restore the option or delete the checkpoint",
-        path, member.first, shown(then), shown(now));
-  }
-  return saved;
 }
 
 }  // namespace iclab

@@ -1,163 +1,123 @@
 #include "training/stepper.h"
 
 #include <bit>
-#include <cmath>
-#include <numeric>
 
 #include "core/error.h"
-#include "nn/fit.h"
-#include "nn/fused/lsa_lanes.h"
-#include "nn/token_layout.h"
 
 namespace iclab {
 namespace {
 
-constexpr Index kStretchSize = 8192;  // weights; a stretch of every buffer stays in the L2 cache
+struct BatchPart {
+  Index first;
+  Index count;
+};
 
-// A power of two, so that the shards divide evenly among 2, 4, 8 or 16 threads. Each costs a pass
-// over a whole gradient, so a larger model has fewer, and a large one only one.
-Index most_shards(const Network& network) {
-  constexpr Index kGradientNumbers = Index{12} << 20;
-  const Index affordable =
-      kGradientNumbers / std::max<Index>(1, network.parameters().buffer_size());
-  if (affordable == 0) return 1;
-  return static_cast<Index>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp<Index>(affordable, 2, 16))));
-}
-
-// Cut at multiples of `unit`.
-template <class T>
-std::span<const Prompt<T>> part_of(std::span<const Prompt<T>> prompts, Index part, Index parts,
-                                   Index unit) {
-  const Index units = ceil_div(std::ssize(prompts), unit);
+// One of `parts` even parts of so many prompts, cut at multiples of `unit`.
+BatchPart part_of(Index prompts, Index part, Index parts, Index unit) {
+  const Index units = ceil_div(prompts, unit);
   const Index first = units * part / parts * unit;
-  return prompts.subspan(first,
-                         std::min(units * (part + 1) / parts * unit, std::ssize(prompts)) - first);
+  return {first, std::min(units * (part + 1) / parts * unit, prompts) - first};
 }
 
 }  // namespace
 
 void require_training_memory(const Network& network, Precision precision) {
-  constexpr Index kOtherCopies =
-      7;  // the start, the weights, two moments, and a checkpoint that is read
+  // The start, the weights, two moments, and the three of a checkpoint that is read.
+  constexpr Index kOtherCopies = 7;
+  const Index shards = PassPlanner(network, default_device()).policy().most_shards;
   const Index bytes = network.parameters().buffer_size() * size_of(dtype_of(precision));
-  require_memory(
-      static_cast<double>(bytes) * static_cast<double>(kOtherCopies + most_shards(network)),
-      fmt::format("training {} parameters", network.parameters().element_total()),
-      "make the model smaller");
+  require_memory(static_cast<double>(bytes) * static_cast<double>(kOtherCopies + shards),
+                 fmt::format("training {} parameters", network.parameters().element_total()),
+                 "make the model smaller");
 }
 
-template <class T>
-Stepper<T>::Stepper(const Network& network, const TrainOptions& options, const TensorMap& weights,
-                    ThreadPool& pool)
+Stepper::Stepper(const Network& network, const TrainOptions& options, const Model& start,
+                 ThreadPool& pool, Device& device)
     : network_(network),
+      options_(options),
       pool_(pool),
-      seed_(options.seed),
-      weights_(network.parameters().to_buffer<T>(weights)),
-      optimizer_(options, network.parameters()),
-      stretches_(network.parameters().trained_stretches(kStretchSize)),
-      squared_norms_(stretches_.size()),
-      shards_(most_shards(network)),
-      workers_(pool.size()) {
-  if (stretches_.empty()) throw UsageError("--freeze leaves nothing to train");
-  if (is_shared()) workers_[0].tape.share_with(pool);
+      device_(device),
+      planner_(network, device),
+      weights_(device.upload(network.parameters().flattened(start.weights, options.precision))),
+      gradients_(device.allocate(options.precision, planner_.policy().most_shards * weights_.size)),
+      totals_(device.upload(std::vector<StepTotals>(planner_.policy().most_shards))),
+      optimizer_(options, network.parameters(), start.checkpoint ? &start.optimizer_state : nullptr,
+                 device),
+      shared_tape_(device, options.precision, &pool) {
+  for (Index thread = 0; thread < pool.size() && !has_one_shard(); ++thread)
+    workers_.push_back({Tape(device, options.precision)});
 }
 
-template <class T>
-Index Stepper<T>::passes_at_once() const {
-  const Index rows = std::max<Index>(1, prompts_per_pass(network_.spec(), 1, 0));
-  return is_shared() ? ceil_div(kRowsPerLargePass, rows) : pool_.size();
+TensorMap Stepper::weights() const {
+  return network_.parameters().unflattened(device_.download(options_.precision, weights_));
 }
 
-template <class T>
-Index Stepper<T>::passes_for(std::span<const Prompt<T>> prompts, Index per_pass) const {
-  if (!is_shared()) return ceil_div(std::ssize(prompts), per_pass);
-  Index rows = 0;
-  for (const Prompt<T>& prompt : prompts)
-    rows += TokenLayout(network_.spec().encoder, prompt).tokens();
-  return std::min(std::ssize(prompts), ceil_div(rows, kRowsPerLargePass));
+Index Stepper::passes_at_once() const {
+  if (!has_one_shard()) return pool_.size();
+  return ceil_div(planner_.policy().rows_if_one_shard, planner_.prompts_per_pass({1, 0}));
 }
 
-template <class T>
-void Stepper<T>::run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Cut cut,
-                           T weight_scale, RandomKey key, Tape<T>& tape) {
-  shard.gradient.resize(weights_.size());
-  tape.in_parts(std::ssize(weights_), 1, [&](Index first, Index count) {
-    std::fill_n(&shard.gradient[first], count, T{0});
-  });
-  shard.loss = 0;
-  const Index passes = passes_for(prompts, cut.per_pass);
-  for (Index i = 0; i < passes; ++i) {
-    tape.reset();
-    Pass<T> pass{tape, network_.parameters(), weights_.data(),
-                 part_of(prompts, i, passes, cut.unit), shard.gradient.data()};
-    pass.random = key;
-    key.first_prompt += std::ssize(pass.prompts);
-    const Var<T> loss = network_.loss(pass, weight_scale);
-    tape.backward(loss);
-    shard.loss += *loss->value;
-  }
-}
-
-// A small model's stretches are one job: waking a helper would take longer.
-template <class T>
-template <class Job>
-void Stepper<T>::for_stretches(const Job& job) {
-  const Index count = std::ssize(stretches_);
-  const Index jobs = std::min(count, ceil_div(std::ssize(weights_), kStretchSize));
-  pool_.run(jobs, [&](Index part, Index /*thread*/) {
-    for (Index i = count * part / jobs; i < count * (part + 1) / jobs; ++i) job(i, stretches_[i]);
-  });
-}
-
-// Into the first shard. Returns the norm.
-template <class T>
-double Stepper<T>::sum_gradients(Index shards) {
-  for_stretches([&](Index i, Stretch stretch) {
-    T* sum = &shards_[0].gradient[stretch.offset];
-    for (Index s = 1; s < shards; ++s)
-      kernels<T>().add(stretch.size, sum, &shards_[s].gradient[stretch.offset], sum);
-    squared_norms_[i] = kernels<T>().dot(stretch.size, sum, sum);
-  });
-  return std::sqrt(std::accumulate(squared_norms_.begin(), squared_norms_.end(), 0.0));
-}
-
-template <class T>
-StepResult Stepper<T>::step(Index number, std::span<const Prompt<T>> batch) {
-  const Prompt<T>* longest = batch.data();
+Stepper::StepPlan Stepper::plan_step(Index number, PromptSpan batch) const {
+  PromptShape longest{0, 0};
   double total_weight = 0;
-  for (const Prompt<T>& prompt : batch) {
-    if (prompt.length > longest->length) longest = &prompt;
-    for (Index t = first_covered(prompt, network_.spec().readout.loss_on); t < prompt.length; ++t) {
+  batch.for_each([&, coverage = network_.spec().readout.loss_on](Index /*i*/, const auto& prompt) {
+    if (prompt.length > longest.length) longest = {prompt.length, prompt.examples};
+    for (Index t = first_covered(prompt, coverage); t < prompt.length; ++t)
       total_weight += prompt.weight_at(t);
-    }
-  }
-  const auto weight_scale = static_cast<T>(total_weight > 0 ? 1 / total_weight : 0);
-  const Index per_pass = prompts_per_pass(network_.spec(), longest->length, longest->examples);
+  });
+  const Index per_pass = planner_.prompts_per_pass(longest);
+  const Index unit = has_one_shard() ? 1 : planner_.prompts_per_unit(longest);
   const auto passes = static_cast<Index>(
-      std::bit_ceil(static_cast<std::uint64_t>(ceil_div(std::ssize(batch), per_pass))));
-  const Cut cut{per_pass,
-                !is_shared() && lsa_lanes_suit(network_.spec(), longest->length) ? per_pass : 1};
-  const Index shards =
-      std::min({passes, std::ssize(shards_), ceil_div(std::ssize(batch), cut.unit)});
-
-  pool_.run(shards, [&](Index s, Index thread) {
-    const auto prompts = part_of(batch, s, shards, cut.unit);
-    run_shard(shards_[s], prompts, cut, weight_scale,
-              {seed_, number, prompts.data() - batch.data()}, workers_[thread].tape);
-  });
-  StepResult result{.gradient_norm = sum_gradients(shards), .scored_weight = total_weight};
-  for (Index s = 0; s < shards; ++s) result.loss += shards_[s].loss;
-  if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm)) return result;
-
-  optimizer_.begin_step(number, result.gradient_norm);
-  for_stretches([&](Index /*i*/, Stretch stretch) {
-    optimizer_.update(stretch, shards_[0].gradient.data(), weights_.data());
-  });
-  return result;
+      std::bit_ceil(static_cast<std::uint64_t>(ceil_div(batch.size(), per_pass))));
+  return {.number = number,
+          .per_pass = per_pass,
+          .unit = unit,
+          .shards = std::min({passes, planner_.policy().most_shards, ceil_div(batch.size(), unit)}),
+          .total_weight = total_weight};
 }
 
-template class Stepper<float>;
-template class Stepper<double>;
+Index Stepper::passes_for(PromptSpan prompts, const StepPlan& plan) const {
+  if (!has_one_shard()) return ceil_div(prompts.size(), plan.per_pass);
+  Index rows = 0;
+  prompts.for_each([&](Index /*i*/, const auto& prompt) {
+    rows += TokenLayout(network_.spec().encoder, prompt).tokens();
+  });
+  return std::min(prompts.size(), ceil_div(rows, planner_.policy().rows_if_one_shard));
+}
+
+void Stepper::run_shard(Tape& tape, const StepPlan& plan, Index shard, PromptSpan batch) {
+  const BatchPart own = part_of(batch.size(), shard, plan.shards, plan.unit);
+  const Output gradient = gradients_.buffer + shard * weights_.size;
+  tape.run(op::Fill{weights_.size, 0, gradient});
+  const Index passes = passes_for(batch.subspan(own.first, own.count), plan);
+  for (Index i = 0; i < passes; ++i) {
+    const BatchPart part = part_of(own.count, i, passes, plan.unit);
+    tape.reset();
+    Pass pass{.tape = tape,
+              .parameters = network_.parameters(),
+              .weights = weights_.buffer,
+              .prompts = batch.subspan(own.first + part.first, part.count),
+              .gradients = gradient,
+              .random = RandomKey{options_.seed, plan.number, own.first + part.first}};
+    const Var loss = network_.loss(pass, plan.total_weight > 0 ? 1 / plan.total_weight : 0);
+    tape.backward(loss);
+    tape.run(
+        op::AddLoss{.loss = loss->value, .totals = totals_.buffer + shard, .is_first = i == 0});
+  }
+}
+
+StepResult Stepper::step(Index number, PromptSpan batch) {
+  const StepPlan plan = plan_step(number, batch);
+  shared_tape_.reset();
+  pool_.run(plan.shards, [&](Index shard, Index thread) {
+    run_shard(has_one_shard() ? shared_tape_ : workers_[thread].tape, plan, shard, batch);
+  });
+  optimizer_.step(shared_tape_, number, plan.shards, gradients_.buffer, totals_.buffer,
+                  weights_.buffer);
+  const StepTotals totals = shared_tape_.backend().download<StepTotals>(totals_.buffer, 1)[0];
+  return {.loss = totals.loss,
+          .gradient_norm = totals.gradient_norm,
+          .scored_weight = plan.total_weight};
+}
 
 }  // namespace iclab

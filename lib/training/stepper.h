@@ -1,10 +1,8 @@
 #pragma once
 
-#include <span>
-#include <vector>
+#include <deque>
 
-#include "core/thread_pool.h"
-#include "nn/network.h"
+#include "nn/passes.h"
 #include "training/optimizer.h"
 
 namespace iclab {
@@ -15,57 +13,53 @@ struct StepResult {
   double scored_weight = 0;
 };
 
-// One training step. The batch is cut into shards by its shapes alone; each shard sums its own
-// gradient, and the shards are added in order. So the result does not depend on the threads.
-// A large model has one shard, and its threads share each operation instead.
-template <class T>
+// One training step. The batch is cut into shards by its shapes and the device's policy alone. Each
+// shard sums its own gradient, and they are added in order, so threads do not change the result.
 class Stepper {
  public:
-  Stepper(const Network& network, const TrainOptions& options, const TensorMap& weights,
-          ThreadPool& pool);
+  // `start` has the weights, and if it is a checkpoint the optimiser's state.
+  Stepper(const Network& network, const TrainOptions& options, const Model& start, ThreadPool& pool,
+          Device& device = default_device());
 
   // Leaves the weights as they were if the loss or the gradient is not finite.
-  StepResult step(Index number, std::span<const Prompt<T>> batch);
+  StepResult step(Index number, PromptSpan batch);
 
+  const PassPlanner& planner() const { return planner_; }
   // How many passes of `prompts_per_pass` take as much memory as a step holds at once.
   Index passes_at_once() const;
-  // Views, which change with the next step.
-  TensorMap weights() const { return network_.parameters().to_tensors(weights_); }
-  Optimizer<T>& optimizer() { return optimizer_; }
+  // On the CPU both are views, which change with the next step.
+  TensorMap weights() const;
+  TensorMap optimizer_state() const { return optimizer_.state(); }
 
  private:
-  struct alignas(64) Shard {
-    AlignedVector<T> gradient;
-    double loss = 0;
+  // How a step's batch is cut, and what all its passes share.
+  struct StepPlan {
+    Index number = 0;
+    Index per_pass = 1;  // the most prompts
+    Index unit = 1;      // cuts are at multiples of this many
+    Index shards = 1;
+    double total_weight = 0;
   };
   struct alignas(64) Worker {
-    Tape<T> tape;
+    Tape tape;
   };
 
-  // How many prompts go into a pass at most, and at multiples of how many a batch is cut: a pass in
-  // lanes costs as much half empty.
-  struct Cut {
-    Index per_pass;
-    Index unit;
-  };
-
-  void run_shard(Shard& shard, std::span<const Prompt<T>> prompts, Cut cut, T weight_scale,
-                 RandomKey key, Tape<T>& tape);
-  bool is_shared() const { return shards_.size() == 1; }
-  Index passes_for(std::span<const Prompt<T>> prompts, Index per_pass) const;
-  double sum_gradients(Index shards);
-  template <class Job>
-  void for_stretches(const Job& job);
+  StepPlan plan_step(Index number, PromptSpan batch) const;
+  bool has_one_shard() const { return planner_.policy().most_shards == 1; }
+  Index passes_for(PromptSpan prompts, const StepPlan& plan) const;
+  void run_shard(Tape& tape, const StepPlan& plan, Index shard, PromptSpan batch);
 
   const Network& network_;
+  const TrainOptions& options_;
   ThreadPool& pool_;
-  Index seed_;
-  AlignedVector<T> weights_;
-  Optimizer<T> optimizer_;
-  std::vector<Stretch> stretches_;
-  std::vector<double> squared_norms_;  // of each stretch
-  std::vector<Shard> shards_;
-  std::vector<Worker> workers_;
+  Device& device_;
+  PassPlanner planner_;
+  Storage<Real> weights_;
+  Storage<Real> gradients_;  // [most shards, weights]
+  Storage<StepTotals> totals_;
+  Optimizer optimizer_;
+  Tape shared_tape_;  // all threads share its operations: the optimiser's, and a lone shard's
+  std::deque<Worker> workers_;
 };
 
 // Refuses a network whose weights, gradients and moments cannot fit in memory.

@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "io/records/json.h"
 #include "model/runner.h"
+#include "model/spec_file.h"
 #include "nn/initialise.h"
 #include "tasks/source.h"
 #include "tokenizer/tokenizer.h"

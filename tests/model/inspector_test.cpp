@@ -1,9 +1,11 @@
 #include "model/inspector.h"
 
-#include "model/cases.h"
+#include <numeric>
+
 #include "model/edit/editing.h"
 #include "model/runner.h"
 #include "support/helpers.h"
+#include "support/model_cases.h"
 
 namespace iclab::test {
 namespace {
@@ -15,10 +17,13 @@ TEST_CASE("a pruned model is smaller and predicts what the masked one does") {
     const Prompts block = draw_prompts(c.task, 50);
     const Model model = random_model(c.preset, block);
     const Index layer = std::ssize(model.spec.blocks) - 1;
-    const AttentionSpec& attention = model.spec.blocks[layer].attention;
-    const bool needs_a_head = attention.bias || attention.wiring == Wiring::no_skip;
-    if ((needs_a_head && attention.heads == 1) || attention.modified.augment) continue;
-    const auto inspector = make_inspector(model);
+    const AttentionSpec& attention = model.spec.blocks[layer].attention();
+    const bool needs_a_head =
+        attention.bias || model.spec.blocks[layer].mixer_residual.wiring == Wiring::no_skip;
+    if (attention.heads < (needs_a_head ? 2 : 1) ||
+        std::ranges::any_of(attention.edits.active(), &AttentionEdit::joins_heads))
+      continue;
+    const auto inspector = std::make_unique<Inspector>(model);
     const std::vector<Edit> mask{{block_hook(inspector->network(), layer, "attn.hook_z"), 0}};
     const auto results = inspector->predict(block, Coverage::queries, {&mask, 1}, pool);
     EditOptions options;
@@ -41,7 +46,7 @@ TEST_CASE(
     CAPTURE(c.preset);
     const Prompts both = draw_prompts(c.task, 80);
     const Prompts block = both.slice(0, 40);
-    const auto inspector = make_inspector(random_model(c.preset, block));
+    const auto inspector = std::make_unique<Inspector>(random_model(c.preset, block));
     const auto& points = inspector->network().hook_points();
     const auto own = inspector->capture(block, points, pool);
     std::vector<std::vector<Edit>> variants;
@@ -61,7 +66,8 @@ TEST_CASE(
 TEST_CASE("an edit of one head's pattern at the queries is an edit of its output there") {
   ThreadPool pool(1);
   const Prompts block = draw_prompts("linear-regression:examples=3,queries=2", 4);
-  const auto inspector = make_inspector(random_model("gpt2:layers=2,width=6,heads=3", block));
+  const auto inspector =
+      std::make_unique<Inspector>(random_model("gpt2:layers=2,width=6,heads=3", block));
   const auto edit = [&](const char* hook, Tokens tokens) {
     return std::vector<Edit>{{block_hook(inspector->network(), 0, hook), 1, {tokens}}};
   };
@@ -71,6 +77,57 @@ TEST_CASE("an edit of one head's pattern at the queries is an edit of its output
   CHECK(distance(results[1].values, results[2].values) < 1e-14);
   CHECK(*results[1].at(0, 2) == *results[0].at(0, 2));
   CHECK(*results[1].at(0, 3) != *results[0].at(0, 3));
+}
+
+// Adding e d to an activation moves the scalar by e <gradient, d>.
+TEST_CASE("the gradient at every hook, through an edit, matches central differences") {
+  ThreadPool pool(1);
+  for (const Case& c : model_cases()) {
+    CAPTURE(c.preset);
+    const Prompts block = draw_prompts(c.task, 3);
+    const Model model = random_model(c.preset, block);
+    const Inspector inspector(model);
+    const auto& points = inspector.network().hook_points();
+    const auto random_at = [&](const HookPoint& point) {
+      const Shape shape = inspector.captured_shape(block, point);
+      return Tensor::of(shape, normals(static_cast<Index>(element_count(shape))));
+    };
+    const HookPoint last =
+        block_hook(inspector.network(), std::ssize(model.spec.blocks) - 1, "hook_attn_out");
+    const Tokens some = block.has_tokens() ? Tokens::all : Tokens::example;
+    const Edit patch{.point = last,
+                     .tokens = {some},
+                     .source = random_at(last),
+                     .mode = block.has_tokens() ? EditMode::add : EditMode::replace};
+    Predictions weights = inspector.predict(block, Coverage::queries, {}, pool)[0];
+    weights.values = normals(std::ssize(weights.values));
+
+    const auto gradients = inspector.gradients(block, weights, points, {&patch, 1}, pool);
+    const auto emulated =
+        Inspector(model, emulated_device()).gradients(block, weights, points, {&patch, 1}, pool);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      CAPTURE(points[i].name);
+      constexpr double kStep = 1e-6;
+      const Tensor direction = random_at(points[i]);
+      const auto nudged = [&](double step) {
+        return std::vector{
+            patch,
+            Edit{.point = points[i], .source = direction, .mode = EditMode::add, .scale = step}};
+      };
+      const auto moved = inspector.predict(block, Coverage::queries,
+                                           std::vector{nudged(kStep), nudged(-kStep)}, pool);
+      const auto dot = [](std::span<const double> a, std::span<const double> b) {
+        return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+      };
+      const double slope =
+          (dot(moved[1].values, weights.values) - dot(moved[2].values, weights.values)) /
+          (2 * kStep);
+      CHECK(std::abs(slope) > 1e-6);
+      CHECK(distance(std::array{dot(gradients[i].values<double>(), direction.values<double>())},
+                     std::array{slope}) < 1e-6);
+      CHECK(distance(emulated[i].values<double>(), gradients[i].values<double>()) < 1e-9);
+    }
+  }
 }
 
 }  // namespace

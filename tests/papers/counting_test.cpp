@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "math/random.h"
 #include "model/inspector.h"
-#include "model/presets/presets.h"
+#include "model/presets/preset.h"
 #include "model/runner.h"
 #include "papers/construction.h"
 #include "papers/counting/token_vectors.h"
@@ -68,7 +68,7 @@ TEST_CASE("a counting construction is either refused or right, at any size") {
 
 TEST_CASE("the counting constructions have the authors' printed values") {
   const auto attention_to_bos = [](const std::string& tokens) {
-    const auto inspector = make_inspector(counter("mixing=bos,softmax=true"));
+    const auto inspector = std::make_unique<Inspector>(counter("mixing=bos,softmax=true"));
     ThreadPool pool(1);
     const HookPoint point = block_hook(inspector->network(), 0, "attn.hook_pattern");
     const Prompts block = parse_prompt(fmt::format(R"({{"tokens":[{}],"label":1}})", tokens));

@@ -47,7 +47,7 @@ Prompts parse_prompt(const std::string& json) { return Prompts(parse_ndjson(json
 
 Model random_model(const std::string& preset, const Prompts& prompts) {
   const auto [name, settings] = parse_named_settings(preset);
-  ArchOptions arch(from_name<Preset>(name));
+  ArchOptions arch(preset_named(name));
   Options::of(arch).apply(settings, name);
   const Value& fields = prompts.record().fields;
   const auto size = [&](const char* field) {

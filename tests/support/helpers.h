@@ -10,7 +10,7 @@
 
 #include "io/records/prompt_views.h"
 #include "model/model.h"
-#include "model/presets/presets.h"
+#include "model/presets/preset.h"
 
 namespace iclab::test {
 

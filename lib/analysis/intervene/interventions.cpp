@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "io/records/reader.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 namespace {
@@ -89,7 +90,9 @@ std::vector<Prompts> read_donors(const InterventionOptions& options, std::option
 
 Interventions::Interventions(const InterventionOptions& options, const Model& model,
                              const std::vector<Prompts>& donors)
-    : options_(options), inspector_(make_inspector(model)), donors_(donors.begin(), donors.end()) {
+    : options_(options),
+      inspector_(std::make_unique<Inspector>(model)),
+      donors_(donors.begin(), donors.end()) {
   const Network& network = inspector_->network();
   if (!options.mask_heads.empty() || !options.ablate.empty() || !options.patch.empty()) {
     variants_.emplace_back();
@@ -106,7 +109,7 @@ Interventions::Interventions(const InterventionOptions& options, const Model& mo
     labels_.push_back(Value::object({{"intervention", join(parts)}}));
   }
   for (Index layer = 0; options.mask_each_head && layer < std::ssize(model.spec.blocks); ++layer) {
-    for (HeadId id{layer, 0}; id.head < model.spec.blocks[layer].attention.heads; ++id.head) {
+    for (HeadId id{layer, 0}; id.head < model.spec.blocks[layer].attention().heads; ++id.head) {
       variants_.push_back({masked(network, id)});
       labels_.push_back(Value::object(
           {{"intervention", "mask " + id.text()}, {"layer", layer}, {"head", id.head}}));
@@ -135,7 +138,7 @@ Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>
                            point.heads > 0 ? fmt::format("0..{}", point.heads - 1) : "none");
         }
         if (edit.tokens.kind == Tokens::query && point.rows == HookPoint::Rows::keys &&
-            network.spec().blocks[point.block].attention.mask == Mask::labelled) {
+            point.mask == Mask::labelled) {
           throw UsageError("{} has no query tokens, as only examples are keys; valid: all, example",
                            point.name);
         }
@@ -150,7 +153,7 @@ Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>
 void Interventions::set_replacements(const Borrowing& borrowing,
                                      const std::vector<Tensor>& tensors) {
   for (std::size_t i = 0; i < tensors.size(); ++i)
-    variants_[0][borrowing.first_edit + i].replacement = tensors[i];
+    variants_[0][borrowing.first_edit + i].source = tensors[i];
 }
 
 void Interventions::set_means(const Prompts& group, ThreadPool& pool) {

@@ -43,8 +43,8 @@ class LayerProbes : public Measurement {
                  first),
         choices_(token_choices(options_, encoder_, first)),
         fields_(row_fields_of(model, first)) {
-    inspectors_.push_back(make_inspector(model));
-    if (options_.control) inspectors_.push_back(make_inspector(untrained_twin(model)));
+    inspectors_.push_back(std::make_unique<Inspector>(model));
+    if (options_.control) inspectors_.push_back(std::make_unique<Inspector>(untrained_twin(model)));
     points_ = probed_hooks(inspectors_[0]->network(), options_.hooks);
     double sums = 0;
     for (const HookPoint& point : points_) sums += std::pow(point.width, 2);

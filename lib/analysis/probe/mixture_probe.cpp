@@ -4,6 +4,7 @@
 #include "analysis/risk/metrics.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "math/simd/kernels.h"
 #include "model/inspector.h"
 
 namespace iclab {
@@ -37,7 +38,7 @@ class MixtureProbe {
   MixtureProbe(const Probing& probing, const Model& model)
       : probing_(probing),
         model_(model),
-        inspector_(make_inspector(model)),
+        inspector_(std::make_unique<Inspector>(model)),
         embeddings_(model.weights.at("embed.weight").converted(DType::f64)) {}
 
   void write_rows(const std::string& mixture, const std::vector<Index>& mixed, Index own) const {
@@ -84,7 +85,7 @@ class MixtureProbe {
           &output.values<double>()[last_row * point.width]);
     }
     const std::vector<Edit> edit{
-        {.point = point, .replacement = output.converted(dtype_of(model_.precision))}};
+        {.point = point, .source = output.converted(dtype_of(model_.precision))}};
     return inspector_->predict(block, Coverage::all, {&edit, 1}, probing_.pool).back();
   }
 

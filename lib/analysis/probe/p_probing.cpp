@@ -6,6 +6,7 @@
 #include "baselines/linear/descent.h"
 #include "core/error.h"
 #include "math/mean.h"
+#include "math/simd/kernels.h"
 #include "model/inspector.h"
 
 namespace iclab {
@@ -87,7 +88,7 @@ class PProbing : public Measurement {
   };
 
   void add_curves(const std::string& method, const Model& model, const Names& hooks) {
-    const std::shared_ptr<Inspector> inspector = make_inspector(model);
+    const std::shared_ptr<Inspector> inspector = std::make_unique<Inspector>(model);
     for (const HookPoint& point : find_hooks(inspector->network(), hooks)) {
       if (point.rows != HookPoint::Rows::tokens)
         throw UsageError("{} has no state for each query", point.name);

@@ -43,12 +43,10 @@ void ProbeOptions::declare(Options& options) {
 }
 
 Model untrained_twin(const Model& model) {
-  const Value& seed = model.options.get("seed");
-  const Value& scale = model.options.get("init-scale");
   Model twin = model;
   twin.weights =
-      initial_weights(model.spec, seed.is_number() ? seed.as_integer() : 0,
-                      scale.is_number() ? scale.as_number() : 1, dtype_of(model.precision));
+      initial_weights(model.spec, model.options.integer("seed").value_or(0),
+                      model.options.number("init-scale").value_or(1), dtype_of(model.precision));
   return twin;
 }
 

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "math/linear_algebra.h"
 #include "math/mean.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 namespace {

@@ -25,7 +25,7 @@ struct AttentionMaps {
   // Calls visit(key) for the keys that this token sees.
   template <class Visit>
   void for_keys(Index query, const Visit& visit) const {
-    sight_of(mask, layout, query).for_keys(visit);
+    key_range(mask, layout, query).for_keys(visit);
   }
 };
 

@@ -21,7 +21,7 @@ class Dump : public Measurement {
  public:
   Dump(const Dumping& dumping, const Model& model, const Prompts& first)
       : dumping_(dumping),
-        inspector_(make_inspector(model)),
+        inspector_(std::make_unique<Inspector>(model)),
         fields_(row_fields_of(model, first)) {}
 
   void add(const Prompts& block) final {
@@ -85,7 +85,7 @@ class RowDump : public Dump {
         options.scores || options.coordinates ? "attn.hook_attn_scores" : "attn.hook_pattern";
     for (const Index layer : options.layers) require_layer(model.spec, layer);
     for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
-      if (options.layers.empty() ? model.spec.blocks[layer].attention.heads == 0
+      if (options.layers.empty() ? model.spec.blocks[layer].attention().heads == 0
                                  : std::ranges::count(options.layers, layer) == 0)
         continue;
       if (options.heads.empty()) require_head(model.spec, {layer, 0});
@@ -134,8 +134,7 @@ class RowDump : public Dump {
     dumping_.pool.run(std::ssize(points_), [&](Index i, Index /*thread*/) {
       const Tensor maps = captured[i].converted(DType::f64);
       for (Index p = 0; p < prompts.size(); ++p) {
-        views_[i]->add({prompts[p], TokenLayout(spec.encoder, prompts[p]),
-                        spec.blocks[points_[i].block].attention.mask,
+        views_[i]->add({prompts[p], TokenLayout(spec.encoder, prompts[p]), points_[i].mask,
                         maps.values<double>().data() + p * (maps.size() / prompts.size()),
                         maps.shape()});
       }

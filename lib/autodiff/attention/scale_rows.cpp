@@ -2,18 +2,25 @@
 
 namespace iclab {
 
-template <class T>
-Var<T> scale_rows(Tape<T>& tape, Var<T> scores, const std::int32_t* visible, const T* scale) {
-  const MaskedRows rows{scores->rows, scores->cols, visible};
-  const Var<T> pattern = tape.result(rows.rows, rows.cols, {scores});
-  kernels<T>().scale_rows(rows, scale, scores->value, pattern->value, false);
+Var scale_rows(Tape& tape, Var scores, Buffer<const std::int32_t> visible, Input scale) {
+  const Var y = tape.result(scores->rows, scores->cols, {scores});
+  tape.run(op::ScaleRows{.rows = y->rows,
+                         .cols = y->cols,
+                         .visible = visible,
+                         .scale = scale,
+                         .x = scores->value,
+                         .y = y->value});
 
-  tape.on_backward(pattern, [=, &tape] {
-    kernels<T>().scale_rows(rows, scale, pattern->grad, tape.grad(scores), true);
+  tape.on_backward(y, [=, &tape] {
+    tape.run(op::ScaleRows{.rows = y->rows,
+                           .cols = y->cols,
+                           .visible = visible,
+                           .scale = scale,
+                           .x = y->grad,
+                           .y = tape.grad(scores),
+                           .accumulates = true});
   });
-  return pattern;
+  return y;
 }
-
-ICLAB_FOR_BOTH_TYPES(scale_rows);
 
 }  // namespace iclab

@@ -2,29 +2,16 @@
 
 namespace iclab {
 
-template <class T>
-Var<T> softmax_rows(Tape<T>& tape, Var<T> scores, const std::int32_t* visible) {
-  // Calls work(rows, offset of their first entry).
-  const auto for_rows = [=, &tape](const auto& work) {
-    tape.in_parts(scores->rows, scores->cols, [&](Index first, Index count) {
-      work(MaskedRows{count, scores->cols, visible != nullptr ? visible + first : nullptr},
-           first * scores->cols);
-    });
-  };
-  const Var<T> pattern = tape.result(scores->rows, scores->cols, {scores});
-  for_rows([&](const MaskedRows& rows, Index i) {
-    kernels<T>().softmax(rows, scores->value + i, pattern->value + i, nullptr);
-  });
+Var softmax_rows(Tape& tape, Var scores, Buffer<const std::int32_t> visible) {
+  const Var y = tape.result(scores->rows, scores->cols, {scores});
+  const op::Softmax forward{
+      .rows = y->rows, .cols = y->cols, .visible = visible, .x = scores->value, .y = y->value};
+  tape.run(forward);
 
-  tape.on_backward(pattern, [=, &tape] {
-    T* dscores = tape.grad(scores);
-    for_rows([&](const MaskedRows& rows, Index i) {
-      kernels<T>().softmax_backward(rows, pattern->value + i, pattern->grad + i, dscores + i);
-    });
+  tape.on_backward(y, [=, &tape] {
+    tape.run(op::SoftmaxBackward{.forward = forward, .dy = y->grad, .dx = tape.grad(scores)});
   });
-  return pattern;
+  return y;
 }
-
-ICLAB_FOR_BOTH_TYPES(softmax_rows);
 
 }  // namespace iclab

@@ -1,28 +1,18 @@
-#include <algorithm>
-
 #include "autodiff/attention_ops.h"
 
 namespace iclab {
 
-template <class T>
-Var<T> sum_heads(Tape<T>& tape, Var<T> z, Index heads) {
+Var sum_heads(Tape& tape, Var z, Index heads) {
   if (heads == 1) return z;
-  const Index size = z->cols / heads;
-  const Var<T> sum = tape.result(z->rows, size, {z});
-  std::fill_n(sum->value, sum->size(), T{0});
-  for (Index r = 0; r < z->rows; ++r) {
-    kernels<T>().add_column_sums(heads, size, z->value + r * z->cols, sum->value + r * size);
-  }
+  const Var sum = tape.result(z->rows, z->cols / heads, {z});
+  const op::SumHeads forward{
+      .rows = z->rows, .heads = heads, .size = sum->cols, .z = z->value, .sum = sum->value};
+  tape.run(forward);
 
   tape.on_backward(sum, [=, &tape] {
-    T* dz = tape.grad(z);
-    for (Index i = 0; i < z->rows * heads; ++i) {
-      kernels<T>().add_scaled(size, 1, sum->grad + i / heads * size, dz + i * size);
-    }
+    tape.run(op::SumHeadsBackward{.forward = forward, .dsum = sum->grad, .dz = tape.grad(z)});
   });
   return sum;
 }
-
-ICLAB_FOR_BOTH_TYPES(sum_heads);
 
 }  // namespace iclab

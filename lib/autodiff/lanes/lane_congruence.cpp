@@ -1,45 +1,38 @@
-
-
 #include "autodiff/lane_ops.h"
 
 namespace iclab {
 
 // With M = I + u, H = g M and S = dc + dc': du = H S, and dg = M dc M'. Knowing that g is symmetric
 // saves one product of four, and two of three where g is a constant.
-template <class T>
-LaneMatrix<T> lane_congruence(Tape<T>& tape, const LaneMatrix<T>& g, const LaneMatrix<T>& u) {
+LaneMatrix lane_congruence(Tape& tape, const LaneMatrix& g, const LaneMatrix& u) {
   const Index n = g.rows;
-  const auto square = [=](T* data) { return Strided<T>{data, n * kLaneCount, kLaneCount}; };
-  const auto multiply = [=](Strided<T> a, Strided<T> b, T* c, T* addend) {
-    kernels<T>().lane_gemm({n, n, n, a, b, square(c), square(addend)}, Shared::none);
+  const auto square = [=](Output data) {
+    return MatrixView<Real>{data, n * kLaneCount, kLaneCount};
   };
-  const Var<T> c = tape.result(n * n, kLaneCount, {g.entries, u.entries});
-  const Strided<T> update = square(u.entries->value);
-  T* half = tape.arena().template array<T>(c->size()).data();
-  multiply(square(g.entries->value), update, half, g.entries->value);
+  const auto multiply = [=, &tape](MatrixView<Real> a, MatrixView<Real> b, Output c,
+                                   Output addend) {
+    tape.run(op::LaneProduct{
+        {.m = n, .n = n, .k = n, .a = a, .b = b, .c = square(c), .addend = square(addend)}});
+  };
+  const Var c = tape.result(n * n, kLaneCount, {g.entries, u.entries});
+  const MatrixView<Real> update = u.values();
+  const Output half = tape.scratch(c->size());
+  multiply(g.values(), update, half, g.entries->value);
   multiply(update.transposed(), square(half), c->value, half);
 
   tape.on_backward(c, [=, &tape] {
-    T* scratch = c->value;  // everything that read it has had its turn
+    const Output work = c->value;  // every operation that read it has had its backward half
     if (u.entries->needs_grad) {
-      for (Index i = 0; i < n; ++i) {
-        for (Index j = 0; j < n; ++j) {
-          const Index entry = (i * n + j) * kLaneCount;
-          kernels<T>().add(kLaneCount, c->grad + entry, c->grad + (j * n + i) * kLaneCount,
-                           scratch + entry);
-        }
-      }
-      T* earlier = u.entries->grad;
-      multiply(square(half), square(scratch), tape.grad_to_fill(u.entries), earlier);
+      tape.run(op::LaneSymmetrise{.side = n, .x = c->grad, .y = work});
+      const Output earlier = u.entries->grad;
+      multiply(square(half), square(work), tape.grad_target(u.entries).buffer, earlier);
     }
     if (!g.entries->needs_grad) return;
-    multiply(update, square(c->grad), scratch, c->grad);
-    multiply(square(scratch), update.transposed(), c->grad, scratch);
+    multiply(update, square(c->grad), work, c->grad);
+    multiply(square(work), update.transposed(), c->grad, work);
     tape.hand_over_grad(c, g.entries);
   });
   return {c, n, n};
 }
-
-ICLAB_FOR_BOTH_TYPES(lane_congruence);
 
 }  // namespace iclab

@@ -3,42 +3,46 @@
 namespace iclab {
 namespace {
 
-template <class T>
-Shared shared_of(const LaneMatrix<T>& a, const LaneMatrix<T>& b) {
+Shared shared_of(const LaneMatrix& a, const LaneMatrix& b) {
   if (a.is_shared) return Shared::a;
   return b.is_shared ? Shared::b : Shared::none;
 }
 
-// The gradient of x in c = x other is dc other'. The kernel writes whole rows, so that of a
+// The gradient of x in c = x other is dc other'. The kernel writes whole rows, so the gradient of a
 // transposed x is taken as its transpose, other dc'.
-template <class T>
-void send_to_left(Tape<T>& tape, const LaneMatrix<T>& x, const LaneMatrix<T>& other,
-                  const LaneMatrix<T>& c) {
+void send_to_left(Tape& tape, const LaneMatrix& x, const LaneMatrix& other, const LaneMatrix& c) {
   if (!x.entries->needs_grad) return;
-  const LaneMatrix<T> stored = x.is_transposed ? x.transposed() : x;
-  const bool adds = x.is_shared || x.entries->grad != nullptr;
-  const auto dx = stored.strided(x.is_shared ? tape.grad(x.entries) : tape.grad_to_fill(x.entries));
-  const auto dc = c.strided(c.entries->grad);
-  const auto values = other.strided(other.entries->value);
+  if (x.is_shared) tape.grad(x.entries);  // x may be only a part of it
+  const auto [gradient, accumulates] = tape.grad_target(x.entries);
+  const LaneMatrix stored = x.is_transposed ? x.transposed() : x;
+  const MatrixView<Real> dx = stored.view(gradient);
+  const MatrixView<Real> dc = c.view(c.entries->grad);
   const Shared shared = x.is_transposed ? shared_of(other, c) : shared_of(c, other);
-  kernels<T>().lane_gemm(
-      {stored.rows, stored.cols, c.cols, x.is_transposed ? values : dc,
-       (x.is_transposed ? dc : values).transposed(), dx, adds ? dx : Strided<T>{}},
-      x.is_shared ? Shared::c : shared);
+  tape.run(op::LaneProduct{{.m = stored.rows,
+                            .n = stored.cols,
+                            .k = c.cols,
+                            .a = x.is_transposed ? other.values() : dc,
+                            .b = (x.is_transposed ? dc : other.values()).transposed(),
+                            .c = dx,
+                            .addend = accumulates ? dx : MatrixView<Real>{}},
+                           x.is_shared ? Shared::c : shared});
 }
 
 }  // namespace
 
-template <class T>
-LaneMatrix<T> lane_product(Tape<T>& tape, const LaneMatrix<T>& a, const LaneMatrix<T>& b,
-                           const LaneMatrix<T>& addend) {
-  const Var<T> start = addend.entries;
-  const LaneMatrix<T> c{tape.result(a.rows * b.cols, kLaneCount, {a.entries, b.entries, start}),
-                        a.rows, b.cols};
-  kernels<T>().lane_gemm(
-      {a.rows, b.cols, a.cols, a.strided(a.entries->value), b.strided(b.entries->value),
-       c.strided(c.entries->value), start ? c.strided(start->value) : Strided<T>{}},
-      shared_of(a, b));
+LaneMatrix lane_product(Tape& tape, const LaneMatrix& a, const LaneMatrix& b,
+                        const LaneMatrix& addend) {
+  const Var start = addend.entries;
+  const LaneMatrix c{tape.result(a.rows * b.cols, kLaneCount, {a.entries, b.entries, start}),
+                     a.rows, b.cols};
+  tape.run(op::LaneProduct{{.m = a.rows,
+                            .n = b.cols,
+                            .k = a.cols,
+                            .a = a.values(),
+                            .b = b.values(),
+                            .c = c.values(),
+                            .addend = start ? addend.values() : MatrixView<Real>{}},
+                           shared_of(a, b)});
 
   tape.on_backward(c.entries, [=, &tape] {
     send_to_left(tape, a, b, c);
@@ -47,7 +51,5 @@ LaneMatrix<T> lane_product(Tape<T>& tape, const LaneMatrix<T>& a, const LaneMatr
   });
   return c;
 }
-
-ICLAB_FOR_BOTH_TYPES(lane_product);
 
 }  // namespace iclab

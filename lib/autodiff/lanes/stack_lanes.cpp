@@ -2,26 +2,23 @@
 
 namespace iclab {
 
-template <class T>
-Var<T> stack_lanes(Tape<T>& tape, LaneMatrix<T> x, Index count) {
-  const Var<T> entries = x.entries;
-  // Calls visit(offset in the lanes, offset in the stack) for every number.
-  const auto for_numbers = [=](const auto& visit) {
-    for (Index i = 0; i < entries->rows; ++i) {
-      for (Index lane = 0; lane < count; ++lane)
-        visit(i * entries->cols + lane, lane * entries->rows + i);
-    }
-  };
-  const Var<T> stack = tape.result(count * x.rows, x.cols, {entries});
-  for_numbers([&](Index from, Index to) { stack->value[to] = entries->value[from]; });
+// A transposition, from [entries, lanes] to [count, entries].
+Var stack_lanes(Tape& tape, const LaneMatrix& x, Index count) {
+  const Var lanes = x.entries;
+  const Var stack = tape.result(count * x.rows, x.cols, {lanes});
+  tape.run(op::Scale{.rows = lanes->rows,
+                     .cols = count,
+                     .x = lanes->values(),
+                     .y = {stack->value, 1, lanes->rows}});
 
   tape.on_backward(stack, [=, &tape] {
-    T* dentries = tape.grad(entries);
-    for_numbers([&](Index from, Index to) { dentries[from] += stack->grad[to]; });
+    tape.run(op::Scale{.rows = lanes->rows,
+                       .cols = count,
+                       .x = {stack->grad, 1, lanes->rows},
+                       .y = {tape.grad(lanes), lanes->cols},
+                       .accumulates = true});
   });
   return stack;
 }
-
-ICLAB_FOR_BOTH_TYPES(stack_lanes);
 
 }  // namespace iclab

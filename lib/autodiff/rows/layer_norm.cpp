@@ -2,26 +2,27 @@
 
 namespace iclab {
 
-template <class T>
-Var<T> layer_norm(Tape<T>& tape, Var<T> x, Var<T> gain, Var<T> bias, T eps) {
-  const Var<T> y = tape.result(x->rows, x->cols, {x, gain, bias});
-  T* statistics = tape.arena().template array<T>(2 * x->rows).data();
-  const LayerNormArgs<T> args{x->rows,     x->cols,    x->value,
-                              gain->value, statistics, statistics + x->rows};
-  tape.in_parts(x->rows, x->cols, [&](Index first, Index rows) {
-    kernels<T>().layer_norm({rows, x->cols, x->value + first * x->cols, gain->value,
-                             args.mean + first, args.inverse_sd + first},
-                            bias->value, eps, y->value + first * x->cols);
-  });
+Var layer_norm(Tape& tape, Var x, Var gain, Var bias, double eps) {
+  const Var y = tape.result(x->rows, x->cols, {x, gain, bias});
+  const op::LayerNorm forward{.rows = x->rows,
+                              .cols = x->cols,
+                              .eps = eps,
+                              .x = x->value,
+                              .gain = gain->value,
+                              .bias = bias->value,
+                              .statistics = tape.scratch(2 * x->rows),
+                              .y = y->value};
+  tape.run(forward);
 
-  // On one thread, since the gain's gradient is a sum over the rows.
-  // An input that needs no gradient gets one in the arena, which nothing reads.
+  // An input that needs no gradient gets one in scratch memory, which nothing reads.
   tape.on_backward(y, [=, &tape] {
-    kernels<T>().layer_norm_backward(args, y->grad, tape.grad(x), tape.grad(gain), tape.grad(bias));
+    tape.run(op::LayerNormBackward{.forward = forward,
+                                   .dy = y->grad,
+                                   .dx = tape.grad(x),
+                                   .dgain = tape.grad(gain),
+                                   .dbias = tape.grad(bias)});
   });
   return y;
 }
-
-ICLAB_FOR_BOTH_TYPES(layer_norm);
 
 }  // namespace iclab

@@ -1,37 +1,41 @@
 #include "autodiff/ops.h"
 
 namespace iclab {
+namespace {
 
-template <class T>
-Var<T> linear(Tape<T>& tape, Var<T> x, Var<T> weight, std::type_identity_t<Var<T>> bias) {
+// Adds a product to the gradient of x, or fills that gradient if it is the first to arrive.
+void send_product(Tape& tape, op::Product product, Var x) {
+  product.addend = x->grads();
+  product.c = {tape.grad_target(x).buffer, x->cols};
+  tape.run(product);
+}
+
+}  // namespace
+
+Var linear(Tape& tape, Var x, Var weight, Var bias) {
+  const Index rows = x->rows;
   const Index in = weight->cols;
   const Index out = weight->rows;
-  const Var<T> y = tape.result(x->rows, out, {x, weight, bias});
-  tape.fetch(weight);
-  tape.multiply({x->rows,
-                 out,
-                 in,
-                 x->values(),
-                 weight->values().transposed(),
-                 y->values(),
-                 {bias ? bias->value : nullptr, 0}});
+  const Var y = tape.result(rows, out, {x, weight, bias});
+  tape.run(op::Product{.m = rows,
+                       .n = out,
+                       .k = in,
+                       .a = x->values(),
+                       .b = weight->values().transposed(),
+                       .c = y->values(),
+                       .addend = {bias ? bias->value : Output{}, 0}});
 
   tape.on_backward(y, [=, &tape] {
-    if (x->needs_grad) {
-      tape.fetch(weight);
-      tape.send_product({x->rows, in, out, y->grads(), weight->values(), {}}, x);
-    }
-    if (weight->needs_grad) {
-      tape.fetch(x);
-      if (weight->grad != nullptr) tape.fetch(weight->grad, weight->size());
-      tape.send_product({out, in, x->rows, y->grads().transposed(), x->values(), {}}, weight);
-    }
+    const MatrixView<Real> dy = y->grads();
+    if (x->needs_grad)
+      send_product(tape, {.m = rows, .n = in, .k = out, .a = dy, .b = weight->values()}, x);
+    if (weight->needs_grad)
+      send_product(tape, {.m = out, .n = in, .k = rows, .a = dy.transposed(), .b = x->values()},
+                   weight);
     if (bias && bias->needs_grad)
-      kernels<T>().add_column_sums(y->rows, out, y->grad, tape.grad(bias));
+      tape.run(op::AddColumnSums{.rows = rows, .cols = out, .x = y->grad, .sums = tape.grad(bias)});
   });
   return y;
 }
-
-ICLAB_FOR_BOTH_TYPES(linear);
 
 }  // namespace iclab

@@ -4,6 +4,7 @@
 #include "baselines/baselines.h"
 #include "core/memory.h"
 #include "math/random.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 namespace {

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/index.h"
+#include "math/random.h"
+#include "math/simd/lanes.h"
 
 namespace iclab {
 
@@ -59,10 +60,6 @@ struct Product {
 // `gemm` is at its best on a multiple of this many rows.
 inline constexpr int kTileRows = 6;
 
-inline constexpr Index kLaneCount = 64;
-// The matrix of a product in lanes that has plain numbers. A shared c is the sum over the lanes.
-enum class Shared { none, a, b, c };
-
 // Rows of `cols` scores, of which row r may look at the first visible[r] (all, if null).
 struct MaskedRows {
   Index rows = 0;
@@ -88,14 +85,6 @@ struct LayerNormArgs {
 template <class T>
 struct AdamStep {
   T gradient_scale, l2, keep, one_minus_beta1, one_minus_beta2, step_size, v_correction, eps;
-};
-
-// Philox4x32-10 under `key`. Stream s of a call has the counters (0, 1, ..; purpose; first + s).
-struct RandomStreams {
-  std::uint64_t key = 0;
-  std::uint32_t purpose = 0;
-  Index first = 0;
-  Index count = 1;
 };
 
 // Every kernel, for one instruction set. Backward kernels add to their outputs, unless they work in

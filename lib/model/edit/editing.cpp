@@ -21,33 +21,34 @@ std::vector<Index> chosen_layers(const Model& model, const EditOptions& options)
   return layers;
 }
 
+// Calls visit(layer, its attention) for those of the chosen layers that have attention.
+template <class Visit>
+void for_attention(Model& model, const EditOptions& options, const Visit& visit) {
+  for (const Index layer : chosen_layers(model, options)) {
+    if (AttentionSpec* attention = model.spec.blocks[layer].find_attention())
+      visit(layer, *attention);
+  }
+}
+
+bool names_edits(const EditOptions& options) {
+  return !values_of(options.edits).as_object().empty();
+}
+
 void remove_modifications(Model& model, const EditOptions& options) {
   if (!options.plain) return;
-  for (const Index layer : chosen_layers(model, options))
-    model.spec.blocks[layer].attention.modified = {};
+  for_attention(model, options,
+                [](Index /*layer*/, AttentionSpec& attention) { attention.edits = {}; });
   drop_unused_weights(model);
 }
 
-// An augmentation that a layer has already keeps its weights. Features are drawn again.
 void modify_attention(Model& model, const EditOptions& options) {
-  const Value changes = values_of(options.modified);
-  if (changes.as_object().empty()) return;
-  for (const Index layer : chosen_layers(model, options)) {
-    BlockSpec& block = model.spec.blocks[layer];
-    if (block.attention.heads == 0) continue;
-    Modifications& modified = block.attention.modified;
-    const auto form = options.modified.augment_form;
-    if (form && modified.augment && form != modified.augment_form) {
-      throw UsageError("layer {} is augmented in the {} form; add --plain to discard those weights",
-                       layer, name_of(*modified.augment_form));
-    }
-    const auto earlier = modified.augment;
-    Options::of(modified).apply(changes, "attention");
-    if (earlier && earlier != modified.augment) modified.augment = Augmented::both;
-    modified.resolve();
-    if (options.modified.features)
-      model.weights.erase(model.spec.weights_prefix(layer) + "attn.features");
-  }
+  if (!names_edits(options)) return;
+  for_attention(model, options, [&](Index layer, AttentionSpec& attention) {
+    const Names redrawn = at_place(fmt::format("layer {}", layer),
+                                   [&] { return attention.edits.amend(options.edits); });
+    for (const std::string& name : redrawn)
+      model.weights.erase(model.spec.weights_prefix(layer) + "attn." + name);
+  });
   drop_unused_weights(model);
   add_missing_weights(model.weights, model.spec, options.seed.value_or(0), 1,
                       dtype_of(model.precision));
@@ -56,18 +57,17 @@ void modify_attention(Model& model, const EditOptions& options) {
 // Rows show each modification as in the first layer that has it, and the layers unless all are
 // alike.
 void describe_modifications(Model& model) {
-  Modifications none;
+  AttentionEdits none;
   const Options all = Options::of(none);
-  for (const Option& option : all.list()) model.options.take(option.name);
-  model.options.take("modified-layers");
+  for (const Option& option : all.list()) model.options.erase(option.name);
+  model.options.erase("modified-layers");
   Value::Array layers;
   bool are_alike = true;
   for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
-    const Modifications& modified = model.spec.blocks[layer].attention.modified;
-    model.options.fill(values_of(modified));
-    if (modified.any()) layers.emplace_back(layer);
-    are_alike =
-        are_alike && values_of(modified) == values_of(model.spec.blocks[0].attention.modified);
+    const AttentionEdits& edits = model.spec.blocks[layer].attention().edits;
+    model.options.fill(values_of(edits));
+    if (edits.any()) layers.emplace_back(layer);
+    are_alike = are_alike && edits == model.spec.blocks[0].attention().edits;
   }
   if (!are_alike || model.options.has("layer"))
     model.options.set("modified-layers", layers.empty() ? "none" : Value(layers).text());
@@ -75,10 +75,14 @@ void describe_modifications(Model& model) {
 
 void switch_attention(Model& model, const EditOptions& options) {
   if (!options.attention) return;
+  for_attention(model, options, [&](Index /*layer*/, AttentionSpec& attention) {
+    attention.normaliser = *options.attention;
+  });
+  Names kinds;  // one for each layer
+  for (const auto& block : model.spec.blocks)
+    kinds.push_back(name_of(block.attention().normaliser));
   for (const Index layer : chosen_layers(model, options))
-    model.spec.blocks[layer].attention.normaliser = *options.attention;
-  Names kinds;  // one for each layer, or one for all
-  for (const auto& block : model.spec.blocks) kinds.push_back(name_of(block.attention.normaliser));
+    kinds[layer] = name_of(*options.attention);
   const bool is_uniform =
       std::ranges::count(kinds, name_of(*options.attention)) == std::ssize(kinds);
   model.options.set("attention", is_uniform ? name_of(*options.attention) : join(kinds, ","));
@@ -95,7 +99,7 @@ void EditOptions::declare(Options& options) {
   options.add("attention", attention, "switch to this attention, keeping the weights");
   options.add("plain", plain,
               "remove the modifications below, with their weights, before adding any");
-  modified.declare(options);
+  edits.declare(options);
   options.add("layers", layers, kLayers, "the layers to switch or modify; unset, all");
   paste.declare(options);
   options.add("seed", seed, kCount, "of all new weights and random features; unset, 0");
@@ -106,7 +110,7 @@ Model edit_model(Model model, const EditOptions& options) {
   const std::string before = checksum(to_record(model));
   model.checkpoint = {};
   model.optimizer_state.clear();
-  const bool modifies = options.plain || !values_of(options.modified).as_object().empty();
+  const bool modifies = options.plain || names_edits(options);
   if (!options.layers.empty() && !options.attention && !modifies)
     throw UsageError("--layers applies only with --attention or a modification of it");
   const bool has_new_embedding = options.paste.cut && !options.paste.lower;
@@ -120,10 +124,10 @@ Model edit_model(Model model, const EditOptions& options) {
   model = cut_and_paste(std::move(model), options.paste, options.seed.value_or(0));
   if (modifies || options.paste.cut) describe_modifications(model);
   if (!options.name.empty()) model.name = options.name;
-  Value entry =
-      Value::object({{"tool", "edit-model"}, {"options", values_of(options)}, {"model", before}});
-  if (options.paste.lower) entry.set("pasted", checksum(to_record(*options.paste.lower)));
-  model.history.as_array().push_back(std::move(entry));
+  HistoryEntry entry{.tool = "edit-model", .options = values_of(options)};
+  entry.details.set("model", before);
+  if (options.paste.lower) entry.details.set("pasted", checksum(to_record(*options.paste.lower)));
+  model.history.push_back(std::move(entry));
   return model;
 }
 

@@ -15,7 +15,7 @@ struct EditOptions {
   std::vector<std::string> keep;
   std::optional<Normaliser> attention;
   bool plain = false;
-  Modifications modified;
+  AttentionEdits edits;
   std::vector<Index> layers;
   PasteOptions paste;
   std::optional<Index> seed;

@@ -72,7 +72,7 @@ void start_afresh(Model& model, const Model& upper, const PasteOptions& options,
   encoder.read_in = true;
   encoder.frozen = false;
   encoder.noise = 0;
-  for (const char* option : {"embeddings", "embedding-noise"}) model.options.take(option);
+  for (const char* option : {"embeddings", "embedding-noise"}) model.options.erase(option);
   if (encoder.layout == Layout::tokens && options.dim)
     throw UsageError("--dim does not apply to a model of tokens");
   if (encoder.context == 0 && options.context)
@@ -94,7 +94,7 @@ void start_afresh(Model& model, const Model& upper, const PasteOptions& options,
 
   const auto& blocks = upper.spec.blocks;
   const auto like =
-      std::ranges::find_if(blocks, [](const BlockSpec& b) { return b.attention.heads > 0; });
+      std::ranges::find_if(blocks, [](const BlockSpec& b) { return static_cast<bool>(b.mixer); });
   if (like == blocks.end())
     throw UsageError(
         "--embedding transformer copies the form of a layer with attention, and this model has "

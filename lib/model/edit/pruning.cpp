@@ -13,7 +13,7 @@
 namespace iclab {
 namespace {
 
-// Of a tensor seen as [outer, heads, rest], the listed heads.
+// The listed heads of a tensor that is seen as [outer, heads, rest].
 Tensor with_heads(const Tensor& tensor, std::size_t axis, Index heads,
                   const std::set<Index>& kept) {
   Shape shape = tensor.shape();
@@ -40,27 +40,30 @@ void untie(Model& model) {
 }
 
 void keep_heads(Model& model, Index layer, const std::set<Index>& kept) {
-  AttentionSpec& attention = model.spec.blocks[layer].attention;
+  BlockSpec& block = model.spec.blocks[layer];
+  AttentionSpec attention = block.attention();
+  const Wiring wiring = block.mixer_residual.wiring;
   const bool adds_only_heads =
-      !attention.bias && (attention.wiring == Wiring::skip || attention.wiring == Wiring::pre_norm);
+      !attention.bias && (wiring == Wiring::skip || wiring == Wiring::pre_norm);
   if (kept.empty() && !adds_only_heads) {
     throw UsageError(
         "layer {} must keep a head, since its attention has a bias, a norm after it, or no skip",
         layer);
   }
-  if (attention.modified.augment) {
+  if (std::ranges::any_of(attention.edits.active(), &AttentionEdit::joins_heads)) {
     throw UsageError(
         "the heads of layer {} share an augmentation, so none can be removed; prune before "
         "augmenting, or use eval-risk --mask-head",
         layer);
   }
-  const std::string prefix = block_prefix(layer) + "attn.";
-  for (auto& [name, tensor] : model.weights) {
-    if (!name.starts_with(prefix) || name.ends_with(".o.bias") || name.ends_with(".features"))
-      continue;
-    tensor = with_heads(tensor, name.ends_with(".o.weight") ? 1 : 0, attention.heads, kept);
+  for (const std::string name : {"q.weight", "q.bias", "k.weight", "k.bias", "v.weight", "v.bias",
+                                 "o.weight", "P", "Q", "scores"}) {
+    const auto found = model.weights.find(block_prefix(layer) + "attn." + name);
+    if (found != model.weights.end())
+      found->second = with_heads(found->second, name == "o.weight" ? 1 : 0, attention.heads, kept);
   }
   attention.heads = std::ssize(kept);
+  block.mixer = attention_mixer(attention);
 }
 
 }  // namespace
@@ -82,7 +85,7 @@ void prune_heads(Model& model, const Names& keep, const Names& prune) {
     const HeadId id = at_place("--prune", [&] { return parse_head(model.spec, text); });
     if (std::ranges::count(keep, text) > 0) throw UsageError("{} is both kept and pruned", text);
     const auto [entry, is_new] = kept.try_emplace(id.layer);
-    for (Index head = 0; is_new && head < model.spec.blocks[id.layer].attention.heads; ++head)
+    for (Index head = 0; is_new && head < model.spec.blocks[id.layer].attention().heads; ++head)
       entry->second.insert(head);
     entry->second.erase(id.head);
   }
@@ -91,7 +94,7 @@ void prune_heads(Model& model, const Names& keep, const Names& prune) {
   for (const auto& [layer, heads] : kept) keep_heads(model, layer, heads);
   drop_unused_weights(model);
   Value::Array heads;
-  for (const auto& block : model.spec.blocks) heads.emplace_back(block.attention.heads);
+  for (const auto& block : model.spec.blocks) heads.emplace_back(block.attention().heads);
   model.options.set("pruned-to", Value(heads).text());
 }
 

@@ -24,8 +24,8 @@ Spec bert_spec(const Checkpoint& c) {
   BlockSpec block =
       standard_block(width, c.size("num_attention_heads"), c.size("intermediate_size"),
                      c.flag("is_decoder", false) ? Mask::causal : Mask::full, Wiring::post_norm);
-  block.attention.pattern_dropout = c.share("attention_probs_dropout_prob", 0.1);
-  block.attention.dropout = block.mlp.dropout = dropout;
+  block.find_attention()->pattern_dropout = c.share("attention_probs_dropout_prob", 0.1);
+  block.mixer_residual.dropout = block.mlp_residual.dropout = dropout;
   block.mlp.activation = activation_named(c.config.get("hidden_act"), Activation::exact_gelu);
   return {.encoder = {.layout = Layout::tokens,
                       .vocab = c.size("vocab_size"),
@@ -38,7 +38,7 @@ Spec bert_spec(const Checkpoint& c) {
           .blocks = std::vector(c.layers("num_hidden_layers"), block),
           .readout = bert_readout(c, dropout),
           .init = Init::small,
-          .norm_eps = c.share("layer_norm_eps", 1e-12)};
+          .norm = {.eps = c.share("layer_norm_eps", 1e-12)}};
 }
 
 Value bert_config(const Spec& spec) {
@@ -52,14 +52,14 @@ Value bert_config(const Spec& spec) {
        {"vocab_size", spec.encoder.vocab},
        {"hidden_size", spec.encoder.width},
        {"num_hidden_layers", std::ssize(spec.blocks)},
-       {"num_attention_heads", block.attention.heads},
+       {"num_attention_heads", block.attention().heads},
        {"intermediate_size", block.mlp.hidden},
        {"hidden_act", their_name_of(block.mlp.activation)},
        {"max_position_embeddings", spec.encoder.context},
        {"type_vocab_size", spec.encoder.token_types},
-       {"layer_norm_eps", spec.norm_eps},
+       {"layer_norm_eps", spec.norm.eps},
        {"hidden_dropout_prob", spec.encoder.dropout},
-       {"attention_probs_dropout_prob", block.attention.pattern_dropout},
+       {"attention_probs_dropout_prob", block.attention().pattern_dropout},
        {"classifier_dropout", readout.dropout}});
 }
 

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "model/import/exchange.h"
 #include "model/import/family.h"
+#include "model/spec_file.h"
 
 namespace iclab {
 namespace {
@@ -12,18 +13,17 @@ Family family_for(const Spec& spec) {
   return spec.encoder.norm ? bert_family() : gpt2_family();
 }
 
-// Without what only training or another kind of model looks at.
+// The specification without the fields that only training, or another kind of model, reads.
 Value computed_part(Spec spec) {
   spec.init = {};
   spec.readout.loss_on = {};
   spec.encoder.frozen = false;
   spec.encoder.noise = 0;
   spec.encoder.bias = spec.encoder.bias && spec.encoder.layout != Layout::tokens;
-  spec.encoder.dropout = spec.readout.dropout = 0;
+  spec.set_dropout(0);
   for (BlockSpec& block : spec.blocks) {
     block.tied_to.reset();
-    block.attention.divisor = {};
-    block.attention.dropout = block.attention.pattern_dropout = block.mlp.dropout = 0;
+    if (AttentionSpec* attention = block.find_attention()) attention->divisor = {};
   }
   return to_value(spec);
 }
@@ -44,7 +44,7 @@ void require_same_part(const Value& ours, const Value& theirs, const std::string
   throw UsageError("its {} is {}, and theirs would be {}", place, shown(ours), shown(theirs));
 }
 
-// Under their names, without the prefix. A weight that the model lacks is left out.
+// The weights under their names, without the prefix. A weight that the model lacks is left out.
 TensorMap their_tensors(const Model& model, const WeightLinks& links) {
   TensorMap tensors;
   for (const WeightLink& link : links.all()) {
@@ -59,12 +59,13 @@ TensorMap their_tensors(const Model& model, const WeightLinks& links) {
   return tensors;
 }
 
-// Back to the types that the file had, unless training has made that lose something.
-void restore_types(Checkpoint& checkpoint, const Value& types, Precision precision) {
+// Narrows the tensors to the types that the file had, unless after training that would lose digits.
+void restore_types(Checkpoint& checkpoint, const std::map<std::string, DType>& types,
+                   Precision precision) {
   TensorMap restored = checkpoint.tensors;
   for (auto& [key, tensor] : restored) {
-    if (!types.has(key)) continue;
-    const auto dtype = from_name<DType>(types.get(key).text());
+    if (!types.contains(key)) continue;
+    const auto dtype = types.at(key);
     const Tensor single = tensor.converted(DType::f32);
     const auto narrow = dtype == DType::f32 ? single : single.narrowed(dtype);
     if (narrow && single.converted(tensor.dtype()) == tensor) {
@@ -102,19 +103,19 @@ void name_labels(Value& config, const Model& model) {
 // An export is right if importing it would give the same architecture.
 Checkpoint checkpoint_of(const Model& model, const Family& family) {
   const Spec& spec = model.spec;
-  if (spec.blocks.empty() || spec.blocks[0].attention.heads == 0 || spec.blocks[0].mlp.hidden == 0)
+  if (spec.blocks.empty() || spec.blocks[0].attention().heads == 0 ||
+      spec.blocks[0].mlp.hidden == 0)
     throw UsageError("their layers all have attention and an MLP");
   if (spec.encoder.positions != Positions::learned) throw UsageError("their positions are learned");
   const WeightLinks links = family.links_of(spec);
-  Checkpoint bare{Value::object().merge(model.imported.get("config")).merge(family.config_of(spec)),
-                  their_tensors(model, links)};
+  ImportedFrom naming = model.imported.value_or(ImportedFrom());
+  Checkpoint bare{Value(naming.config).merge(family.config_of(spec)), their_tensors(model, links)};
   name_labels(bare.config, model);
   require_same_part(computed_part(spec), computed_part(family.spec_of(bare)), "");
-  restore_types(bare, model.imported.get("dtypes"), model.precision);
+  restore_types(bare, naming.dtypes, model.precision);
 
-  Value naming = model.imported;
-  if (!naming.has("prefix") || !std::ranges::all_of(links.all(), &WeightLink::is_in_body))
-    naming.set("prefix", family.prefix);
+  if (!model.imported || !std::ranges::all_of(links.all(), &WeightLink::is_in_body))
+    naming.prefix = family.prefix;
   Checkpoint checkpoint{bare.config, {}, vocabulary_files_in(model.files)};
   for (const WeightLink& link : links.all())
     checkpoint.tensors[key_in_file(link, naming)] = bare.tensors.at(link.theirs);

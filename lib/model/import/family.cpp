@@ -56,14 +56,15 @@ void WeightLinks::add_outside_body(const std::string& theirs, const std::string&
 BlockSpec standard_block(Index width, Index heads, Index hidden, Mask mask, Wiring wiring) {
   if (width % heads != 0) throw UsageError("{} heads do not divide a width of {}", heads, width);
   const Index size = width / heads;
-  return {.attention = {.heads = heads,
-                        .key_size = size,
-                        .value_size = size,
-                        .scale = 1 / std::sqrt(static_cast<double>(size)),
-                        .mask = mask,
-                        .bias = true,
-                        .wiring = wiring},
-          .mlp = {.hidden = hidden, .outputs = width, .wiring = wiring}};
+  return {.mixer = attention_mixer({.heads = heads,
+                                    .key_size = size,
+                                    .value_size = size,
+                                    .scale = 1 / std::sqrt(static_cast<double>(size)),
+                                    .mask = mask,
+                                    .bias = true}),
+          .mixer_residual = {.wiring = wiring},
+          .mlp = {.hidden = hidden, .outputs = width},
+          .mlp_residual = {.wiring = wiring}};
 }
 
 Activation activation_named(const Value& name, Activation fallback) {
@@ -83,9 +84,9 @@ void set_classifier(ReadoutSpec& readout, Index outputs, bool bias) {
   readout.loss = outputs > 1 ? Loss::cross_entropy : Loss::mse;
 }
 
-std::string key_in_file(const WeightLink& link, const Value& imported) {
-  std::string key = (link.is_in_body ? imported.at("prefix").as_string() : "") + link.theirs;
-  if (imported.get("gamma-beta") != true || key.find("LayerNorm.") == std::string::npos) return key;
+std::string key_in_file(const WeightLink& link, const ImportedFrom& imported) {
+  std::string key = (link.is_in_body ? imported.prefix : "") + link.theirs;
+  if (!imported.has_gamma_beta || key.find("LayerNorm.") == std::string::npos) return key;
   return key.substr(0, key.rfind('.')) + (key.ends_with(".weight") ? ".gamma" : ".beta");
 }
 

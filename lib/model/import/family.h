@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/import/checkpoint.h"
+#include "model/lineage.h"
 #include "nn/spec.h"
 
 namespace iclab {
@@ -33,7 +34,7 @@ struct Family {
   std::string prefix;  // of the body's keys, where there is a head
   Names skipped;       // globs for keys without the prefix that we have no use for
   Spec (*spec_of)(const Checkpoint& without_prefixes);
-  Value (*config_of)(const Spec& spec);  // of one that has at least a layer
+  Value (*config_of)(const Spec& spec);  // the specification has at least one layer
   WeightLinks (*links_of)(const Spec& spec);
 };
 
@@ -49,8 +50,8 @@ Activation activation_named(const Value& name, Activation fallback);
 std::string their_name_of(Activation activation);
 // A map to `outputs` classes, or to one number.
 void set_classifier(ReadoutSpec& readout, Index outputs, bool bias);
-// The key as the file had it, by a model's `imported` field.
-std::string key_in_file(const WeightLink& link, const Value& imported);
+// The key as the imported file spelt it.
+std::string key_in_file(const WeightLink& link, const ImportedFrom& imported);
 Tensor transposed(const Tensor& matrix);
 
 }  // namespace iclab

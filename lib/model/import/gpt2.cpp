@@ -10,9 +10,9 @@ Spec gpt2_body(const Checkpoint& c) {
   const Index width = c.size("n_embd");
   BlockSpec block = standard_block(width, c.size("n_head"), c.size("n_inner", 4 * width),
                                    Mask::causal, Wiring::pre_norm);
-  if (!c.flag("scale_attn_weights", true)) block.attention.scale = 1;
-  block.attention.pattern_dropout = c.share("attn_pdrop", 0.1);
-  block.attention.dropout = block.mlp.dropout = c.share("resid_pdrop", 0.1);
+  if (!c.flag("scale_attn_weights", true)) block.find_attention()->scale = 1;
+  block.find_attention()->pattern_dropout = c.share("attn_pdrop", 0.1);
+  block.mixer_residual.dropout = block.mlp_residual.dropout = c.share("resid_pdrop", 0.1);
   block.mlp.activation = activation_named(c.config.get("activation_function"), Activation::gelu);
   Spec spec{.encoder = {.width = width,
                         .positions = Positions::learned,
@@ -21,10 +21,10 @@ Spec gpt2_body(const Checkpoint& c) {
             .blocks = std::vector(c.layers("n_layer"), block),
             .readout = {.norm = true, .loss_on = Coverage::all},
             .init = Init::small,
-            .norm_eps = c.share("layer_norm_epsilon", 1e-5)};
+            .norm = {.eps = c.share("layer_norm_epsilon", 1e-5)}};
   double depth = 0;
   for (BlockSpec& layer : spec.blocks) {
-    if (c.flag("scale_attn_by_inverse_layer_idx", false)) layer.attention.scale /= ++depth;
+    if (c.flag("scale_attn_by_inverse_layer_idx", false)) layer.find_attention()->scale /= ++depth;
   }
   return spec;
 }
@@ -34,14 +34,14 @@ Value gpt2_body_config(const Spec& spec) {
   return Value::object({{"model_type", "gpt2"},
                         {"n_embd", spec.encoder.width},
                         {"n_layer", std::ssize(spec.blocks)},
-                        {"n_head", block.attention.heads},
+                        {"n_head", block.attention().heads},
                         {"n_inner", block.mlp.hidden},
                         {"n_positions", spec.encoder.context},
                         {"activation_function", their_name_of(block.mlp.activation)},
-                        {"layer_norm_epsilon", spec.norm_eps},
+                        {"layer_norm_epsilon", spec.norm.eps},
                         {"embd_pdrop", spec.encoder.dropout},
-                        {"attn_pdrop", block.attention.pattern_dropout},
-                        {"resid_pdrop", block.mlp.dropout}});
+                        {"attn_pdrop", block.attention().pattern_dropout},
+                        {"resid_pdrop", block.mlp_residual.dropout}});
 }
 
 WeightLinks gpt2_body_links(const Spec& spec) {

@@ -6,6 +6,7 @@
 #include "io/files/output_file.h"
 #include "model/import/exchange.h"
 #include "model/import/family.h"
+#include "model/spec_file.h"
 #include "nn/network.h"
 #include "tokenizer/tokenizer.h"
 
@@ -25,13 +26,15 @@ Family family_of(const Checkpoint& checkpoint) {
 }
 
 // How the file spells its keys, so that an export can do the same.
-Value naming_of(const Checkpoint& checkpoint, const Family& family) {
+ImportedFrom naming_of(const Checkpoint& checkpoint, const Family& family) {
   const Names keys = tensor_names(checkpoint.tensors);
   const bool has_prefix =
       std::ranges::any_of(keys, [&](auto& key) { return key.starts_with(family.prefix); });
   const bool is_old =
       std::ranges::any_of(keys, [](auto& key) { return key.ends_with("LayerNorm.gamma"); });
-  return Value::object({{"prefix", has_prefix ? family.prefix : ""}, {"gamma-beta", is_old}});
+  return {.prefix = has_prefix ? family.prefix : "",
+          .has_gamma_beta = is_old,
+          .config = checkpoint.config};
 }
 
 std::string without_prefix(const std::string& key, const Family& family) {
@@ -50,9 +53,8 @@ void take_weights(Model& model, const WeightLinks& links, TensorMap& tensors) {
   const Network network(model.spec);
   const auto& parameters = network.parameters().all();
   const DType dtype = dtype_of(model.precision);
-  Value types = Value::object();
   for (const WeightLink& link : links.all()) {
-    const std::string key = key_in_file(link, model.imported);
+    const std::string key = key_in_file(link, *model.imported);
     const auto found = tensors.extract(key);
     if (!found) throw UsageError("lacks the key {}; is config.json that of these weights?", key);
     const Tensor& stored = found.mapped();
@@ -67,14 +69,13 @@ void take_weights(Model& model, const WeightLinks& links, TensorMap& tensors) {
     if (!is_floating(stored.dtype()))
       throw UsageError("{} is quantised to {}; take the float weights", key,
                        name_of(stored.dtype()));
-    if (stored.dtype() != dtype) types.set(link.theirs, name_of(stored.dtype()));
+    if (stored.dtype() != dtype) model.imported->dtypes[link.theirs] = stored.dtype();
     Tensor weight = stored.converted(dtype);
     if (!weight.all_finite()) throw UsageError("{} holds a NaN or an infinity", key);
     if (link.is_transposed) weight = transposed(weight);
     for (Index i = 0; i < std::ssize(link.ours); ++i)
       model.weights[link.ours[i]] = weight.slice(i * rows, rows);
   }
-  model.imported.set("dtypes", types);
 }
 
 // Removes the keys that the user has named, and returns them.
@@ -106,7 +107,7 @@ void keep_vocabulary(Model& model, const VocabularyFiles& files) {
   model.files = as_tensors(files);
   if (files.empty()) return;
   try {
-    model.imported.set("vocabulary-hash", Tokenizer(files).digest());
+    model.imported->vocabulary_hash = Tokenizer(files).digest();
   } catch (const UsageError& error) {
     warn(fmt::format("gen-task cannot use this model's vocabulary: {}", error.what()));
   }
@@ -124,7 +125,7 @@ Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
   Model model;
   model.name = family.name;
   model.spec = spec_in(checkpoint, family);
-  model.imported = naming_of(checkpoint, family).set("config", checkpoint.config);
+  model.imported = naming_of(checkpoint, family);
   for (const auto& entry : checkpoint.tensors) {
     if (entry.second.dtype() == DType::f64) model.precision = Precision::f64;
   }
@@ -132,15 +133,16 @@ Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
   for (const auto& entry : checkpoint.tensors)
     require_known(skipped.emplace_back(entry.first), family);
   keep_vocabulary(model, checkpoint.files);
-  model.imported.set("skipped", Value::array_of(skipped));
+  model.imported->skipped = skipped;
   if (!skipped.empty()) warn("skipped the keys " + join(skipped));
 
   model.options = Value::object({{"arch", family.name},
                                  {"layers", std::ssize(model.spec.blocks)},
-                                 {"heads", model.spec.blocks[0].attention.heads},
+                                 {"heads", model.spec.blocks[0].attention().heads},
                                  {"width", model.spec.encoder.width}});
-  model.history.as_array().push_back(
-      Value::object({{"tool", "edit-model"}, {"options", values_of(options)}, {"import", hash}}));
+  model.history.push_back({.tool = "edit-model",
+                           .options = values_of(options),
+                           .details = Value::object({{"import", hash}})});
   return model;
 }
 

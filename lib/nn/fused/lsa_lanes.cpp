@@ -3,61 +3,51 @@
 #include <array>
 
 #include "autodiff/lane_ops.h"
+#include "math/simd/kernels.h"
+#include "nn/mixers/attention.h"
 
 namespace iclab {
 namespace {
 
-bool is_plain_pq_layer(const BlockSpec& block) {
-  const AttentionSpec& a = block.attention;
-  return a.heads > 0 && a.scores == Scores::pq && a.scale == 1 &&
-         a.normaliser == Normaliser::linear && a.divisor == Divisor::keys &&
-         a.mask == Mask::labelled && a.wiring == Wiring::skip && block.mlp.hidden == 0;
-}
-
-// The first rows of every prompt's `array`, as a matrix in lanes. Spare lanes repeat the last
-// prompt.
+// The first rows of every prompt's `array`, as a matrix in lanes on the host. Spare lanes repeat
+// the last prompt.
 template <class T>
-Strided<const T> across_lanes(const Pass<T>& pass, const T* Prompt<T>::*array, Index rows,
-                              Index cols) {
+Strided<const T> across_lanes(Tape& tape, std::span<const Prompt<T>> prompts,
+                              const T* Prompt<T>::*array, Index rows, Index cols) {
   std::array<const T*, kLaneCount> sources{};
-  for (Index lane = 0; lane < kLaneCount; ++lane) {
-    sources[lane] = pass.prompts[std::min(lane, std::ssize(pass.prompts) - 1)].*array;
-  }
-  T* result = pass.template array<T>(rows * cols * kLaneCount).data();
+  for (Index lane = 0; lane < kLaneCount; ++lane)
+    sources[lane] = prompts[std::min(lane, std::ssize(prompts) - 1)].*array;
+  T* result = tape.array<T>(rows * cols * kLaneCount).data();
   kernels<T>().transpose(kLaneCount, rows * cols, sources.data(), result, kLaneCount);
   return {result, cols * kLaneCount, kLaneCount};
 }
 
-template <class T>
-struct State {
-  LaneMatrix<T> gram;     // [width, width]
-  LaneMatrix<T> queries;  // [queries, width]
+struct LaneState {
+  LaneMatrix gram;     // [width, width]
+  LaneMatrix queries;  // [queries, width]
 };
 
+// The first G depends on the prompts alone, so the host makes it as it lays them out.
 template <class T>
-State<T> encode(Pass<T>& pass) {
-  const Prompt<T>& shape = pass.prompts.front();
+LaneState encode_in_lanes(Tape& tape, std::span<const Prompt<T>> prompts) {
+  const Prompt<T>& shape = prompts.front();
   const Index n = shape.examples;
   const Index width = shape.dim + shape.label_dim;
   const Index queries = shape.length - n;
-  const auto x = across_lanes(pass, &Prompt<T>::x, shape.length, shape.dim);
-  const auto y = across_lanes(pass, &Prompt<T>::y, n, shape.label_dim);
+  const auto x = across_lanes(tape, prompts, &Prompt<T>::x, shape.length, shape.dim);
+  const auto y = across_lanes(tape, prompts, &Prompt<T>::y, n, shape.label_dim);
 
   // The upper triangle of the sum of z'z, in strips of a tile's height, and then its mirror image.
-  const Var<T> sums = pass.tape.result(width * width, kLaneCount);
-  const auto entry = [&](Index row, Index col) {
-    return sums->value + (row * width + col) * kLaneCount;
-  };
+  const std::span<T> sums = tape.array<T>(width * width * kLaneCount);
+  const auto entry = [&](Index row, Index col) { return &sums[(row * width + col) * kLaneCount]; };
   const auto fill = [&](Index row, Index rows, Index col, Index cols) {
-    const auto from = [&](Index i) {
-      return i < shape.dim ? Strided<const T>{x.data + i * x.col, x.row, x.col} : y;
-    };
-    kernels<T>().lane_gemm({rows,
-                            cols,
-                            n,
-                            from(row).transposed(),
-                            from(col),
-                            {entry(row, col), width * kLaneCount, kLaneCount}},
+    const auto from = [&](Index i) { return i < shape.dim ? x.from(0, i) : y; };
+    kernels<T>().lane_gemm({.m = rows,
+                            .n = cols,
+                            .k = n,
+                            .a = from(row).transposed(),
+                            .b = from(col),
+                            .c = {entry(row, col), width * kLaneCount, kLaneCount}},
                            Shared::none);
   };
   for (Index row = 0; row < shape.dim; row += 3)
@@ -67,27 +57,31 @@ State<T> encode(Pass<T>& pass) {
   for (Index row = 1; row < width; ++row) {
     for (Index col = 0; col < row; ++col) std::copy_n(entry(col, row), kLaneCount, entry(row, col));
   }
-  kernels<T>().scale(sums->size(), 1 / static_cast<T>(std::max<Index>(n, 1)), sums->value);
+  kernels<T>().scale(std::ssize(sums), 1 / static_cast<T>(std::max<Index>(n, 1)), sums.data());
 
-  const Var<T> tokens = pass.tape.result(queries * width, kLaneCount);
-  std::fill_n(tokens->value, tokens->size(), T{0});
-  for (Index t = 0; t < queries; ++t) {
-    std::copy_n(x.data + (n + t) * x.row, x.row, tokens->value + t * width * kLaneCount);
-  }
-  return {{sums, width, width}, {tokens, queries, width}};
+  const std::span<T> tokens = tape.array<T>(queries * width * kLaneCount);
+  std::ranges::fill(tokens, T{0});
+  for (Index t = 0; t < queries; ++t)
+    std::copy_n(x.data + (n + t) * x.row, x.row, &tokens[t * width * kLaneCount]);
+  return {{tape.constant(width * width, kLaneCount, sums), width, width},
+          {tape.constant(queries * width, kLaneCount, tokens), queries, width}};
 }
 
-template <class T>
-State<T> apply_layer(Pass<T>& pass, const Attention& attention, State<T> in, bool is_last) {
-  Tape<T>& tape = pass.tape;
+LaneState apply_layer(Pass& pass, const Attention& attention, const LaneState& in, bool is_last) {
+  Tape& tape = pass.tape;
   const Index width = in.gram.rows;
-  const Var<T> p = pass.parameter(attention.value().weight());
-  const Var<T> q = pass.parameter(attention.query().weight());
-  const auto head_of = [&](Var<T> matrices, Index first_row) {
-    return LaneMatrix<T>{matrices, width, width, true, first_row * width}.transposed();
+  const Var p = pass.parameter(attention.value().weight());
+  const Var q = pass.parameter(attention.query().weight());
+  const auto head_of = [&](Var matrices, Index first_row) {
+    return LaneMatrix{.entries = matrices,
+                      .rows = width,
+                      .cols = width,
+                      .is_shared = true,
+                      .offset = first_row * width}
+        .transposed();
   };
   // The last layer needs only the queries' rows of U, and no new G.
-  LaneMatrix<T> sum = is_last ? in.queries : LaneMatrix<T>{};
+  LaneMatrix sum = is_last ? in.queries : LaneMatrix{};
   for (Index row = 0; row < p->rows; row += width) {
     const auto left = is_last ? lane_product(tape, in.queries, head_of(q, row)) : head_of(q, row);
     sum = lane_product(tape, lane_product(tape, left, in.gram), head_of(p, row), sum);
@@ -98,38 +92,33 @@ State<T> apply_layer(Pass<T>& pass, const Attention& attention, State<T> in, boo
 
 }  // namespace
 
-bool lsa_lanes_suit(const Spec& spec, Index points) {
-  const EncoderSpec& encoder = spec.encoder;
-  return encoder.layout == Layout::stacked && !encoder.read_in &&
-         encoder.positions == Positions::none && spec.readout.kind == Readout::last_columns &&
-         !spec.readout.norm && !spec.readout.pooler && !encoder.norm && !spec.has_dropout() &&
-         encoder.width <= 4 * points && std::ranges::all_of(spec.blocks, is_plain_pq_layer);
+bool lanes_pay(const Network& network, const Device& device, Index points) {
+  return network.fast_paths().lanes && device.has_lanes() &&
+         network.spec().encoder.width <= 4 * points;
 }
 
-template <class T>
-bool lsa_lanes_apply(const Spec& spec, const Pass<T>& pass) {
-  const Prompt<T>& first = pass.prompts.front();
-  return pass.hooks == nullptr && std::ssize(pass.prompts) <= kLaneCount &&
-         lsa_lanes_suit(spec, first.length) &&
-         std::ranges::all_of(pass.prompts, [&](const Prompt<T>& prompt) {
-           return prompt.length == first.length && prompt.examples == first.examples;
+bool can_run_in_lanes(const Network& network, const Pass& pass) {
+  return pass.hooks == nullptr && pass.prompts.size() <= kLaneCount &&
+         pass.prompts.visit([&](auto prompts) {
+           return lanes_pay(network, pass.tape.device(), prompts[0].length) &&
+                  std::ranges::all_of(prompts, [&](const auto& prompt) {
+                    return prompt.length == prompts[0].length &&
+                           prompt.examples == prompts[0].examples;
+                  });
          });
 }
 
-template <class T>
-Var<T> predict_in_lanes(const Network& network, Pass<T>& pass) {
-  const Index prompts = std::ssize(pass.prompts);
-  State<T> state = encode(pass);
+Var predict_in_lanes(const Network& network, Pass& pass) {
+  LaneState state =
+      pass.prompts.visit([&](auto prompts) { return encode_in_lanes(pass.tape, prompts); });
   for (const Block& block : network.blocks()) {
-    state = apply_layer(pass, block.attention(), state, &block == &network.blocks().back());
+    state = apply_layer(pass, static_cast<const Attention&>(block.mixer()), state,
+                        &block == &network.blocks().back());
   }
   const ReadoutSpec& readout = network.spec().readout;
-  return scaled_columns<T>(pass.tape, stack_lanes(pass.tape, state.queries, prompts),
-                           state.queries.cols - readout.outputs, readout.outputs,
-                           readout.negate ? -1 : 1);
+  return scaled_columns(pass.tape, stack_lanes(pass.tape, state.queries, pass.prompts.size()),
+                        state.queries.cols - readout.outputs, readout.outputs,
+                        readout.negate ? -1 : 1);
 }
-
-ICLAB_FOR_BOTH_TYPES(lsa_lanes_apply);
-ICLAB_FOR_BOTH_TYPES(predict_in_lanes);
 
 }  // namespace iclab

@@ -7,15 +7,14 @@
 // only G and the queries need to be carried, with one prompt in each SIMD lane.
 namespace iclab {
 
-// Plain P, Q layers on raw tokens, and not so few points that the chain would be cheaper.
-bool lsa_lanes_suit(const Spec& spec, Index points);
+// Whether the path accepts the network, the device has lanes, and prompts of so many points are not
+// cheaper by the chain.
+bool lanes_pay(const Network& network, const Device& device, Index points);
 
-// Also: no hooks, and at most kLaneCount prompts, of one shape.
-template <class T>
-bool lsa_lanes_apply(const Spec& spec, const Pass<T>& pass);
+// Also: no hooks, and at most kLaneCount prompts, all of one shape.
+bool can_run_in_lanes(const Network& network, const Pass& pass);
 
 // The predictions at the queries.
-template <class T>
-Var<T> predict_in_lanes(const Network& network, Pass<T>& pass);
+Var predict_in_lanes(const Network& network, Pass& pass);
 
 }  // namespace iclab

@@ -2,121 +2,113 @@
 
 #include <cmath>
 
+#include "nn/mixers/attention.h"
+
 namespace iclab {
 namespace {
 
 // A pass with each prompt cut down to its different tokens.
-template <class T>
 struct DistinctTokens {
-  std::span<Prompt<T>> prompts;
+  std::span<PromptRows> prompts;
+  std::span<Index> ids;      // of each new row
   std::span<Index> repeats;  // how many rows of the whole pass each new row stands for
   std::span<Index> row_for;  // the new row for each row of the whole pass
 };
 
-template <class T>
-DistinctTokens<T> distinct_tokens(const Pass<T>& pass, const EncoderSpec& encoder) {
-  const DistinctTokens<T> distinct{pass.template array<Prompt<T>>(std::ssize(pass.prompts)),
-                                   pass.template array<Index>(pass.row_count()),
-                                   pass.template array<Index>(pass.row_count())};
-  const auto last_row_of = pass.template array<Index>(encoder.vocab);
+DistinctTokens distinct_tokens(const Pass& pass, const EncoderSpec& encoder,
+                               std::span<const Index> ids) {
+  Tape& tape = pass.tape;
+  DistinctTokens distinct{.prompts = tape.array<PromptRows>(std::ssize(pass.rows)),
+                          .ids = tape.array<Index>(pass.row_count() + 1),
+                          .repeats = tape.array<Index>(pass.row_count()),
+                          .row_for = tape.array<Index>(pass.row_count())};
+  const auto last_row_of = tape.array<Index>(encoder.vocab + 1);
   std::ranges::fill(last_row_of, -1);
   std::ranges::fill(distinct.repeats, 0);
-  std::int32_t* kept = pass.template array<std::int32_t>(pass.row_count() + 1).data();
   auto next = distinct.row_for.begin();
   Index rows = 0;
-  for (std::size_t i = 0; i < pass.prompts.size(); ++i) {
-    if (encoder.bos) distinct.repeats[*next++ = rows++] = 1;
+  for (std::size_t i = 0; i < pass.rows.size(); ++i) {
     const Index first = rows;
-    for (const std::int32_t token : std::span(pass.prompts[i].tokens, pass.prompts[i].length)) {
-      // Without branches, which would be taken at random.
-      const bool is_new = last_row_of[token] < first;
-      const Index row = last_row_of[token] = is_new ? rows : last_row_of[token];
-      kept[rows] = token;
+    for (const Index id : ids.subspan(pass.rows[i].first, pass.rows[i].count)) {
+      // This has no branch, since one would be taken at random.
+      const bool is_new = last_row_of[id] < first;
+      const Index row = last_row_of[id] = is_new ? rows : last_row_of[id];
+      distinct.ids[rows] = id;
       rows += is_new ? 1 : 0;
       ++distinct.repeats[*next++ = row];
     }
-    distinct.prompts[i] = {.tokens = kept + first, .length = rows - first};
+    const TokenLayout layout(encoder, rows - first - (encoder.bos ? 1 : 0), 0);
+    distinct.prompts[i] = {.layout = layout, .first = first, .count = rows - first};
   }
+  distinct.ids = distinct.ids.first(rows);
   return distinct;
 }
 
 // A key that stands for n tokens has n times the weight. Without `repeats`, each stands for one.
 template <class T>
-std::span<const TableKey<T>> table_keys(const Pass<T>& pass, const AttentionSpec& spec,
-                                        std::span<const Index> ids,
-                                        std::span<const Index> repeats) {
-  const auto keys = pass.template array<TableKey<T>>(std::ssize(ids));
+Var key_terms(Tape& tape, const AttentionSpec& spec, Index rows, std::span<const Index> repeats) {
+  const auto terms = tape.array<T>(2 * rows);
   const auto scale = static_cast<T>(spec.scale);
-  for (std::size_t row = 0; row < ids.size(); ++row) {
+  const bool is_softmax = spec.normaliser == Normaliser::softmax;
+  for (Index row = 0; row < rows; ++row) {
     const T n = repeats.empty() ? 1 : static_cast<T>(repeats[row]);
-    keys[row] = spec.normaliser == Normaliser::softmax ? TableKey<T>{ids[row], scale, std::log(n)}
-                                                       : TableKey<T>{ids[row], n * scale, 0};
+    terms[2 * row] = is_softmax ? scale : n * scale;
+    terms[2 * row + 1] = is_softmax ? std::log(n) : 0;
   }
-  return keys;
+  return tape.constant(rows, 2, terms);
 }
 
-template <class T>
-Var<T> run_by_tables(const Network& network, Pass<T>& pass, std::span<const Index> repeats) {
-  Tape<T>& tape = pass.tape;
-  const AttentionSpec& spec = network.spec().blocks[0].attention;
-  const Attention& attention = network.blocks()[0].attention();
+Var run_by_tables(const Network& network, Pass& pass, std::span<const Index> ids,
+                  std::span<const Index> repeats) {
+  Tape& tape = pass.tape;
+  const AttentionSpec& spec = network.spec().blocks[0].attention();
+  const auto& attention = static_cast<const Attention&>(network.blocks()[0].mixer());
   const Mlp& mlp = network.blocks()[0].mlp();
 
-  const auto ids = network.encoder().token_ids(pass);
-  const Var<T> embeddings = pass.parameter(network.encoder().embedding());
-  const MaskPlan plan = plan_mask(pass, network.spec().encoder, spec.mask, 1);
-  const Var<T> scores =
-      spec.scores == Scores::learned
-          ? learned_scores(tape, plan.shape, pass.parameter(attention.score_table()))
-          : table_scores(tape, plan.shape,
-                         linear(tape, attention.query().forward(pass, embeddings),
-                                attention.key().forward(pass, embeddings), nullptr),
-                         table_keys(pass, spec, ids, repeats));
-  const Var<T> pattern = attention.normalised(pass, plan, scores);
-  const Var<T> lifted = linear(tape, embeddings, pass.parameter(mlp.up().weight()), nullptr);
+  const Var embeddings = pass.parameter(network.encoder().embedding());
+  const MaskPlan& plan = plan_mask(pass, MaskRequest::of(spec));
+  Var scores = nullptr;
+  if (spec.scores == Scores::learned) {
+    scores = learned_scores(tape, plan.shape, pass.parameter(attention.score_table()), plan.tokens);
+  } else {
+    const Var keys = attention.key().forward(pass, embeddings);
+    const Var table = linear(tape, attention.query().forward(pass, embeddings), keys);
+    const auto terms = tape.precision() == Precision::f32 ? key_terms<float> : key_terms<double>;
+    scores =
+        table_scores(tape, plan.shape, table, ids, terms(tape, spec, std::ssize(ids), repeats));
+  }
+  const Var pattern = attention.normalised(pass, plan, scores);
+  const Var lifted = linear(tape, embeddings, pass.parameter(mlp.up().weight()));
   return mlp.finish(pass, skip_and_mix(tape, plan.shape, pattern, gather_rows(tape, lifted, ids),
                                        pass.parameter(mlp.up().bias())));
 }
 
 }  // namespace
 
-bool token_tables_suit(const Spec& spec, Index rows) {
-  const EncoderSpec& encoder = spec.encoder;
-  if (encoder.layout != Layout::tokens || encoder.positions != Positions::none ||
-      encoder.vocab > rows || spec.blocks.empty())
-    return false;
-  if (spec.encoder.token_types > 0 || spec.encoder.norm || spec.has_dropout()) return false;
-  const AttentionSpec& a = spec.blocks[0].attention;
-  const MlpSpec& mlp = spec.blocks[0].mlp;
-  return a.heads == 1 && !a.modified.any() && a.scores != Scores::pq && !a.value_projection &&
-         !a.output_projection && a.wiring == Wiring::skip && mlp.hidden > 0 &&
-         mlp.wiring == Wiring::no_skip;
+bool tables_pay(const Network& network, Index rows) {
+  return network.fast_paths().tables && network.spec().encoder.vocab <= rows;
 }
 
-template <class T>
-bool token_tables_apply(const Spec& spec, const Pass<T>& pass) {
+bool can_run_by_tables(const Network& network, const Pass& pass) {
+  if (!network.fast_paths().tables) return false;
   Index rows = 0;
-  for (const Prompt<T>& prompt : pass.prompts) rows += prompt.length;
-  return pass.hooks == nullptr && (spec.encoder.noise == 0 || !pass.random) &&
-         token_tables_suit(spec, rows);
+  pass.prompts.for_each([&](Index /*i*/, const auto& prompt) { rows += prompt.length; });
+  return pass.hooks == nullptr && (network.spec().encoder.noise == 0 || !pass.random) &&
+         tables_pay(network, rows);
 }
 
-template <class T>
-Var<T> first_block_by_tables(const Network& network, Pass<T>& pass) {
-  const AttentionSpec& spec = network.spec().blocks[0].attention;
+Var first_block_by_tables(const Network& network, Pass& pass) {
+  const AttentionSpec& spec = network.spec().blocks[0].attention();
   network.encoder().lay_out(pass);
+  const auto ids = network.encoder().token_ids(pass);
   if (spec.scores == Scores::learned || spec.mask != Mask::full || spec.divisor != Divisor::one)
-    return run_by_tables(network, pass, {});
+    return run_by_tables(network, pass, ids, {});
 
-  const DistinctTokens<T> distinct = distinct_tokens(pass, network.spec().encoder);
-  Pass<T> shorter = pass;
-  shorter.prompts = distinct.prompts;
-  network.encoder().lay_out(shorter);
-  return gather_rows<T>(pass.tape, run_by_tables(network, shorter, distinct.repeats),
-                        distinct.row_for);
+  const DistinctTokens distinct = distinct_tokens(pass, network.spec().encoder, ids);
+  Pass shorter = pass;
+  shorter.rows = distinct.prompts;
+  return gather_rows(pass.tape, run_by_tables(network, shorter, distinct.ids, distinct.repeats),
+                     distinct.row_for);
 }
-
-ICLAB_FOR_BOTH_TYPES(token_tables_apply);
-ICLAB_FOR_BOTH_TYPES(first_block_by_tables);
 
 }  // namespace iclab

@@ -9,15 +9,13 @@
 // Where nothing depends on the position, equal tokens of a prompt also share one row.
 namespace iclab {
 
-// Such a block, with a vocabulary no larger than the rows that would otherwise be multiplied.
-bool token_tables_suit(const Spec& spec, Index rows);
+// Whether the path accepts the network, and a pass has at least as many rows as the vocabulary.
+bool tables_pay(const Network& network, Index rows);
 
 // Also: no hooks, and no noise on the embeddings.
-template <class T>
-bool token_tables_apply(const Spec& spec, const Pass<T>& pass);
+bool can_run_by_tables(const Network& network, const Pass& pass);
 
 // The output of the first block.
-template <class T>
-Var<T> first_block_by_tables(const Network& network, Pass<T>& pass);
+Var first_block_by_tables(const Network& network, Pass& pass);
 
 }  // namespace iclab

@@ -1,23 +1,24 @@
 #pragma once
 
 #include "nn/dropout.h"
-#include "nn/mixers/augmentation.h"
-#include "nn/mixers/pattern_unit.h"
+#include "nn/mixers/mask.h"
+#include "nn/mixers/mixer.h"
 
 namespace iclab {
 
-// A mixer, as a chain of units: projections, scores, normaliser, edits, mix.
-class Attention {
+// Attention as a chain of steps: projections, scores, normaliser, mixing. Its state is the keys and
+// values of the tokens so far.
+class Attention : public Mixer {
  public:
-  Attention(const Scope& scope, const AttentionSpec& spec, const EncoderSpec& encoder, Index width);
+  Attention(const Scope& scope, const AttentionSpec& spec, Index width);
+  Attention(const Attention&) = delete;
+  Attention& operator=(const Attention&) = delete;
 
-  // x: [tokens of all prompts, width]. The result has the rows `wanted`, or all if that is empty.
-  template <class T>
-  Var<T> forward(Pass<T>& pass, Var<T> x, std::span<const Index> wanted = {}) const;
+  Var forward(Pass& pass, Var x) const override { return forward_rows(pass, x, {}); }
+  Var forward_rows(Pass& pass, Var x, std::span<const Index> rows) const override;
 
   // The parts, for fast paths. In P, Q form `query` and `value` hold Q and P.
-  template <class T>
-  Var<T> normalised(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const;
+  Var normalised(Pass& pass, const MaskPlan& plan, Var scores) const;
   Index score_table() const { return score_table_; }
   const Projection& key() const { return key_; }
   const Projection& query() const { return query_; }
@@ -25,34 +26,26 @@ class Attention {
 
  private:
   void add_projections(const Scope& scope, Index width);
-  void add_modifications(const Scope& scope, Index width);
-  template <class T>
-  Var<T> queries(Pass<T>& pass, Var<T> x) const;
-  // `sources` are the rows that are keys.
-  template <class T>
-  Var<T> keys(Pass<T>& pass, const MaskPlan& plan, Var<T> sources) const;
-  template <class T>
-  Var<T> values(Pass<T>& pass, const MaskPlan& plan, Var<T> sources) const;
-  template <class T>
-  Var<T> scores(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
-  template <class T>
-  Var<T> hidden(Pass<T>& pass, const MaskPlan& plan, Var<T> scores) const;
-  // The mixed values by the chain, and the same in one operation where nothing touches the pattern.
-  template <class T>
-  Var<T> mixed(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
-  template <class T>
-  bool can_fuse(const Pass<T>& pass, const MaskPlan& plan) const;
-  template <class T>
-  Var<T> fused(Pass<T>& pass, const MaskPlan& plan, Var<T> x, Var<T> sources) const;
+  void add_hooks(const Scope& scope);
+
+  // x has the rows that ask, and `sources` the rows that are keys.
+  Var queries(Pass& pass, Var x) const;
+  Var keys(Pass& pass, const MaskPlan& plan, Var sources) const;
+  Var values(Pass& pass, const MaskPlan& plan, Var sources) const;
+  Var scores(Pass& pass, const MaskPlan& plan, Var x, Var sources) const;
+  Var masked(Pass& pass, const MaskPlan& plan, Var scores) const;
+  // The heads' outputs z, step by step or in one operation.
+  Var z_by_steps(Pass& pass, const MaskPlan& plan, Var x, Var sources) const;
+  Var z_fused(Pass& pass, const MaskPlan& plan, Var x, Var sources) const;
+  bool can_fuse(const Pass& pass, const MaskPlan& plan) const;
 
   AttentionSpec spec_;
-  EncoderSpec encoder_;
+  std::vector<const AttentionEdit*> edits_;  // those of spec_ that are on
+  bool is_fusable_;
   Projection query_, key_, value_, output_;
-  Augmentation augmented_keys_, augmented_values_;
-  std::vector<std::shared_ptr<const PatternUnit>> pattern_units_;
   Dropout pattern_dropout_;
+  StateSlot key_cache_, value_cache_;
   Index score_table_ = 0;
-  Index feature_directions_ = 0;
   struct {
     HookPoint q, k, v, scores, pattern, z;
   } hooks_;

@@ -1,19 +1,18 @@
 #pragma once
 
-#include <cstdint>
+#include <optional>
 #include <span>
 
 #include "nn/pass.h"
-#include "nn/token_layout.h"
 
 namespace iclab {
 
-// A token sees the first `prefix` keys and key `visible` - 1; mostly the two are equal.
-struct Sight {
+// A token sees the first `prefix` keys and the key `visible` - 1. Mostly the two are equal.
+struct KeyRange {
   Index prefix;
   Index visible;
 
-  Index key_count() const { return std::min(prefix + 1, visible); }
+  Index count() const { return std::min(prefix + 1, visible); }
 
   template <class Visit>
   void for_keys(const Visit& visit) const {
@@ -21,47 +20,57 @@ struct Sight {
     if (visible > prefix) visit(visible - 1);
   }
 };
-Sight sight_of(Mask mask, const TokenLayout& layout, Index row);
+KeyRange key_range(Mask mask, const TokenLayout& layout, Index token);
+// How many of a prompt's tokens are keys. They are its first ones.
 Index key_count(Mask mask, const TokenLayout& layout);
 
-// A token's keys are either demonstrations or on the query side. The sides are fixed where the
-// demonstrations are the examples. Under a causal mask, and in token prompts, every token is a
-// query, and all the other keys that it sees are its demonstrations.
-struct KeyRange {
-  Index first;
-  Index end;
+// What a plan depends on, beside the prompts.
+struct MaskRequest {
+  Mask mask = Mask::full;
+  Index heads = 1;
+  std::optional<Divisor> divisor{};  // unset under softmax
+
+  static MaskRequest of(const AttentionSpec& spec) {
+    const bool is_softmax = spec.normaliser == Normaliser::softmax;
+    return {spec.mask, spec.heads, is_softmax ? std::nullopt : std::optional(spec.divisor)};
+  }
+  bool operator==(const MaskRequest&) const = default;
 };
-bool has_fixed_sides(Mask mask, const TokenLayout& layout);
-KeyRange query_side(Mask mask, const TokenLayout& layout, Index row);
 
 // A mask spelt out for the prompts of one pass.
 struct MaskPlan {
-  Mask mask = Mask::full;
-  AttentionShape shape;
-  std::span<TokenLayout> layouts;   // for each prompt
-  std::span<const Index> key_rows;  // the rows that are keys
-  std::span<Index> tokens;          // for each row that asks, its place in its prompt
-  std::span<std::int32_t> prefix;   // for each row of scores
-  std::span<std::int32_t> visible;
-  bool has_gaps = false;
+  MaskRequest request;
+  std::span<const PromptRows> prompts;
+  std::span<Segment> segments{};
+  std::span<const Index> key_rows{};            // the rows of the pass that are keys
+  std::span<Index> tokens{};                    // for each row that asks, its place in its prompt
+  std::span<std::int32_t> prefix{}, visible{};  // the KeyRange of each row of scores
+  bool has_gaps = false;                        // some row's two numbers differ
+
+  // On the device.
+  AttentionShape shape{};
+  MaskRows rows{};
+  Input row_scale{};  // 1 / the divisor of each row of scores; absent under softmax
 
   // Calls visit(row of scores, its prompt's layout, its token).
   template <class Visit>
   void for_score_rows(const Visit& visit) const {
     Index row = 0;
-    for (std::size_t i = 0; i < layouts.size(); ++i) {
+    for (std::size_t i = 0; i < segments.size(); ++i) {
       for (Index head = 0; head < shape.heads; ++head) {
-        for (const Index token :
-             tokens.subspan(shape.prompts[i].first_query, shape.prompts[i].queries))
-          visit(row++, layouts[i], token);
+        for (const Index token : tokens.subspan(segments[i].first_query, segments[i].queries))
+          visit(row++, prompts[i].layout, token);
       }
     }
   }
 };
 
-// Only the rows in `asking`, which ascend, get scores; all do if it is empty.
-template <class T>
-MaskPlan plan_mask(const Pass<T>& pass, const EncoderSpec& encoder, Mask mask, Index heads,
-                   std::span<const Index> asking = {});
+// Only the rows in `asking`, which ascend, get scores. If it is empty they all do, and layers that
+// make the same request share one plan.
+const MaskPlan& plan_mask(Pass& pass, const MaskRequest& request,
+                          std::span<const Index> asking = {});
+
+// For each row of scores, `total` divided by the number of keys that it sees.
+Input per_visible_key(Tape& tape, const MaskPlan& plan, double total);
 
 }  // namespace iclab

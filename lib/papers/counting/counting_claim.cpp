@@ -92,7 +92,7 @@ class CountingClaim : public Claim {
     checking.for_each_model([&](const Model& model) {
       const Index length = at_place(model.origin, [&] { return length_for(model); });
       Value fields = model.row_fields().set("length", length);
-      if (!model.task.is_null()) fields.set("task", model.task);
+      if (!model.task.empty()) fields.set("task", model.task);
       WorstCases(model, length).check(checking, fields);
       report_geometry(checking, model, length, fields);
     });

@@ -57,7 +57,7 @@ class CountingWeights : public Construction {
 
  private:
   static Model blank_model(const CountingSizes& sizes) {
-    ArchOptions arch(Preset::counting);
+    ArchOptions arch(preset_named("counting"));
     arch.mixing = sizes.mixing;
     arch.softmax = sizes.softmax;
     arch.width = sizes.width;

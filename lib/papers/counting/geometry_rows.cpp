@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "math/simd/kernels.h"
 #include "papers/construction.h"
 #include "papers/counting/schemes.h"
 
@@ -31,7 +32,7 @@ TokenVectors telling_coordinates(const TokenVectors& all) {
 
 // The least by which a token's score for itself passes its score for another token.
 double least_score_gap(const Model& model, const TokenVectors& embeddings) {
-  const AttentionSpec& spec = model.spec.blocks[0].attention;
+  const AttentionSpec& spec = model.spec.blocks[0].attention();
   const auto projected = [&](const std::string& name) {
     const TokenVectors weight = matrix_of(model, name, spec.key_size);
     TokenVectors v{embeddings.count, spec.key_size,
@@ -59,9 +60,9 @@ double least_score_gap(const Model& model, const TokenVectors& embeddings) {
 
 bool compares_embeddings_by_softmax(const Spec& spec) {
   if (spec.blocks.empty() || spec.encoder.positions != Positions::none) return false;
-  const AttentionSpec& a = spec.blocks[0].attention;
+  const AttentionSpec& a = spec.blocks[0].attention();
   return a.heads == 1 && a.scores == Scores::dot && a.normaliser == Normaliser::softmax &&
-         !a.bias && a.wiring == Wiring::skip && !a.modified.any();
+         !a.bias && spec.blocks[0].mixer_residual.wiring == Wiring::skip && !a.edits.any();
 }
 
 }  // namespace

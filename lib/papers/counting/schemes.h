@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "model/presets/presets.h"
+#include "model/presets/preset.h"
 #include "papers/counting/token_vectors.h"
 
 // The ways in which one block can count (after Behrens, Biggio and Zdeborova, arXiv 2407.11542).

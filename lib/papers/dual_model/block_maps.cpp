@@ -19,25 +19,25 @@ BlockMaps::Vector times(std::span<const double> matrix, Index cols, Index first,
 
 }  // namespace
 
-BlockMaps::BlockMaps(const Spec& spec, Index layer, const Pass<double>& pass)
-    : block_(spec.blocks[layer]), pass_(pass), prefix_(spec.weights_prefix(layer)) {}
+BlockMaps::BlockMaps(const Model& model, Index layer)
+    : block_(model.spec.blocks[layer]),
+      weights_(model.weights),
+      prefix_(model.spec.weights_prefix(layer)) {}
 
 std::span<const double> BlockMaps::weight(const std::string& name) const {
-  const auto& all = pass_.parameters.all();
-  const auto found = std::ranges::find(all, prefix_ + name, &Parameter::name);
-  if (found == all.end()) return {};
-  return {pass_.weights + found->offset, static_cast<std::size_t>(found->size())};
+  const auto found = weights_.find(prefix_ + name);
+  return found != weights_.end() ? found->second.values<double>() : std::span<double>();
 }
 
 BlockMaps::Vector BlockMaps::into_stream(Index head, std::span<const double> z) const {
-  if (!block_.attention.output_projection) return {z.begin(), z.end()};
-  return times(weight("attn.o.weight"), block_.attention.heads * std::ssize(z),
+  if (!block_.attention().output_projection) return {z.begin(), z.end()};
+  return times(weight("attn.o.weight"), block_.attention().heads * std::ssize(z),
                head * std::ssize(z), z);
 }
 
 BlockMaps::Vector BlockMaps::attention_offset(std::span<const double> x) const {
   Vector offset(x.size());
-  if (block_.attention.wiring != Wiring::no_skip) std::ranges::copy(x, offset.begin());
+  if (block_.mixer_residual.wiring != Wiring::no_skip) std::ranges::copy(x, offset.begin());
   std::ranges::transform(weight("attn.o.bias"), offset, offset.begin(), std::plus());
   return offset;
 }
@@ -51,7 +51,8 @@ BlockMaps::Vector BlockMaps::through_mlp(std::span<const double> x,
   Vector units = times(weight("mlp.up.weight"), std::ssize(x), 0, x, bias("mlp.up.bias"));
   for (std::size_t i = 0; i < units.size(); ++i) units[i] = preactivations[i] > 0 ? units[i] : 0;
   Vector y = times(weight("mlp.down.weight"), std::ssize(units), 0, units, bias("mlp.down.bias"));
-  if (block_.mlp.wiring == Wiring::skip) std::ranges::transform(x, y, y.begin(), std::plus());
+  if (block_.mlp_residual.wiring == Wiring::skip)
+    std::ranges::transform(x, y, y.begin(), std::plus());
   return y;
 }
 

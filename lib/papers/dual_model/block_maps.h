@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "nn/pass.h"
+#include "model/model.h"
 
 namespace iclab {
 
@@ -12,7 +12,8 @@ namespace iclab {
 class BlockMaps {
  public:
   using Vector = std::vector<double>;
-  BlockMaps(const Spec& spec, Index layer, const Pass<double>& pass);
+  // The model is in float64.
+  BlockMaps(const Model& model, Index layer);
 
   // W_O of one head, on its output z.
   Vector into_stream(Index head, std::span<const double> z) const;
@@ -27,7 +28,7 @@ class BlockMaps {
 
  private:
   const BlockSpec& block_;
-  const Pass<double>& pass_;
+  const TensorMap& weights_;
   std::string prefix_;
 };
 

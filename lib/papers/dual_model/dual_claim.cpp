@@ -3,6 +3,7 @@
 #include "model/runner.h"
 #include "papers/claim.h"
 #include "papers/dual_model/dual_hooks.h"
+#include "papers/dual_model/edits/random_features.h"
 
 namespace iclab {
 namespace {
@@ -15,18 +16,25 @@ struct DualOptions {
   PairingOptions pairing;
 };
 
+Model in_float64(Model model) {
+  model.precision = Precision::f64;
+  for (auto& entry : model.weights) entry.second = entry.second.converted(DType::f64);
+  return model;
+}
+
 class DualCheck : public Measurement {
  public:
   DualCheck(Checking& checking, const DualOptions& options, const Model& model,
             const Prompts& first)
       : checking_(checking),
         options_(options),
-        runner_(model),
-        spec_(runner_.network().spec()),
+        model_(in_float64(model)),
+        runner_(model_),
+        spec_(model_.spec),
         fields_(row_fields_of(model, first)),
         layers_(spec_.blocks.size()) {
     const bool has_softmax = std::ranges::any_of(spec_.blocks, [](const BlockSpec& block) {
-      return block.attention.heads > 0 && block.attention.normaliser == Normaliser::softmax;
+      return block.attention().heads > 0 && block.attention().normaliser == Normaliser::softmax;
     });
     if (!has_softmax) {
       throw UsageError(
@@ -37,9 +45,8 @@ class DualCheck : public Measurement {
 
   void add(const Prompts& block) override {
     std::vector<Outcome> outcomes(block.count());
-    runner_.for_passes(block, checking_.pool, [&](Pass<double>& pass, Index first) {
-      for (std::size_t i = 0; i < pass.prompts.size(); ++i)
-        outcomes[first + i] = run_alone(pass, i);
+    runner_.for_passes(block, checking_.pool, [&](Pass& pass, Index first) {
+      for (Index i = 0; i < pass.prompts.size(); ++i) outcomes[first + i] = run_alone(pass, i);
     });
     for (const Outcome& outcome : outcomes) {
       stacked_.add(outcome.stacked.value);
@@ -82,22 +89,21 @@ class DualCheck : public Measurement {
   };
 
   // One prompt through the model as it is, and again through the dual models.
-  Outcome run_alone(Pass<double> pass, std::size_t prompt) const {
-    const auto mark = pass.tape.arena().mark();
+  Outcome run_alone(Pass pass, Index prompt) const {
+    const Tape::Mark mark = pass.tape.mark();
     pass.prompts = pass.prompts.subspan(prompt, 1);
     const auto last_stream = [&] {
-      Var<double> x = runner_.network().encoder().forward(pass);
-      for (const Block& block : runner_.network().blocks())
-        x = block.forward_into(pass, x, pass.tape.result(x->rows, block.output_width()));
-      return Slab<double>{x->value, x->rows, x->cols, x->cols};
+      Var x = runner_.network().encoder().forward(pass);
+      for (const Block& block : runner_.network().blocks()) x = block.forward_and_free(pass, x);
+      return Vectors{x->cols, pass.tape.download(x)};
     };
-    const Slab<double> own = last_stream();
-    DualHooks hooks(spec_, pass, options_.training, options_.by_step);
+    const Vectors own = last_stream();
+    DualHooks hooks(model_, pass.rows[0].layout, options_.training, options_.by_step);
     pass.hooks = &hooks;
-    const Slab<double> ours = last_stream();
+    const Vectors ours = last_stream();
     Outcome outcome{std::move(hooks.findings), {}};
-    for (Index row = 0; row < own.rows; ++row) outcome.stacked.add(ours.row(row), own.row(row));
-    pass.tape.arena().rewind(mark);
+    for (Index row = 0; row < own.count(); ++row) outcome.stacked.add(ours[row], own[row]);
+    pass.tape.rewind(mark);
     return outcome;
   }
 
@@ -106,12 +112,12 @@ class DualCheck : public Measurement {
     const BlockSpec& block = spec_.blocks[layer];
     const LayerTotals& totals = layers_[layer];
     const Value fields = Value::object({{"layer", layer}}).fill(fields_);
-    if (is_left_out("attention", why_no_dual(block.attention), fields)) return false;
+    if (is_left_out("attention", why_no_dual(block.attention()), fields)) return false;
     report_gap("heads", totals.heads, fields);
     report_gap("with_skip", totals.skip, fields);
     if (block.mlp.hidden > 0 && !is_left_out("feed-forward block", why_no_dual(block), fields))
       report_gap("with_feed_forward", totals.block, fields);
-    if (block.attention.modified.features) {
+    if (block.attention().edits.get<RandomFeatures>().is_on()) {
       checking_.report("distance_to_exact_softmax", estimate_of(totals.to_exact_softmax),
                        Value::object({{"mean_square_sum", totals.square_sum.mean()}}).fill(fields));
     }
@@ -139,7 +145,8 @@ class DualCheck : public Measurement {
 
   Checking& checking_;
   const DualOptions& options_;
-  Runner<double> runner_;
+  Model model_;
+  Runner runner_;
   const Spec& spec_;
   Value fields_;
   std::vector<LayerTotals> layers_;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "nn/mixers/negatives.h"
+#include "papers/dual_model/edits/negatives.h"
+#include "papers/dual_model/edits/random_features.h"
+#include "papers/dual_model/edits/regulariser.h"
 
 namespace iclab {
 
@@ -14,12 +16,12 @@ DualHead::DualHead(Head head, const Vectors& directions, const AttentionSpec& sp
       spec_(spec),
       layout_(layout),
       training_(training),
-      targets_(spec.modified.negatives ? less_negatives() : head_.values) {}
+      targets_(spec.edits.get<Negatives>().is_on() ? less_negatives() : head_.values) {}
 
 DualHead::Sides DualHead::sides_of(Index token) const {
-  const KeyRange side = query_side(spec_.mask, layout_, token);
+  const QuerySide side = query_side(spec_.mask, layout_, token);
   Sides sides;
-  sight_of(spec_.mask, layout_, token).for_keys([&](Index key) {
+  key_range(spec_.mask, layout_, token).for_keys([&](Index key) {
     (key >= side.first && key < side.end ? sides.query_side : sides.demonstrations).push_back(key);
   });
   return sides;
@@ -27,6 +29,7 @@ DualHead::Sides DualHead::sides_of(Index token) const {
 
 Vectors DualHead::less_negatives() const {
   const Vectors& values = head_.values;
+  const auto& negatives = spec_.edits.get<Negatives>();
   Vectors targets = values;
   for (Index token = 0; token < values.count(); ++token) {
     if (has_fixed_sides(spec_.mask, layout_) && token >= layout_.labelled_tokens()) continue;
@@ -34,11 +37,11 @@ Vectors DualHead::less_negatives() const {
     std::erase(candidates, token);
     if (candidates.empty()) continue;
     std::ranges::stable_sort(candidates, {}, [&](Index key) { return space_.kernel(key, token); });
-    candidates.resize(negative_count(*spec_.modified.negatives, std::ssize(candidates)));
+    candidates.resize(negative_count(*negatives.share, std::ssize(candidates)));
     for (const Index key : candidates) {
       for (Index i = 0; i < values.size; ++i)
         targets.numbers[token * values.size + i] -=
-            *spec_.modified.beta * values[key][i] / static_cast<double>(candidates.size());
+            *negatives.beta * values[key][i] / static_cast<double>(candidates.size());
     }
   }
   return targets;
@@ -49,7 +52,7 @@ DualModel DualHead::trained(Index token, const Vectors& targets, const Watcher& 
   DualModel model(space_, targets, demonstrations, others, token, training_.rate);
   // The whole penalty goes into the first step, while W is still W_0, which makes one pass equal to
   // the paper's single full-batch step.
-  double alpha = spec_.modified.alpha.value_or(0);
+  double alpha = spec_.edits.get<Regulariser>().alpha.value_or(0);
   if (demonstrations.empty()) model.step({}, alpha);
   if (watch) watch(model);
   for (Index pass = 0; pass < training_.passes; ++pass) {
@@ -82,10 +85,17 @@ std::string why_no_dual(const AttentionSpec& spec) {
   if (spec.normaliser != Normaliser::softmax)
     return fmt::format("its attention is {}", name_of(spec.normaliser));
   if (spec.scores == Scores::learned) return "its scores are a learned matrix, and no kernel";
-  if (spec.modified.alpha && spec.modified.alpha_form != AlphaForm::dual)
+  const auto& regulariser = spec.edits.get<Regulariser>();
+  const auto& negatives = spec.edits.get<Negatives>();
+  if (regulariser.is_on() && regulariser.form != AlphaForm::dual)
     return "the regulariser has a dual model only with --alpha-form dual";
-  if (spec.modified.pattern_units() > 0) return "its pattern is edited, and so no kernel";
-  if (spec.modified.negatives_form == NegativesForm::score)
+  for (const AttentionEdit* edit : spec.edits.active()) {
+    const bool is_known =
+        edit == &regulariser || edit == &negatives || edit == &spec.edits.get<RandomFeatures>();
+    if (!is_known && !edit->edits_only_keys_and_values())
+      return "its pattern is edited, and so no kernel";
+  }
+  if (negatives.form == NegativesForm::score)
     return "negative samples have a dual model only with --negatives-form dual";
   return "";
 }
@@ -94,8 +104,8 @@ std::string why_no_dual(const BlockSpec& spec) {
   const auto has_norm = [](Wiring wiring) {
     return wiring == Wiring::pre_norm || wiring == Wiring::post_norm;
   };
-  if (spec.attention.wiring == Wiring::post_norm ||
-      (spec.mlp.hidden > 0 && has_norm(spec.mlp.wiring)))
+  if (spec.mixer_residual.wiring == Wiring::post_norm ||
+      (spec.mlp.hidden > 0 && has_norm(spec.mlp_residual.wiring)))
     return "a layer norm follows the attention";
   if (spec.mlp.hidden > 0 && spec.mlp.activation != Activation::relu)
     return fmt::format("the activation of its MLP is {}, and not relu",

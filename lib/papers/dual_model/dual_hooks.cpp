@@ -1,60 +1,62 @@
 #include "papers/dual_model/dual_hooks.h"
 
+#include "papers/dual_model/edits/random_features.h"
+
 namespace iclab {
 
-DualHooks::DualHooks(const Spec& spec, const Pass<double>& pass, DualTraining training,
+DualHooks::DualHooks(const Model& model, const TokenLayout& layout, DualTraining training,
                      bool by_step)
-    : findings(spec.blocks.size()),
-      spec_(spec),
-      pass_(pass),
-      layout_(spec.encoder, pass.prompts.front()),
+    : findings(model.spec.blocks.size()),
+      model_(model),
+      spec_(model.spec),
+      layout_(layout),
       training_(training),
       by_step_(by_step) {}
 
 bool DualHooks::wants(const HookPoint& point) const {
   return point.block >= 0 && point.rows != HookPoint::Rows::scores &&
-         why_no_dual(spec_.blocks[point.block].attention).empty();
+         why_no_dual(spec_.blocks[point.block].attention()).empty();
 }
 
-void DualHooks::visit(const HookPoint& point, Index /*prompt*/, const Slab<double>& slab) {
+Var DualHooks::apply(Tape& tape, const HookPoint& point, Var x, std::span<const Slab> /*slabs*/) {
   const Index layer = point.block;
   const BlockSpec& block = spec_.blocks[layer];
   const std::string name =
       point.name.substr(point.name.rfind("hook_") + std::string_view("hook_").size());
-  const auto last_row = [&] { return slab.row(slab.rows - 1); };
-  if (name == "z") {
-    replace_heads(layer, slab);
-  } else if (name == "resid_mid") {
-    findings[layer].skip.add(predict_stream(layer, false), last_row());
-  } else if (name == "resid_post" && block.mlp.hidden > 0 && why_no_dual(block).empty()) {
-    findings[layer].block.add(predict_stream(layer, true), last_row());
-  } else {
-    seen_[name] = {slab.cols, {slab.data, slab.data + slab.rows * slab.cols}};
-  }
+  const Vectors& rows = seen_[name] = {x->cols, tape.download(x)};
+  if (name == "resid_mid")
+    findings[layer].skip.add(predict_stream(layer, false), rows[x->rows - 1]);
+  if (name == "resid_post" && block.mlp.hidden > 0 && why_no_dual(block).empty())
+    findings[layer].block.add(predict_stream(layer, true), rows[x->rows - 1]);
+  if (name != "z") return x;
+  const auto outputs = tape.array<double>(x->size());
+  std::ranges::copy(rows.numbers, outputs.begin());
+  replace_heads(layer, outputs);
+  return tape.constant(x->rows, x->cols, outputs);
 }
 
 Head DualHooks::head_of(Index layer, Index head) const {
-  const AttentionSpec& spec = spec_.blocks[layer].attention;
+  const AttentionSpec& spec = spec_.blocks[layer].attention();
   return {head_part(seen_.at("q"), head, spec.key_size),
           head_part(seen_.at("k"), head, spec.key_size),
           head_part(seen_.at("v"), head, spec.value_size), spec.scale};
 }
 
-void DualHooks::replace_heads(Index layer, const Slab<double>& outputs) {
-  const AttentionSpec& spec = spec_.blocks[layer].attention;
+void DualHooks::replace_heads(Index layer, std::span<double> outputs) {
+  const AttentionSpec& spec = spec_.blocks[layer].attention();
   Vectors directions{spec.key_size};
-  if (spec.modified.features)
-    directions.append(BlockMaps(spec_, layer, pass_).weight("attn.features"));
+  if (spec.edits.get<RandomFeatures>().is_on())
+    directions.append(BlockMaps(model_, layer).weight("attn.features"));
   heads_.clear();
   for (Index head = 0; head < spec.heads; ++head) {
     const DualHead& dual =
         heads_.emplace_back(head_of(layer, head), directions, spec, layout_, training_);
     const auto own = [&](Index token) {
-      return outputs.row(token).subspan(head * spec.value_size, spec.value_size);
+      return outputs.subspan((token * spec.heads + head) * spec.value_size, spec.value_size);
     };
-    watch_last_token(layer, dual, own(outputs.rows - 1));
+    watch_last_token(layer, dual, own(layout_.tokens() - 1));
     const Vectors ours = dual.outputs();
-    for (Index token = 0; token < outputs.rows; ++token) {
+    for (Index token = 0; token < layout_.tokens(); ++token) {
       findings[layer].heads.add(ours[token], own(token));
       std::ranges::copy(ours[token], own(token).begin());
     }
@@ -63,7 +65,7 @@ void DualHooks::replace_heads(Index layer, const Slab<double>& outputs) {
 
 void DualHooks::watch_last_token(Index layer, const DualHead& dual,
                                  std::span<const double> output) {
-  const AttentionSpec& spec = spec_.blocks[layer].attention;
+  const AttentionSpec& spec = spec_.blocks[layer].attention();
   const Index last = layout_.tokens() - 1;
   const auto heads = static_cast<double>(spec.heads);
   DualFindings& found = findings[layer];
@@ -74,7 +76,7 @@ void DualHooks::watch_last_token(Index layer, const DualHead& dual,
       found.by_step[step++] += relative_distance(model.predict(last), output) / heads;
     });
   }
-  if (spec.modified.features) {
+  if (spec.edits.get<RandomFeatures>().is_on()) {
     const DualHead exact(dual.head(), {}, spec, layout_, {});
     found.to_exact_softmax +=
         relative_distance(output, exact.trained(last, exact.targets()).predict(last)) / heads;
@@ -86,7 +88,7 @@ void DualHooks::watch_last_token(Index layer, const DualHead& dual,
 
 // Each head's dual model is trained on the values G W_O v_j, and all share one frozen bias.
 std::vector<double> DualHooks::predict_stream(Index layer, bool after_mlp) const {
-  const BlockMaps maps(spec_, layer, pass_);
+  const BlockMaps maps(model_, layer);
   const Index last = layout_.tokens() - 1;
   const auto finished = [&](std::vector<double> x, bool with_bias) {
     if (after_mlp) x = maps.through_mlp(x, seen_.at("pre")[last], with_bias);

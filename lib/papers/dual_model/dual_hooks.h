@@ -19,23 +19,24 @@ struct DualFindings {
 
 // Runs a pass of one prompt on the dual models: the output of every head at every token is compared
 // with the dual model's, and then replaced by it.
-class DualHooks : public Hooks<double> {
+class DualHooks : public Hooks {
  public:
-  DualHooks(const Spec& spec, const Pass<double>& pass, DualTraining training, bool by_step);
+  // The model is in float64.
+  DualHooks(const Model& model, const TokenLayout& layout, DualTraining training, bool by_step);
 
   bool wants(const HookPoint& point) const override;
-  void visit(const HookPoint& point, Index prompt, const Slab<double>& slab) override;
+  Var apply(Tape& tape, const HookPoint& point, Var x, std::span<const Slab> slabs) override;
 
   std::vector<DualFindings> findings;  // for each layer
 
  private:
   Head head_of(Index layer, Index head) const;
-  void replace_heads(Index layer, const Slab<double>& outputs);
+  void replace_heads(Index layer, std::span<double> outputs);
   void watch_last_token(Index layer, const DualHead& dual, std::span<const double> output);
   std::vector<double> predict_stream(Index layer, bool after_mlp) const;
 
+  const Model& model_;
   const Spec& spec_;
-  const Pass<double>& pass_;
   TokenLayout layout_;
   DualTraining training_;
   bool by_step_;

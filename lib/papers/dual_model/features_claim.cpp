@@ -94,26 +94,29 @@ class FeaturesClaim : public Claim {
     const Tensor directions =
         draw.normals(Purpose::features, {features, dim_}).converted(DType::f64);
 
-    thread_local Tape<double> tape;
+    thread_local Tape tape(cpu_device(), Precision::f64);
     tape.reset();
-    const Segment prompt{0, 1, 0, tokens_};
-    const AttentionShape shape{{&prompt, 1}, 1, tokens_};
-    const Var<double> q = tape.leaf(1, dim_, head.queries[tokens_ - 1].data());
-    const Var<double> k = tape.leaf(tokens_, dim_, head.keys.numbers.data());
-    const Var<double> v = tape.leaf(tokens_, dim_, head.values.numbers.data());
-    const Var<double> exact = dot_scores(tape, shape, q, k, dim_, head.scale);
-    const Var<double> estimated =
-        feature_scores(tape, shape, q, k,
-                       tape.leaf(features, dim_, directions.values<double>().data()), head.scale);
-    const auto output = [&](Var<double> scores) {
-      return std::span<const double>(
-          mix_values(tape, shape, softmax_rows(tape, scores, nullptr), v, dim_)->value, dim_);
+    const Segment prompt{.queries = 1, .keys = tokens_};
+    const AttentionShape shape{
+        .prompts = tape.upload(std::span(&prompt, 1)), .query_rows = 1, .score_width = tokens_};
+    const Var q = tape.constant(1, dim_, head.queries[tokens_ - 1]);
+    const Var k = tape.constant(tokens_, dim_, head.keys.numbers);
+    const Var v = tape.constant(tokens_, dim_, head.values.numbers);
+    const Var omega = tape.constant(features, dim_, directions.values<double>());
+    const auto scores_and_output = [&](Var scores) {
+      return std::pair{
+          tape.download(scores),
+          tape.download(mix_values(tape, shape, softmax_rows(tape, scores, {}), v, dim_))};
     };
-    FeatureDraw result{relative_distance(output(estimated), output(exact)), 0, 0};
+    const auto [exact, exact_output] =
+        scores_and_output(dot_scores(tape, shape, q, k, dim_, head.scale));
+    const auto [estimated, output] =
+        scores_and_output(feature_scores(tape, shape, q, k, omega, head.scale));
+    FeatureDraw result{relative_distance(output, exact_output), 0, 0};
     for (Index key = 0; key < tokens_; ++key) {
       const double square = square_of_sum(head, key, tokens_ - 1);
       result.square_sum += square / static_cast<double>(tokens_);
-      result.variance_ratio += std::pow(std::expm1(estimated->value[key] - exact->value[key]), 2) *
+      result.variance_ratio += std::pow(std::expm1(estimated[key] - exact[key]), 2) *
                                static_cast<double>(features) / std::expm1(square) /
                                static_cast<double>(tokens_);
     }

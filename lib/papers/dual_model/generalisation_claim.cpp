@@ -29,12 +29,12 @@ class HeadPopulation : public Measurement {
         fields_(
             Value::object({{"layer", id_.layer}, {"head", id_.head}, {"task", task_field(first)}})
                 .fill(model.row_fields())) {
-    AttentionSpec attention = model.spec.blocks[id_.layer].attention;
-    attention.modified = {};  // only its keys and values are used
+    AttentionSpec attention = model.spec.blocks[id_.layer].attention();
+    attention.edits = {};  // only its keys and values are used
     if (const std::string reason = why_no_dual(attention); !reason.empty())
       throw UsageError("{}: layer {} has no dual model: {}", model.origin, id_.layer, reason);
     model.precision = Precision::f64;
-    inspector_ = make_inspector(model);
+    inspector_ = std::make_unique<Inspector>(model);
     head_ = {{}, {attention.key_size}, {attention.value_size}, attention.scale};
   }
 

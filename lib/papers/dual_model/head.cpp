@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "math/simd/kernels.h"
 #include "papers/vector_math.h"
 
 namespace iclab {

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "math/simd/kernels.h"
 #include "papers/vector_math.h"
 
 namespace iclab {

@@ -1,8 +1,8 @@
 #include "papers/markov/lsa_weights.h"
 
 #include "core/error.h"
-#include "model/presets/presets.h"
-#include "nn/fused/lsa_lanes.h"
+#include "model/presets/preset.h"
+#include "nn/fused/accepted.h"
 
 namespace iclab::markov {
 namespace {
@@ -17,8 +17,8 @@ Tensor matrices_of(const Model& model, Index layer, std::string_view name) {
 
 void require_plain_lsa(const Model& model) {
   const Spec& spec = model.spec;
-  if (!spec.blocks.empty() && lsa_lanes_suit(spec, spec.encoder.width) &&
-      spec.encoder.label_dim == 1 && spec.readout.loss == Loss::mse) {
+  if (!spec.blocks.empty() && lsa_lanes_accept(spec) && spec.encoder.label_dim == 1 &&
+      spec.readout.loss == Loss::mse) {
     return;
   }
   throw UsageError(
@@ -70,7 +70,7 @@ Vector coefficients_of(const Model& model) {
 Model one_layer_model(std::span<const Factors> heads) {
   const Index dim = heads.front().dim();
   const Index width = dim + 1;
-  ArchOptions arch(Preset::lsa);
+  ArchOptions arch(preset_named("lsa"));
   arch.layer.heads = std::ssize(heads);
   Model model;
   model.spec = expand_preset(arch, {.dim = dim});

@@ -53,7 +53,7 @@ class ObjectivesCheck : public Measurement {
     const Index layers = std::ssize(model.spec.blocks);
     for (Index layer = 0; layer < layers; ++layer) layers_.push_back(heads_of(model, layer));
     model.precision = Precision::f64;
-    inspector_ = make_inspector(model);
+    inspector_ = std::make_unique<Inspector>(model);
     for (Index layer = 0; layer < layers; ++layer)
       points_.push_back(block_hook(inspector_->network(), layer, "hook_resid_post"));
     tallies_.resize(layers + 1);

@@ -42,8 +42,8 @@ class HeadWriter {
   HeadWriter(Model& model, Index layer, Index head)
       : model_(model),
         prefix_(fmt::format("blocks.{}.attn.", layer)),
-        key_(head * model.spec.blocks[layer].attention.key_size),
-        value_(head * model.spec.blocks[layer].attention.value_size) {}
+        key_(head * model.spec.blocks[layer].attention().key_size),
+        value_(head * model.spec.blocks[layer].attention().value_size) {}
 
   // Adds (the sum of the terms at t) * (the slot at s) to the score.
   void score(Terms query, Index slot) {
@@ -109,12 +109,12 @@ class DecoderBuilder {
   Spec spec(Index examples) const {
     const Index width = at_.o + at_.outputs;
     const auto attention = [](Index heads, Index key_size, Index value_size) {
-      return BlockSpec{{.heads = heads,
-                        .key_size = key_size,
-                        .value_size = value_size,
-                        .normaliser = Normaliser::relu,
-                        .divisor = Divisor::keys,
-                        .mask = Mask::causal}};
+      return BlockSpec{attention_mixer({.heads = heads,
+                                        .key_size = key_size,
+                                        .value_size = value_size,
+                                        .normaliser = Normaliser::relu,
+                                        .divisor = Divisor::keys,
+                                        .mask = Mask::causal})};
     };
     Spec spec{
         .encoder = {.layout = plan_.is_dynamical ? Layout::inputs : Layout::interleaved,

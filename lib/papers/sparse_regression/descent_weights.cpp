@@ -35,11 +35,11 @@ class DescentWeights : public Construction {
  private:
   Spec spec() const {
     const auto layer = [](Index heads, Index key_size) {
-      return BlockSpec{{.heads = heads,
-                        .key_size = key_size,
-                        .normaliser = Normaliser::linear,
-                        .divisor = Divisor::keys,
-                        .mask = Mask::labelled}};
+      return BlockSpec{attention_mixer({.heads = heads,
+                                        .key_size = key_size,
+                                        .normaliser = Normaliser::linear,
+                                        .divisor = Divisor::keys,
+                                        .mask = Mask::labelled})};
     };
     Spec spec{.encoder = {.dim = dim_, .width = 3 * dim_},
               .blocks = {},

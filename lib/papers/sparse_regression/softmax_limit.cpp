@@ -21,11 +21,11 @@ struct LimitOptions {
 };
 
 std::unique_ptr<Inspector> with_softmax(Model model, double eps) {
-  AttentionSpec& attention = model.spec.blocks[0].attention;
+  AttentionSpec& attention = *model.spec.blocks[0].find_attention();
   attention.normaliser = Normaliser::softmax;
   attention.scale *= eps;
   model.precision = Precision::f64;
-  return make_inspector(model);
+  return std::make_unique<Inspector>(model);
 }
 
 class LimitMeasurement : public Measurement {
@@ -39,8 +39,8 @@ class LimitMeasurement : public Measurement {
                                {"task", task_field(first)}})
                     .fill(model.row_fields())) {
     const auto& blocks = model.spec.blocks;
-    if (blocks.empty() || blocks[0].attention.heads != model.spec.encoder.dim ||
-        blocks[0].attention.value_size != 1) {
+    if (blocks.empty() || blocks[0].attention().heads != model.spec.encoder.dim ||
+        blocks[0].attention().value_size != 1) {
       throw UsageError(
           "{}: the first layer needs a head of size 1 for each coordinate, as from gen-model "
           "pre-gd",

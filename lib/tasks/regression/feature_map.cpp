@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "math/random.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 namespace {

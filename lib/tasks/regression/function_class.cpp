@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 namespace {

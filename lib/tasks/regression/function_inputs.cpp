@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "math/simd/kernels.h"
 
 namespace iclab {
 namespace {

@@ -1,4 +1,5 @@
 #include "baselines/baselines.h"
+#include "math/simd/kernels.h"
 #include "tasks/regression/function_class.h"
 
 namespace iclab {

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "math/simd/kernels.h"
 #include "tasks/task.h"
 
 namespace iclab {

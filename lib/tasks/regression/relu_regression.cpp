@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "math/simd/kernels.h"
 #include "tasks/regression/function_class.h"
 
 namespace iclab {

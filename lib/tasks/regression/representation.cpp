@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "math/simd/kernels.h"
 #include "tasks/regression/representation_posterior.h"
 #include "tasks/task.h"
 

@@ -1,5 +1,6 @@
 #include "core/error.h"
 #include "io/records/prompt_views.h"
+#include "math/simd/kernels.h"
 #include "tasks/tokens/markov.h"
 
 namespace iclab {

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "backend/backend.h"
+#include "core/thread_pool.h"
+
+namespace iclab {
+
+// What a device needs to know of a network in order to cut its batches.
+struct Workload {
+  Index weights = 0;
+  Index width = 0;
+  bool builds_tables = false;  // each pass first projects the whole vocabulary
+};
+
+// How a device wants a batch cut. A pass is the prompts that go through the network together, and a
+// shard is a run of passes that sums a gradient of its own.
+struct BatchPolicy {
+  Index rows_per_pass = 1;
+  Index most_shards = 1;             // a power of two
+  Index rows_if_one_shard = 1;       // in a training pass
+  bool passes_take_threads = false;  // each thread scores passes of its own
+};
+
+// Where weights live and operations run.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // With `helpers`, a CPU shares each large operation among those threads.
+  virtual std::unique_ptr<Backend> open(Precision precision, ThreadPool* helpers = nullptr) = 0;
+  virtual BatchPolicy policy_for(const Workload& workload) const = 0;
+  // Whether tiny matrices run best with one prompt in each SIMD lane.
+  virtual bool has_lanes() const { return false; }
+
+  // Uninitialised.
+  Storage<Real> allocate(Precision precision, Index count) {
+    return storage_of<Real>(allocate_bytes(count * size_of(dtype_of(precision))), count);
+  }
+  // The CPU keeps the tensor's own bytes, so the caller must leave them alone from now on.
+  Storage<Real> upload(const Tensor& numbers) {
+    return storage_of<Real>(upload_bytes(numbers), numbers.size());
+  }
+  template <class U>
+  Storage<U> upload(const std::vector<U>& items) {
+    const Tensor bytes =
+        Tensor::copy_of(DType::u8, {std::ssize(items) * Index{sizeof(U)}}, items.data());
+    return storage_of<U>(upload_bytes(bytes), std::ssize(items));
+  }
+  // As a vector, once all operations are done. On the CPU it is a view, which later ones change.
+  Tensor download(Precision precision, const Storage<Real>& numbers) {
+    return download_bytes(dtype_of(precision), numbers.size, numbers.buffer.allocation_);
+  }
+
+ protected:
+  using Memory = std::shared_ptr<std::byte>;
+  virtual Memory allocate_bytes(Index bytes) = 0;
+  virtual Memory upload_bytes(const Tensor& tensor) = 0;
+  virtual Tensor download_bytes(DType dtype, Index count, const void* address) = 0;
+
+ private:
+  template <class U>
+  static Storage<U> storage_of(const Memory& memory, Index count) {
+    return {{memory.get(), 0}, count, memory};
+  }
+};
+
+Device& cpu_device();
+// A stand-in for a GPU. Its memory faults when anything but an operation or a copy touches it.
+Device& emulated_device();
+
+// Models run here unless their caller names another device. At first it is the CPU.
+Device& default_device();
+// By its name as --device takes it. An empty name stands for $ICLAB_DEVICE, or else the CPU.
+void choose_default_device(const std::string& name);
+
+}  // namespace iclab

@@ -1,0 +1,174 @@
+// From a preset's options and the prompts' sizes to a specification.
+#include <cmath>
+
+#include "core/error.h"
+#include "model/presets/preset.h"
+
+namespace iclab {
+namespace {
+
+Layout resolve_layout(const ArchOptions& options, const PromptSizes& sizes) {
+  const Preset& preset = *options.preset;
+  const bool has_tokens = sizes.dim == 0;
+  const std::string inputs = inputs_text(sizes.dim, sizes.label_dim);
+  if (has_tokens ? preset.has_raw_tokens() : preset.takes == Preset::Takes::tokens) {
+    throw UsageError("--arch {} cannot take prompts of {}; gpt2 and linear can", preset.name,
+                     inputs);
+  }
+  const bool needs_no_label_tokens = sizes.labels_follow && preset.layout == Layout::interleaved;
+  const Layout for_vectors = needs_no_label_tokens ? Layout::inputs : preset.layout;
+  const Layout layout = options.layout.value_or(has_tokens ? Layout::tokens : for_vectors);
+  if (has_tokens != (layout == Layout::tokens) ||
+      (preset.has_raw_tokens() && layout != Layout::stacked)) {
+    throw UsageError("--layout {} does not apply to {} on prompts of {}", name_of(layout),
+                     preset.name, inputs);
+  }
+  if (options.label_token != LabelToken::padded && layout != Layout::interleaved)
+    throw UsageError("--label-token does not apply to the layout {}", name_of(layout));
+  return layout;
+}
+
+// Sets an option that is needed and unset, and refuses one that is set and not needed.
+void resolve(std::optional<Index>& option, bool is_needed, Index fallback, std::string_view name,
+             std::string_view owners) {
+  if (!is_needed && option) throw UsageError("--{} applies only to {}", name, owners);
+  if (!is_needed || option) return;
+  if (fallback < 1 || static_cast<double>(fallback) > kSize.high) {
+    throw UsageError("the prompts give no --{} within 1..{}; are they {}?", name, kSize.high,
+                     owners);
+  }
+  option = fallback;
+}
+
+void resolve(ArchOptions& options, const PromptSizes& sizes) {
+  const Preset& preset = *options.preset;
+  LayerOptions& layer = options.layer;
+  const bool has_tokens = *(options.layout = resolve_layout(options, sizes)) == Layout::tokens;
+  if (preset.has_raw_tokens()) options.width = sizes.dim + sizes.label_dim;
+  if (!layer.mlp_width) layer.mlp_width = preset.mlp_ratio * options.width;
+  if (!layer.mask) layer.mask = preset.mask.value_or(has_tokens ? Mask::causal : Mask::labelled);
+  if (preset.resolve != nullptr) preset.resolve(options);
+  const bool has_classes = has_tokens || (sizes.has_categories && !preset.has_raw_tokens());
+  if (!options.loss) options.loss = has_classes ? Loss::cross_entropy : Loss::mse;
+  if (preset.has_raw_tokens() && options.loss != Loss::mse)
+    throw UsageError("--arch {} has only the loss mse", preset.name);
+  resolve(options.vocab, has_tokens, sizes.vocab, "vocab", "token prompts");
+  resolve(options.classes, options.loss == Loss::cross_entropy, sizes.classes, "classes",
+          "class numbers under --loss cross-entropy");
+}
+
+void resolve_context(ArchOptions& options, const PromptSizes& sizes, Spec& spec) {
+  const bool learns_by_position = options.positions == Positions::learned ||
+                                  std::ranges::any_of(spec.blocks, [](const BlockSpec& b) {
+                                    return b.attention().scores == Scores::learned;
+                                  });
+  const Index tokens = options.layout == Layout::interleaved
+                           ? 2 * sizes.length
+                           : sizes.length + (spec.encoder.bos ? 1 : 0);
+  resolve(options.context, learns_by_position, tokens, "context",
+          "models that learn something per position");
+  spec.encoder.context = options.context.value_or(0);
+}
+
+Wiring wiring_of(const LayerOptions& layer) {
+  if (layer.norm == NormPlace::none) return layer.skip ? Wiring::skip : Wiring::no_skip;
+  if (!layer.skip) throw UsageError("--norm {} needs --skip", name_of(layer.norm));
+  return layer.norm == NormPlace::pre ? Wiring::pre_norm : Wiring::post_norm;
+}
+
+AnyMixerSpec mixer_of(const LayerOptions& layer, const ArchOptions& options) {
+  if (!layer.attends()) {
+    return at_place("--mixer " + layer.mixer, [&] {
+      const auto [kind, settings] = parse_named_settings(layer.mixer);
+      if (kind == kAttention) throw UsageError("attention has flags of its own, such as --heads");
+      return make_mixer_spec(kind, settings);
+    });
+  }
+  const bool splits_width = options.preset->splits_width;
+  if (splits_width && options.width % layer.heads != 0)
+    throw UsageError("--width {} is not a multiple of --heads {}", options.width, layer.heads);
+  const Index size = splits_width ? options.width / layer.heads : options.width;
+  AnyMixerSpec mixer = attention_mixer({.heads = layer.heads,
+                                        .key_size = size,
+                                        .value_size = size,
+                                        .scale = 1 / std::sqrt(static_cast<double>(size)),
+                                        .normaliser = layer.attention,
+                                        .divisor = Divisor::keys,
+                                        .mask = *layer.mask,
+                                        .output_projection = splits_width,
+                                        .edits = layer.edits});
+  mixer->resolve();
+  return mixer;
+}
+
+BlockSpec block_of(const LayerOptions& layer, const ArchOptions& options) {
+  const ResidualSpec residual{.wiring = wiring_of(layer)};
+  return {
+      .mixer = mixer_of(layer, options),
+      .mixer_residual = residual,
+      .mlp = {.hidden = *layer.mlp_width, .outputs = options.width, .activation = layer.activation},
+      .mlp_residual = residual};
+}
+
+// Where the layer has another mixer than attention, that one's own settings come first.
+void apply_layer_settings(LayerOptions& layer, std::optional<Index>& tied_to, const Preset& preset,
+                          Value settings) {
+  Options choices;
+  layer.declare(choices, preset);
+  choices.add("tied-to", tied_to, kLayers, "");
+  if (settings.has("mixer")) choices.find("mixer")->set(settings.take("mixer"));
+  if (!layer.attends()) {
+    auto [kind, own] = parse_named_settings(layer.mixer);
+    AnyMixerSpec mixer = make_mixer_spec(kind, own);
+    const Options of_mixer = Options::of(*mixer);
+    for (const Option& option : of_mixer.list()) {
+      if (settings.has(option.name)) own.set(option.name, settings.take(option.name));
+    }
+    if (!own.as_object().empty()) layer.mixer = kind + ":" + own.text();
+  }
+  choices.apply(settings, fmt::format("a layer of {}", preset.name), "");
+}
+
+std::vector<BlockSpec> blocks_of(const ArchOptions& options) {
+  std::vector<LayerOptions> layers(options.layers, options.layer);
+  std::vector<std::optional<Index>> ties(options.layers);
+  if (options.tie_layers) std::fill(ties.begin() + 1, ties.end(), 0);
+  for (const auto& text : options.per_layer) {
+    at_place("--layer " + text, [&] {
+      const auto [number, settings] = parse_named_settings(text);
+      const Index i = parse_integer(number).value_or(-1);
+      if (i < 0 || i >= options.layers)
+        throw UsageError("the layers are 0..{}", options.layers - 1);
+      apply_layer_settings(layers[i], ties[i], *options.preset, settings);
+    });
+  }
+  std::vector<BlockSpec> blocks;
+  for (Index i = 0; i < options.layers; ++i)
+    blocks.emplace_back(block_of(layers[i], options)).tied_to = ties[i];
+  return blocks;
+}
+
+}  // namespace
+
+Spec expand_preset(ArchOptions& options, const PromptSizes& sizes) {
+  resolve(options, sizes);
+  Spec spec{
+      .encoder = {.layout = *options.layout,
+                  .label_token = options.label_token,
+                  .dim = sizes.dim,
+                  .label_dim = sizes.label_dim,
+                  .vocab = options.vocab.value_or(0),
+                  .width = options.width,
+                  .read_in = !options.preset->has_raw_tokens(),
+                  .positions = options.positions},
+      .blocks = blocks_of(options),
+      .readout = {.outputs = options.classes.value_or(sizes.label_dim), .loss = *options.loss}};
+  options.layer.edits
+      .resolve();  // only now, so that a layer's own choice does not meet the defaults
+  spec.readout.loss_on = spec.can_predict_examples() ? Coverage::all : Coverage::queries;
+  if (options.preset->finish != nullptr) options.preset->finish(options, spec);
+  resolve_context(options, sizes, spec);
+  return spec;
+}
+
+}  // namespace iclab

@@ -1,0 +1,60 @@
+// A block is {MIXER: {..}, "mlp": {..}, "tied-to": N}, where MIXER is the name of its kind. Each
+// sublayer's object also holds the fields of its residual connection.
+#include "model/spec_file.h"
+
+#include "core/error.h"
+
+namespace iclab {
+namespace {
+
+Value block_value(BlockSpec block) {
+  Value stored = Value::object();
+  if (block.mixer)
+    stored.set(block.mixer->kind,
+               Options::of(*block.mixer).values().merge(values_of(block.mixer_residual)));
+  if (block.mlp.hidden > 0)
+    stored.set("mlp", values_of(block.mlp).merge(values_of(block.mlp_residual)));
+  if (block.tied_to) stored.set("tied-to", *block.tied_to);
+  return stored;
+}
+
+BlockSpec parse_block(Value stored) {
+  BlockSpec block;
+  block.mlp = from_values<MlpSpec>(
+      Options::of(block.mlp_residual).apply_known(stored.take("mlp"), ""), "an MLP");
+  Options options;
+  options.add("tied-to", block.tied_to, kLayers, "");
+  const Value mixers = options.apply_known(stored, "");
+  for (const auto& [kind, settings] : mixers.as_object()) {
+    if (block.mixer)
+      throw UsageError("a block has the two mixers {} and {}", block.mixer->kind, excerpt(kind));
+    block.mixer =
+        make_mixer_spec(kind, Options::of(block.mixer_residual).apply_known(settings, ""));
+    if (kind == kAttention) block.mixer = attention_mixer(block.attention());
+  }
+  return block;
+}
+
+}  // namespace
+
+Value to_value(const Spec& spec) {
+  Value::Array blocks;
+  std::ranges::transform(spec.blocks, std::back_inserter(blocks), block_value);
+  return Value::object({{"encoder", values_of(spec.encoder)},
+                        {"blocks", blocks},
+                        {"readout", values_of(spec.readout)}})
+      .merge(values_of(spec));
+}
+
+Spec parse_spec(const Value& stored) {
+  Value rest = stored;
+  Spec spec;
+  spec.encoder = from_values<EncoderSpec>(rest.take("encoder"), "the encoder");
+  spec.readout = from_values<ReadoutSpec>(rest.take("readout"), "the read-out");
+  const Value blocks = rest.take("blocks");
+  std::ranges::transform(blocks.as_array(), std::back_inserter(spec.blocks), parse_block);
+  Options::of(spec).apply(rest, "the architecture", "");
+  return spec;
+}
+
+}  // namespace iclab

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "nn/mixers/mixer_spec.h"
+#include "nn/projection.h"
+#include "nn/state.h"
+
+namespace iclab {
+
+// The part of a block through which tokens see each other. Its constructor registers its weights,
+// hooks and state in a Scope.
+class Mixer {
+ public:
+  virtual ~Mixer() = default;
+
+  // x and the result are [tokens of all prompts, width], and pass.rows says whose each row is.
+  virtual Var forward(Pass& pass, Var x) const = 0;
+
+  // Only these rows of the result, which ascend. Overriding it saves work in a network's last
+  // block.
+  virtual Var forward_rows(Pass& pass, Var x, std::span<const Index> rows) const {
+    return gather_rows(pass.tape, forward(pass, x), rows);
+  }
+};
+
+}  // namespace iclab

@@ -1,0 +1,27 @@
+#include <array>
+
+#include "core/factory.h"
+#include "core/text.h"
+#include "nn/mixers/mixer_spec.h"
+
+namespace iclab {
+
+std::span<const MixerEntry> mixer_table() {
+  static constexpr auto kTable = std::to_array<MixerEntry>({
+      {"attention", "the preset's own", ICLAB_FUNCTION(AnyMixerSpec, make_attention)},
+      {"token-shift", "a linear map of the token before",
+       ICLAB_FUNCTION(AnyMixerSpec, make_token_shift)},
+  });
+  return kTable;
+}
+
+AnyMixerSpec make_mixer_spec(std::string_view kind, const Value& settings) {
+  const MixerEntry& entry = find_named(mixer_table(), "mixer", kind);
+  AnyMixerSpec spec = entry.make();
+  spec->kind = entry.name;
+  Options::of(*spec).apply(settings, kind, "");
+  spec->resolve();
+  return spec;
+}
+
+}  // namespace iclab

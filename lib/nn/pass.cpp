@@ -1,0 +1,28 @@
+#include "nn/pass.h"
+
+namespace iclab {
+
+Var Pass::parameter(Index number) const {
+  const Parameter& p = parameters[number];
+  return tape.leaf(p.size() / p.shape.back(), p.shape.back(), weights + p.offset,
+                   gradients && !p.frozen ? gradients + p.offset : Output{});
+}
+
+std::span<const Slab> Pass::slabs_of(const HookPoint& point, Var x,
+                                     std::span<const Segment> segments) const {
+  const auto slabs = tape.array<Slab>(std::ssize(rows));
+  Index offset = 0;
+  for (std::size_t i = 0; i < slabs.size(); ++i) {
+    Slab& slab =
+        slabs[i] = {.offset = offset, .rows = rows[i].count, .cols = x->cols, .stride = x->cols};
+    if (point.rows == HookPoint::Rows::keys) slab.rows = segments[i].keys - rows[i].past;
+    if (point.rows == HookPoint::Rows::scores) {
+      slab.rows = point.heads * segments[i].queries;
+      slab.cols = segments[i].keys;
+    }
+    offset = slab.row_offset(slab.rows);
+  }
+  return slabs;
+}
+
+}  // namespace iclab

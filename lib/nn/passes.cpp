@@ -1,0 +1,122 @@
+#include "nn/passes.h"
+
+#include <cmath>
+
+#include "core/error.h"
+#include "nn/fused/lsa_lanes.h"
+#include "nn/fused/token_tables.h"
+
+namespace iclab {
+namespace {
+
+Workload workload_of(const Network& network) {
+  constexpr Index kLargestTable = 512;  // a larger vocabulary has more tokens than a pass
+  const Spec& spec = network.spec();
+  return {.weights = network.parameters().buffer_size(),
+          .width = spec.encoder.width,
+          .builds_tables = spec.blocks.size() == 1 && spec.encoder.noise == 0 &&
+                           tables_pay(network, kLargestTable)};
+}
+
+template <class T>
+void check_values(const Spec& spec, const Prompt<T>& prompt) {
+  const TokenLayout layout(spec.encoder, prompt);
+  const bool by_row = std::ranges::any_of(
+      spec.blocks, [](const BlockSpec& b) { return b.attention().scores == Scores::learned; });
+  const Index places = by_row ? layout.tokens() : layout.position_of(layout.tokens() - 1) + 1;
+  if (spec.encoder.context > 0 && places > spec.encoder.context) {
+    throw UsageError(
+        "a prompt of {} tokens is longer than the model's context of {}; use shorter prompts "
+        "(--length for texts), or a model made with a larger --context (--examples for gen-model)",
+        places, spec.encoder.context);
+  }
+  for (Index t = 0; prompt.tokens != nullptr && t < prompt.length; ++t) {
+    if (prompt.tokens[t] < spec.encoder.vocab) continue;
+    throw UsageError(
+        "the token {} is outside the model's vocabulary of {}; train with a larger --vocab, or "
+        "give texts the model's own --vocabulary",
+        prompt.tokens[t], spec.encoder.vocab);
+  }
+  const Index types = prompt.token_types != nullptr ? spec.encoder.token_types : 0;
+  for (Index t = 0; types > 0 && t < prompt.length; ++t) {
+    if (prompt.token_types[t] >= 0 && prompt.token_types[t] < types) continue;
+    throw UsageError("'token_types' holds {}, outside the model's 0..{}", prompt.token_types[t],
+                     types - 1);
+  }
+  for (Index t = 0; spec.readout.loss == Loss::cross_entropy && t < prompt.length; ++t) {
+    const T y = prompt.y[t];
+    const bool is_class = y >= 0 && y < static_cast<T>(spec.readout.outputs) &&
+                          static_cast<T>(static_cast<Index>(y)) == y;
+    if (is_class || prompt.weight_at(t) == 0) continue;
+    throw UsageError(
+        "the label {} is not one of the model's classes 0..{}; see --classes, --loss and "
+        "--new-head of train",
+        y, spec.readout.outputs - 1);
+  }
+}
+
+}  // namespace
+
+PassPlanner::PassPlanner(const Network& network, const Device& device)
+    : network_(network), device_(device), policy_(device.policy_for(workload_of(network))) {}
+
+Index PassPlanner::prompts_per_unit(PromptShape shape) const {
+  return lanes_pay(network_, device_, shape.length) ? kLaneCount : 1;
+}
+
+Index PassPlanner::prompts_per_pass(PromptShape shape) const {
+  if (lanes_pay(network_, device_, shape.length)) return kLaneCount;
+  const TokenLayout layout(network_.spec().encoder, shape.length, shape.examples);
+  return std::max<Index>(1, policy_.rows_per_pass / layout.tokens());
+}
+
+// An upper estimate.
+double PassPlanner::numbers_in_pass(PromptShape shape, Use use) const {
+  const Spec& spec = network_.spec();
+  const Index tokens = TokenLayout(spec.encoder, shape.length, shape.examples).tokens();
+  const bool in_lanes = use != Use::mixed_training && lanes_pay(network_, device_, shape.length);
+  const auto width = static_cast<double>(spec.encoder.width);
+  double per_token = 4 * width + 3 * static_cast<double>(spec.readout.outputs);
+  double largest = 0;
+  for (const BlockSpec& block : spec.blocks) {
+    double own = 8 * width + 3 * static_cast<double>(block.mlp.hidden);
+    if (block.mixer)
+      own += block.mixer->numbers_per_token(spec.encoder.width,
+                                            in_lanes ? spec.encoder.width : tokens);
+    per_token += use == Use::scoring ? width : own;
+    largest = std::max(largest, own);
+  }
+  if (use == Use::scoring) per_token += largest;
+  return per_token * static_cast<double>(tokens * prompts_per_pass(shape));
+}
+
+void PassPlanner::require_pass_memory(PromptShape longest, Index bytes_per_number, Use use) const {
+  require_memory(numbers_in_pass(longest, use) * static_cast<double>(bytes_per_number),
+                 "running the model on these prompts",
+                 "use shorter prompts, a smaller model or fewer --threads");
+}
+
+template <class T>
+void PassPlanner::require_fit(const Prompts& block, const PromptViews<T>& prompts, Index passes,
+                              Use use) const {
+  const Spec& spec = network_.spec();
+  at_place(block.record().origin, [&] {
+    if (block.dim() != spec.encoder.dim || block.label_dim() != spec.encoder.label_dim) {
+      throw UsageError("the prompts have {}, but the model takes {}", block.inputs_text(),
+                       inputs_text(spec.encoder.dim, spec.encoder.label_dim));
+    }
+    const bool values_matter = block.has_tokens() || spec.readout.loss == Loss::cross_entropy;
+    Index longest = 0;
+    for (const Prompt<T>& prompt : prompts.all().first(values_matter ? prompts.size() : 1)) {
+      check_values(spec, prompt);
+      longest = std::max(longest, prompt.length);
+    }
+    require_pass_memory({longest, prompts[0].examples}, Index{sizeof(T)} * passes, use);
+  });
+}
+
+template void PassPlanner::require_fit(const Prompts&, const PromptViews<float>&, Index, Use) const;
+template void PassPlanner::require_fit(const Prompts&, const PromptViews<double>&, Index,
+                                       Use) const;
+
+}  // namespace iclab

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <compare>
+
+#include "nn/network.h"
+
+namespace iclab {
+
+// In mixed training a pass may hold prompts of several shapes, which cannot go into lanes.
+enum class Use { training, mixed_training, scoring };
+
+struct PromptShape {
+  Index length;
+  Index examples;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied `!= 0` for a pointer
+  auto operator<=>(const PromptShape&) const = default;
+};
+
+// Cuts prompts into passes as a device's policy says, and refuses those that a network cannot take.
+class PassPlanner {
+ public:
+  PassPlanner(const Network& network, const Device& device);
+
+  const BatchPolicy& policy() const { return policy_; }
+  // How many prompts of this shape go through the network together.
+  Index prompts_per_pass(PromptShape shape) const;
+  // A batch is best cut at multiples of this many prompts, since half-empty lanes cost as much.
+  Index prompts_per_unit(PromptShape shape) const;
+
+  // Throws an error that names both sides if the network cannot take these prompts, or if so many
+  // passes at once would not fit in memory.
+  template <class T>
+  void require_fit(const Prompts& block, const PromptViews<T>& prompts, Index passes,
+                   Use use) const;
+  // `bytes_per_number` counts all the passes that run at once.
+  void require_pass_memory(PromptShape longest, Index bytes_per_number, Use use) const;
+
+ private:
+  double numbers_in_pass(PromptShape shape, Use use) const;
+
+  const Network& network_;
+  const Device& device_;
+  BatchPolicy policy_;
+};
+
+}  // namespace iclab

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "training/journal.h"
+#include "training/trainer.h"
+
+// What a run writes as it goes. Given the step of a checkpoint, each goes on from there.
+namespace iclab {
+
+// The rows of --log.
+class TrainingLog {
+ public:
+  TrainingLog(const TrainPlan& plan, std::optional<Index> resumed_step);
+  void add(const Trainer& trainer, const StepResult& result);
+
+ private:
+  const TrainOptions& options_;
+  Index every_;
+  std::optional<Journal> journal_;
+};
+
+// The models of --emit-every and --emit-at. Beside a checkpoint it keeps a copy of them, and writes
+// those again on resuming, so that the output is that of an unbroken run.
+class Emitter {
+ public:
+  Emitter(const OutputOptions& options, RecordWriter& output, std::optional<Index> resumed_step,
+          Index emitted);
+  void emit(const Trainer& trainer);
+  Index count() const { return count_; }
+
+ private:
+  RecordWriter& output_;
+  std::optional<Journal> copies_;
+  Index count_;
+};
+
+}  // namespace iclab

@@ -1,0 +1,274 @@
+#include "autodiff/operation_cases.h"
+
+#include "autodiff/attention_ops.h"
+#include "autodiff/lane_ops.h"
+#include "core/error.h"
+#include "math/simd/kernels.h"
+
+namespace iclab {
+namespace {
+
+using Inputs = OperationCase::Inputs;
+using Cases = std::vector<OperationCase>;
+
+// They are floats, so both precisions start from the same numbers.
+std::vector<double> case_normals(Index count, Index stream) {
+  std::vector<float> values(count);
+  kernels<float>().random_normals({.key = 2, .first = stream}, count, values.data());
+  return {values.begin(), values.end()};
+}
+
+template <class U>
+std::span<const U> on_tape(Tape& tape, const std::vector<U>& items) {
+  const std::span<U> copy = tape.array<U>(std::ssize(items));
+  std::ranges::copy(items, copy.begin());
+  return copy;
+}
+
+Var constant_of(Tape& tape, Index rows, Index cols, const std::vector<double>& numbers) {
+  return tape.constant(rows, cols, on_tape(tape, numbers));
+}
+
+Var random_constant(Tape& tape, Index rows, Index cols) {
+  return constant_of(tape, rows, cols, case_normals(rows * cols, 100));
+}
+
+void add_row_cases(Cases& cases) {
+  const auto declare = [&](std::string name, std::vector<std::array<Index, 2>> shapes, auto run) {
+    cases.push_back({std::move(name), std::move(shapes), run});
+  };
+  declare("linear", {{5, 3}, {7, 3}, {1, 7}},
+          [](Tape& t, Inputs x) { return linear(t, x[0], x[1], x[2]); });
+  declare("linear, of itself", {{3, 3}}, [](Tape& t, Inputs x) { return linear(t, x[0], x[0]); });
+  declare("linear, to one column", {{37, 19}, {1, 19}, {1, 1}},
+          [](Tape& t, Inputs x) { return linear(t, x[0], x[1], x[2]); });
+  declare("add", {{3, 5}, {3, 5}},
+          [](Tape& t, Inputs x) { return add(t, add(t, x[0], x[1]), x[0]); });
+  declare("add, to itself", {{3, 5}}, [](Tape& t, Inputs x) { return add(t, x[0], x[0]); });
+  declare("scaled_columns", {{3, 5}},
+          [](Tape& t, Inputs x) { return scaled_columns(t, x[0], 2, 2, -1.5); });
+  declare("gather_rows", {{4, 35}}, [](Tape& t, Inputs x) {
+    return gather_rows(t, x[0], on_tape<Index>(t, {2, 3, 0, 2, 2}));
+  });
+  declare("concatenate_rows", {{2, 3}, {4, 3}}, [](Tape& t, Inputs x) {
+    return concatenate_rows(t, x[0], concatenate_rows(t, x[1], x[0]));
+  });
+  for (const auto& [name, kind] : {std::pair{"relu", ActivationKind::relu},
+                                   {"gelu", ActivationKind::gelu},
+                                   {"exact gelu", ActivationKind::exact_gelu},
+                                   {"tanh", ActivationKind::tanh}}) {
+    declare(name, {{3, 7}},
+            [function = kind](Tape& t, Inputs x) { return activate(t, x[0], function); });
+  }
+  declare("layer_norm", {{3, 37}, {1, 37}, {1, 37}},
+          [](Tape& t, Inputs x) { return layer_norm(t, x[0], x[1], x[2], 1e-5); });
+  declare("dropout", {{5, 7}}, [](Tape& t, Inputs x) {
+    return dropout(
+        t, x[0], on_tape<RandomRows>(t, {{0, 2, 7, {.key = 1}}, {2, 3, 5, {.key = 1, .first = 1}}}),
+        0.3);
+  });
+  declare("random_normals", {{5, 7}}, [](Tape& t, Inputs x) {
+    const auto parts =
+        on_tape<RandomRows>(t, {{0, 2, 7, {.key = 1}}, {2, 3, 7, {.key = 1, .first = 1}}});
+    return add(t, x[0], random_normals(t, parts, 0.5));
+  });
+  declare("squared error", {{3, 2}}, [](Tape& t, Inputs x) {
+    return loss(t, Loss::mse, x[0], constant_of(t, 3, 2, {2, 0, -1, 4, 1, 1}),
+                constant_of(t, 3, 1, {0.5, 2, 0}));
+  });
+  declare("cross-entropy", {{4, 35}}, [](Tape& t, Inputs x) {
+    return loss(t, Loss::cross_entropy, x[0], constant_of(t, 4, 1, {2, 0, -1, 34}),
+                constant_of(t, 4, 1, {0.5, 2, 0, 1}));
+  });
+  declare("watch", {{3, 4}}, [](Tape& t, Inputs x) { return add(t, watch(t, x[0]).value, x[0]); });
+  for (const EditMode mode : {EditMode::replace, EditMode::add}) {
+    declare(mode == EditMode::add ? "edit_entries, adding" : "edit_entries, replacing", {{3, 4}},
+            [=](Tape& t, Inputs x) {
+              const auto runs = on_tape<EntryRun>(t, {{1, 2, 3}, {8, 0, 2}});
+              return edit_entries(
+                  t, x[0],
+                  {.runs = runs, .source = random_constant(t, 1, 5), .scale = 0.5, .mode = mode});
+            });
+  }
+}
+
+// Two prompts of different lengths and two heads: 10 rows of scores, of width 3.
+struct SmallAttention {
+  explicit SmallAttention(Tape& t)
+      : shape{.prompts = t.upload(on_tape<Segment>(t, {{0, 3, 0, 2}, {3, 2, 2, 3}})),
+              .heads = 2,
+              .query_rows = 5,
+              .score_width = 3},
+        mask{.prefix = t.upload(on_tape<std::int32_t>(t, {1, 1, 2, 0, 0, 2, 1, 3, 2, 2})).items,
+             .visible = t.upload(on_tape<std::int32_t>(t, {1, 2, 2, 2, 0, 2, 3, 3, 2, 3})).items} {}
+
+  // Also clears the entries that an operation leaves unset.
+  Var scaled_rows(Tape& t, Var scores) const {
+    return scale_rows(t, scores, mask.visible, random_constant(t, 10, 1)->value);
+  }
+
+  AttentionShape shape;
+  MaskRows mask;
+};
+
+void add_attention_cases(Cases& cases) {
+  const auto declare = [&](std::string name, std::vector<std::array<Index, 2>> shapes, auto run) {
+    cases.push_back({std::move(name), std::move(shapes),
+                     [=](Tape& t, Inputs x) { return run(t, SmallAttention(t), x); }});
+  };
+  using A = const SmallAttention&;
+  declare("scale_rows", {{10, 3}}, [](Tape& t, A a, Inputs x) { return a.scaled_rows(t, x[0]); });
+  declare("softmax_rows", {{10, 3}},
+          [](Tape& t, A a, Inputs x) { return softmax_rows(t, x[0], a.mask.visible); });
+  declare("apply_mask", {{10, 3}},
+          [](Tape& t, A a, Inputs x) { return apply_mask(t, x[0], a.mask, 0.5); });
+  declare("learned_scores", {{8, 4}}, [](Tape& t, A a, Inputs x) {
+    return a.scaled_rows(t, learned_scores(t, a.shape, x[0], on_tape<Index>(t, {0, 1, 3, 1, 2})));
+  });
+  declare("sum_heads", {{5, 6}}, [](Tape& t, A /*a*/, Inputs x) { return sum_heads(t, x[0], 3); });
+  declare("edit_rows", {{3, 3}}, [](Tape& t, A /*a*/, Inputs x) {
+    return edit_rows(t, x[0], on_tape<RowEdit>(t, {{0, 3, 2, 1, -1}, {1, 2, 0.5}, {}}));
+  });
+  declare("weigh_lowest", {{3, 7}}, [](Tape& t, A /*a*/, Inputs x) {
+    const auto choices = on_tape<LowestChoice>(t, {{7, 2, 3, -0.5}, {5, -1, 1, 2}, {0, 4, 0, 1}});
+    return add(t, x[0], weigh_lowest(t, x[0], choices, 1));
+  });
+  for (const Index width : {6, 3}) {
+    const std::string keys = width == 3 ? ", shared by the heads" : "";
+    declare("dot_scores" + keys, {{5, 6}, {5, width}}, [](Tape& t, A a, Inputs x) {
+      return a.scaled_rows(t, dot_scores(t, a.shape, x[0], x[1], 3, 0.7));
+    });
+    declare("mix_values" + keys, {{10, 3}, {5, width}},
+            [](Tape& t, A a, Inputs x) { return mix_values(t, a.shape, x[0], x[1], 3); });
+    // At the larger size, the features of many pairs overlap by less than float64 can hold.
+    for (const double size : {1.0, 2000.0}) {
+      declare(fmt::format("feature_scores of size {}{}", size, keys), {{5, 6}, {5, width}},
+              [=](Tape& t, A a, Inputs x) {
+                const Var omega = scaled(t, random_constant(t, 4, 3), size);
+                return scaled(t,
+                              a.scaled_rows(t, feature_scores(t, a.shape, x[0], x[1], omega, 0.7)),
+                              1 / size);
+              });
+      cases.back().needs_float64 = size > 1;
+    }
+  }
+}
+
+void add_fused_cases(Cases& cases) {
+  for (Index form = 0; form < 8; ++form) {
+    const bool is_causal = form % 2 == 1;
+    const bool is_softmax = form / 2 % 2 == 1;
+    const Index own = form / 4 == 1 ? 1 : 2;  // heads of the keys and values
+    const auto run = [=](Tape& t, Inputs x) {
+      const std::vector<Segment> prompts{{0, 3, 0, 3}, {3, 18, 3, 18}};
+      std::vector<std::int32_t> visible;
+      std::vector<double> scales;
+      for (const Segment& p : prompts) {
+        for (Index row = 0; row < 2 * p.queries; ++row) {
+          visible.push_back(static_cast<std::int32_t>(is_causal ? row % p.queries + 1 : p.keys));
+          scales.push_back(1.0 / visible.back());
+        }
+      }
+      const AttentionOptions options{
+          .key_size = 3,
+          .value_size = 2,
+          .scale = 0.7,
+          .visible = t.upload(on_tape(t, visible)).items,
+          .row_scale = is_softmax ? Output{} : constant_of(t, 42, 1, scales)->value};
+      return attend(t,
+                    {.prompts = t.upload(on_tape(t, prompts)),
+                     .heads = 2,
+                     .query_rows = 21,
+                     .score_width = 24},
+                    options, x[0], x[1], x[2]);
+    };
+    cases.push_back(
+        {fmt::format("attend, {}, {}{}", is_causal ? "causal" : "full",
+                     is_softmax ? "softmax" : "linear", own == 1 ? ", shared by the heads" : ""),
+         {{21, 6}, {21, own * 3}, {21, own * 2}},
+         run});
+  }
+  const auto one_head = [](Tape& t) {
+    return AttentionShape{.prompts = t.upload(on_tape<Segment>(t, {{0, 3, 0, 3}, {3, 2, 3, 2}})),
+                          .query_rows = 5,
+                          .score_width = 3};
+  };
+  cases.push_back(
+      {"table_scores", {{3, 3}}, [=](Tape& t, Inputs x) {
+         const Var terms = constant_of(t, 5, 2, {1, 0, 2, 1, -1, 0, 3, 0, 1, 2});
+         const Var scores =
+             table_scores(t, one_head(t), x[0], on_tape<Index>(t, {2, 0, 2, 1, 2}), terms);
+         return softmax_rows(t, scores, t.upload(on_tape<std::int32_t>(t, {3, 3, 3, 2, 2})).items);
+       }});
+  cases.push_back({"skip_and_mix", {{5, 3}, {5, 4}, {1, 4}}, [=](Tape& t, Inputs x) {
+                     return add(t, skip_and_mix(t, one_head(t), x[0], x[1], x[2]), x[1]);
+                   }});
+}
+
+void add_lane_cases(Cases& cases) {
+  using M = LaneMatrix;
+  constexpr Index kLanes = kLaneCount;
+  const auto declare = [&](std::string name, std::vector<std::array<Index, 2>> shapes, auto run) {
+    cases.push_back(
+        {.name = std::move(name), .shapes = std::move(shapes), .run = run, .needs_lanes = true});
+  };
+  declare("stack_lanes", {{6, kLanes}}, [](Tape& t, Inputs x) {
+    return stack_lanes(t, M{x[0], 2, 3}, 5);
+  });
+  declare("lane_product, shared", {{4, 3}, {9, kLanes}}, [](Tape& t, Inputs x) {
+    const M shared{x[0], 3, 3, true, 3};
+    const M inner =
+        lane_product(t, lane_product(t, shared, M{x[1], 3, 3}).transposed(), shared.transposed());
+    return lane_product(t, shared.transposed(), lane_product(t, inner, shared)).entries;
+  });
+  declare("lane_product, transposed", {{6, kLanes}, {12, kLanes}, {8, kLanes}},
+          [](Tape& t, Inputs x) {
+            return lane_product(t, M{x[0], 3, 2}.transposed(), M{x[1], 4, 3}.transposed(),
+                                M{x[2], 2, 4})
+                .entries;
+          });
+  declare("lane_product, of itself", {{4, kLanes}}, [](Tape& t, Inputs x) {
+    return lane_product(t, M{x[0], 2, 2}, M{x[0], 2, 2}, M{x[0], 2, 2}).entries;
+  });
+  declare("lane_congruence", {{9, kLanes}, {9, kLanes}}, [](Tape& t, Inputs x) {
+    const M root{x[0], 3, 3};
+    return lane_congruence(t, lane_product(t, root.transposed(), root), M{x[1], 3, 3}).entries;
+  });
+}
+
+}  // namespace
+
+std::vector<OperationCase> operation_cases() {
+  Cases cases;
+  for (const auto add_cases : {add_row_cases, add_attention_cases, add_fused_cases, add_lane_cases})
+    add_cases(cases);
+  return cases;
+}
+
+CaseNumbers random_inputs(const OperationCase& operation) {
+  CaseNumbers inputs;
+  for (const auto& [rows, cols] : operation.shapes)
+    inputs.push_back(case_normals(rows * cols, std::ssize(inputs)));
+  return inputs;
+}
+
+CaseResult run_case(const OperationCase& operation, const CaseNumbers& inputs, Tape& tape) {
+  tape.reset();
+  std::vector<Var> values;
+  std::vector<Var> gradients;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto [rows, cols] = operation.shapes[i];
+    const Watched input = watch(tape, tape.constant(rows, cols, inputs[i]));
+    values.push_back(input.value);
+    gradients.push_back(input.gradient);
+  }
+  const Var result = operation.run(tape, values);
+  CaseResult outcome{tape.download(result)};
+  const Var scalar = weighted_sum(tape, result, random_constant(tape, result->rows, result->cols));
+  tape.backward(scalar);
+  outcome.scalar = tape.download(scalar)[0];
+  for (const Var gradient : gradients) outcome.gradients.push_back(tape.download(gradient));
+  return outcome;
+}
+
+}  // namespace iclab
