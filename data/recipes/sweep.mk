@@ -1,5 +1,6 @@
 # Runs a command for every point of a grid; docs/sweeps.md is the manual. Include this after GRID,
-# the axes and RUN are set. Make decides what to run, and the scripts in sweep/ do the work.
+# the axes and RUN are set. Make expands the grid and decides what to run, the tool sweep-runs keeps
+# the books, and the scripts in sweep/ start the commands.
 ifndef sweep_scripts
 sweep_scripts := $(dir $(lastword $(MAKEFILE_LIST)))sweep
 

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# submit.sh SWEEP PLAN RUNS_PER_TASK PARTITION ACCOUNT TIME_LIMIT [SBATCH FLAG..]: sends the runs
+# submit.sh SWEEP_RUNS SWEEP PLAN RUNS_PER_TASK PARTITION ACCOUNT TIME_LIMIT [SBATCH FLAG..]: sends the runs
 # that are neither done nor queued to Slurm as job arrays, and waits until none is queued.
 # Each array has a folder beside the plan, with the list of runs and the log of each task.
-source "$(dirname "$0")/runs.sh"
-sweep=$1 plan=$2 runs_per_task=$3
-flags=(${4:+"--partition=$4"} ${5:+"--account=$5"} ${6:+"--time=$6"} "${@:7}")
+source "$(dirname "$0")/common.sh"
+scripts=$(cd "$(dirname "$0")" && pwd)
+plan=$1 runs_per_task=$2
+flags=(${3:+"--partition=$3"} ${4:+"--account=$4"} ${5:+"--time=$5"} "${@:6}")
 shared=${plan%/*}
-trap 'rm -f "$plan"' EXIT
+trap 'rm -f "$plan" "$plan.missing"' EXIT
 [[ $runs_per_task =~ ^([1-9][0-9]{0,8})?$ ]] || fail 2 "RUNS_PER_TASK is a positive integer, not $runs_per_task"
 
 # Sites often allow a user about a thousand jobs, and ask that each be worth scheduling.
@@ -23,18 +24,10 @@ queued_lists() {
       print shared "/" $3 "/" $2 ".runs" }'
 }
 
-# Sets `missing` to the lines of the runs that are not done, and `longest` to the seconds of the slowest that is.
+# Sets `missing` to the lines of the runs that are not done, and `longest` to the seconds of the slowest that is, or 0.
 find_missing() {
-  local line
-  missing=() longest=
-  while IFS= read -r line; do
-    read_run "$line"
-    if ! is_done; then
-      missing+=("$line")
-    elif ((detail >= ${longest:-0})); then
-      longest=$((detail + 1))
-    fi
-  done <"$plan"
+  ask missing "$plan" >"$plan.missing"
+  { read -r longest && mapfile -t missing; } <"$plan.missing"
 }
 
 largest_array() {
@@ -51,7 +44,7 @@ submit() {
   local runs=("$@") packed=$runs_per_task limit tasks first size task run array job
   if [[ -z $packed ]]; then
     packed=$((($# + most_tasks - 1) / most_tasks))
-    [[ -z $longest ]] || packed=$((task_seconds / longest > packed ? task_seconds / longest : packed))
+    ((longest == 0)) || packed=$((task_seconds / longest > packed ? task_seconds / longest : packed))
   fi
   tasks=$((($# + packed - 1) / packed))
   limit=$(largest_array)
@@ -62,7 +55,8 @@ submit() {
       for ((run = first + task; run < $#; run += tasks)); do printf '%s\n' "${runs[run]}"; done >"$array/$task.runs"
     done
     job=$(sbatch --requeue --export=ALL --open-mode=append "${flags[@]}" --parsable --chdir=. --ntasks=1 --job-name="$job_name" \
-      --comment="${array##*/}" --array="0-$((size - 1))" --output="$array/%a.log" "$scripts/task.sh" "$scripts" "$array") || {
+      --comment="${array##*/}" --array="0-$((size - 1))" --output="$array/%a.log" \
+      "$scripts/task.sh" "$scripts" "$array" "$sweep_runs" "$sweep") || {
       rm -r "$array"
       fail 3 "sbatch refused an array of $size tasks; a rerun submits the runs that are not queued"
     }
@@ -89,22 +83,16 @@ submit_unqueued() {
 }
 
 follow() {
-  local pause=1 lists line finished failed counts shown=
+  local pause=1 lists progress shown=
   echo "$sweep: waiting; Ctrl-C leaves the jobs queued, and \`scancel --name $job_name\` ends them" >&2
+  printf '%s\n' "${missing[@]}" | sed '/^$/d' >"$plan.missing"
   SECONDS=0
   while true; do
     # A controller that does not answer has not finished the jobs.
     lists=$(queued_lists) || lists=unknown
-    finished=0 failed=0
-    for line in "${missing[@]}"; do
-      read_run "$line"
-      read_state
-      [[ $state != 'done' && $state != failed ]] || ((++finished))
-      [[ $state != failed ]] || ((++failed))
-    done
-    counts="$finished $failed"
-    [[ $counts == "$shown" ]] || progress "$sweep" "$finished" "$failed" ${#missing[@]} $SECONDS >&2
-    shown=$counts
+    progress=$(ask progress "$plan.missing" $SECONDS)
+    [[ ${progress%%, about*} == "$shown" ]] || echo "$progress" >&2
+    shown=${progress%%, about*}
     [[ $lists ]] || return 0
     sleep $pause
     pause=$((SECONDS / 10 < longest_pause ? SECONDS / 10 + 1 : longest_pause))

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# task.sh SCRIPTS ARRAY_FOLDER: one task of a job array, which does its runs in turn. Slurm runs a
-# copy of this file, so it is told where the other scripts are.
+# task.sh SCRIPTS ARRAY_FOLDER SWEEP_RUNS SWEEP: one task of a job array, which does its runs in turn. Slurm
+# runs a copy of this file, so it is told where the other scripts are.
 set -euo pipefail
 scripts=$1 array=$2
 # Slurm may signal this script alone, and kills whatever outlives it.
@@ -10,6 +10,6 @@ while IFS= read -r line; do
   # The grid may have changed while this task was queued.
   grep -qxF -e "$line" "$array/../wanted" || continue
   echo "${line%%|*}"
-  "$scripts/run.sh" "$line" &
+  "$scripts/run.sh" "$3" "$4" "$line" &
   wait $! || echo "${line%%|*} was stopped"
 done <"$array/$SLURM_ARRAY_TASK_ID.runs"

@@ -8,14 +8,12 @@
 #include "tasks/source.h"
 
 namespace iclab {
-namespace {
 
-std::string default_field(const Value& row) {
+std::string averaged_field(const Value& row) {
   if (row.get("kind") == "train") return "loss";
   return row.get("kind") == "prediction" ? "prediction" : "value";
 }
 
-// What is never averaged across. `identity` in data/recipes/sweep/rows.jq must agree.
 Value::Array identity_of(const Value& flat_row) {
   Value::Array identity;
   for (const char* name :
@@ -28,8 +26,6 @@ Value::Array identity_of(const Value& flat_row) {
   }
   return identity;
 }
-
-}  // namespace
 
 RowSummary::RowSummary(std::vector<std::string> keys, std::string field)
     : keys_(std::move(keys)), field_(std::move(field)) {}
@@ -46,7 +42,7 @@ void RowSummary::add(const Record& row) {
   for (const auto& name : keys_) key.push_back(flat.get(name));
   const auto [entry, is_new] =
       group_numbers_.try_emplace(to_json(key, KeyOrder::sorted), groups_.size());
-  if (is_new) groups_.push_back({flat, field_.empty() ? default_field(flat) : field_});
+  if (is_new) groups_.push_back({flat, field_.empty() ? averaged_field(flat) : field_});
   Group& group = groups_[entry->second];
   group.shared.as_object().erase_if(
       [&](const Value::Member& member) { return flat.get(member.first) != member.second; });

@@ -5,16 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "io/records/record.h"
 #include "math/mean.h"
 
 namespace iclab {
+
+// `value`, or for rows of those kinds `loss` or `prediction`.
+std::string averaged_field(const Value& row);
+// The values of the columns that are never averaged across.
+Value::Array identity_of(const Value& flat_row);
 
 // The mean of one field over groups of rows. Rows of different kinds, methods, given settings,
 // metrics, claims or quantities are never averaged together, whatever the keys.
 class RowSummary {
  public:
-  // Keys are flattened names such as "model.width". An empty `field` means `value`, or for rows
-  // without one `loss` or `prediction`.
+  // Keys are flattened names such as "model.width". An empty `field` means averaged_field.
   RowSummary(std::vector<std::string> keys, std::string field);
 
   void add(const Record& row);
