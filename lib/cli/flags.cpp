@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "io/files/input_file.h"
-#include "io/files/text_encoding.h"
+#include "io/folded_name.h"
 #include "io/records/written_json.h"
 
 namespace iclab {

@@ -7,6 +7,7 @@
 #include "io/csv/csv.h"
 #include "io/csv/csv_cells.h"
 #include "io/files/text_encoding.h"
+#include "io/folded_name.h"
 #include "io/npy/npy.h"
 #include "io/records/flat_row.h"
 #include "io/records/reader.h"

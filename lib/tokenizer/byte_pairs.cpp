@@ -5,31 +5,18 @@
 #include <tuple>
 
 #include "core/error.h"
+#include "tokenizer/splitter.h"
 #include "tokenizer/tokenizer.h"
 #include "tokenizer/unicode.h"
 
 namespace iclab {
 namespace {
 
-enum class CharacterClass { blank, letter, numeral, other };
-
-CharacterClass class_of(char32_t c) {
-  if (is_white_space(c)) return CharacterClass::blank;
-  if (is_letter(c)) return CharacterClass::letter;
-  return is_numeral(c) ? CharacterClass::numeral : CharacterClass::other;
-}
-
-// The length of the first run: an English contraction, or characters of one class with the space
-// before them. Blanks leave their last one to what follows.
-std::size_t first_run(std::u32string_view text) {
-  for (const std::u32string_view ending : {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d"}) {
-    if (text.starts_with(ending)) return ending.size();
-  }
-  std::size_t end = text.size() > 1 && text[0] == ' ' ? 1 : 0;
-  const CharacterClass kind = class_of(text[end]);
-  while (end < text.size() && class_of(text[end]) == kind) ++end;
-  return kind == CharacterClass::blank && end < text.size() && end > 1 ? end - 1 : end;
-}
+// An English contraction, or characters of one class with the space before them. Blanks leave their
+// last one to what follows. They are spelt out, since PCRE2's \s also takes U+180E.
+constexpr std::u32string_view kGpt2Pattern =
+    UR"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\t-\r\x85\p{Z}\p{L}\p{N}]+)"
+    UR"(|[\t-\r\x85\p{Z}]+(?![^\t-\r\x85\p{Z}])|[\t-\r\x85\p{Z}]+)";
 
 class BytePairs : public Subwords {
  public:
@@ -52,11 +39,7 @@ class BytePairs : public Subwords {
 
   void append(std::u32string_view text, TokenIds& ids) const override {
     if (adds_leading_space_ && text[0] != ' ') return append(U" " + std::u32string(text), ids);
-    while (!text.empty()) {
-      const std::size_t size = first_run(text);
-      append_run(utf8_of(text.substr(0, size)), ids);
-      text.remove_prefix(size);
-    }
+    for (const std::u32string_view run : splitter_.pieces(text)) append_run(utf8_of(run), ids);
   }
 
  private:
@@ -109,6 +92,7 @@ class BytePairs : public Subwords {
     for (Index i = 0; i < std::ssize(symbols); i = symbols[i].next) ids.push_back(symbols[i].id);
   }
 
+  Splitter splitter_{kGpt2Pattern};
   bool adds_leading_space_;
   std::array<TokenId, 256> bytes_{};
   std::unordered_map<std::uint64_t, Merge> merges_;

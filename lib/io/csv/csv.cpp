@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "io/csv/written_number.h"
 #include "io/files/text_encoding.h"
+#include "io/folded_name.h"
 
 namespace iclab {
 

@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "io/csv/csv_rows.h"
-#include "io/files/text_encoding.h"
+#include "io/folded_name.h"
 
 namespace iclab {
 namespace {

@@ -27,8 +27,4 @@ std::string to_utf8(std::string bytes, const char* encoding = nullptr);
 // refused by name.
 std::string file_as_utf8(std::string bytes);
 
-// In lower case, with `_`, `-` and runs of blanks as one space, for comparing names as people type
-// them.
-std::string folded_name(std::string_view name);
-
 }  // namespace iclab

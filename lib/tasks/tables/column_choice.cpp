@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "io/files/text_encoding.h"
+#include "io/folded_name.h"
 
 namespace iclab {
 namespace {

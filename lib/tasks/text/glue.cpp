@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "io/csv/csv.h"
-#include "io/files/text_encoding.h"
+#include "io/folded_name.h"
 #include "tasks/text/corpus.h"
 
 namespace iclab {

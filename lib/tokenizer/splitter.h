@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace iclab {
+
+// Cuts text into the pieces that a PCRE2 pattern matches.
+class Splitter {
+ public:
+  explicit Splitter(std::u32string_view pattern);
+  // They are parts of `text`. The pattern must match, and not emptily, wherever a piece ends.
+  std::vector<std::u32string_view> pieces(std::u32string_view text) const;
+
+ private:
+  std::shared_ptr<void> code_;
+};
+
+}  // namespace iclab
