@@ -95,24 +95,23 @@ Interventions::Interventions(const InterventionOptions& options, const Model& mo
       donors_(donors.begin(), donors.end()) {
   const Network& network = inspector_->network();
   if (!options.mask_heads.empty() || !options.ablate.empty() || !options.patch.empty()) {
-    variants_.emplace_back();
+    edits_.emplace_back();
     ablated_ = add_edits(options.ablate, "--ablate");
     patched_ = add_edits(options.patch, "--patch");
     Names parts;
     for (const auto& text : options.mask_heads) {
       const HeadId id = at_place("--mask-head", [&] { return parse_head(model.spec, text); });
-      variants_[0].push_back(masked(network, id));
+      edits_[0].push_back(masked(network, id));
       parts.push_back("mask " + id.text());
     }
     for (const auto& text : options.ablate) parts.push_back(name_of(options.ablation) + " " + text);
     for (const auto& text : options.patch) parts.push_back("patch " + text);
-    labels_.push_back(Value::object({{"intervention", join(parts)}}));
+    variants_.push_back({join(parts)});
   }
   for (Index layer = 0; options.mask_each_head && layer < std::ssize(model.spec.blocks); ++layer) {
     for (HeadId id{layer, 0}; id.head < model.spec.blocks[layer].attention().heads; ++id.head) {
-      variants_.push_back({masked(network, id)});
-      labels_.push_back(Value::object(
-          {{"intervention", "mask " + id.text()}, {"layer", layer}, {"head", id.head}}));
+      edits_.push_back({masked(network, id)});
+      variants_.push_back({"mask " + id.text(), id});
     }
   }
 }
@@ -120,7 +119,7 @@ Interventions::Interventions(const InterventionOptions& options, const Model& mo
 Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>& selectors,
                                                   std::string_view option) {
   const Network& network = inspector_->network();
-  Borrowing borrowing{variants_[0].size(), {}};
+  Borrowing borrowing{edits_[0].size(), {}};
   for (const auto& text : selectors) {
     at_place(option, [&] {
       const auto [glob, settings] = parse_named_settings(text);
@@ -143,7 +142,7 @@ Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>
                            point.name);
         }
         edit.point = borrowing.points.emplace_back(point);
-        variants_[0].push_back(edit);
+        edits_[0].push_back(edit);
       }
     });
   }
@@ -153,7 +152,7 @@ Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>
 void Interventions::set_replacements(const Borrowing& borrowing,
                                      const std::vector<Tensor>& tensors) {
   for (std::size_t i = 0; i < tensors.size(); ++i)
-    variants_[0][borrowing.first_edit + i].source = tensors[i];
+    edits_[0][borrowing.first_edit + i].source = tensors[i];
 }
 
 void Interventions::set_means(const Prompts& group, ThreadPool& pool) {
@@ -244,7 +243,7 @@ std::vector<Predictions> Interventions::predict(const Prompts& block, Coverage c
       require_same_tokens(slice, donors);
       set_replacements(patched_, inspector_->capture(donors, patched_.points, pool));
     }
-    auto part = inspector_->predict(slice, coverage, variants_, pool);
+    auto part = inspector_->predict(slice, coverage, edits_, pool);
     for (std::size_t v = 0; first > 0 && v < part.size(); ++v) {
       results[v].values.insert(results[v].values.end(), part[v].values.begin(),
                                part[v].values.end());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/inspector.h"
+#include "model/selectors.h"
 
 namespace iclab {
 
@@ -43,8 +44,11 @@ class Interventions {
   Interventions(const InterventionOptions& options, const Model& model,
                 const std::vector<Prompts>& donors);
 
-  // The fields that tell the variants' rows apart.
-  const std::vector<Value>& labels() const { return labels_; }
+  struct Variant {
+    std::string name;              // as in "mask 0.1"
+    std::optional<HeadId> head{};  // under --mask-each-head
+  };
+  const std::vector<Variant>& variants() const { return variants_; }
   // Announces the next prompts, which `predict` may then get in slices.
   void begin_group(const Prompts& block, ThreadPool& pool);
   // Without intervention, and then for each variant. Blocks must come in order.
@@ -66,8 +70,8 @@ class Interventions {
 
   const InterventionOptions& options_;
   std::unique_ptr<Inspector> inspector_;
-  std::vector<std::vector<Edit>> variants_;
-  std::vector<Value> labels_;
+  std::vector<Variant> variants_;
+  std::vector<std::vector<Edit>> edits_;  // of each variant
   Borrowing ablated_, patched_;
   std::map<Index, bool> is_type_seen_;  // of the token types that edits select
   std::deque<Prompts> donors_;

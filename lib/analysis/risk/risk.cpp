@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/fixed_groups.h"
 #include "analysis/latents.h"
-#include "analysis/risk/scorecard.h"
-#include "analysis/risk/set_aside.h"
+#include "analysis/risk/scored_method.h"
+#include "analysis/risk/scored_prompts.h"
 #include "analysis/tuning/baseline_settings.h"
 #include "core/error.h"
 #include "core/memory.h"
@@ -39,14 +38,6 @@ struct Scoring {
   }
 };
 
-struct Method {
-  Scorecard card;
-  Coverage coverage;
-  Predictor* predictor;
-  std::unique_ptr<Interventions> interventions{};
-  std::vector<Scorecard> intervened{};
-};
-
 Coverage coverage_of(const Model& model, std::optional<Coverage> wanted) {
   if (wanted == Coverage::all && !model.spec.can_predict_examples()) {
     throw UsageError("{}: this model predicts only at the queries, so --at all does not apply",
@@ -65,6 +56,7 @@ std::vector<SetMetric> set_metrics_named(const Value& names) {
   return metrics;
 }
 
+// Scores every model and baseline on the prompts of one task.
 class RiskMeasurement : public Measurement {
  public:
   RiskMeasurement(Scoring& scoring, std::span<const Model> models, const Prompts& first)
@@ -78,181 +70,115 @@ class RiskMeasurement : public Measurement {
           "the input has no model and there is no --baseline, so nothing can be scored; a model "
           "on standard input is named as -");
     }
-    has_models_ = !models.empty();
     if (scoring.where)
       condition_ =
           at_place("--where", [&] { return LatentCondition::parse(*scoring.where, first); });
+    if (options_.interventions.borrows_from_input()) prompts_.group_by(Interventions::kGroupSize);
     std::set<Coverage> coverages;
     if (models.empty()) coverages.insert(options_.at.value_or(Coverage::queries));
-    for (const Model& model : models) {
-      const Coverage coverage = coverage_of(model, options_.at);
-      add_model(model, coverage);
-      coverages.insert(coverage);
-    }
+    for (const Model& model : models) coverages.insert(add_model(model));
     add_baselines(first, first.has_tokens() ? std::set{Coverage::all} : coverages);
   }
 
-  void add(const Prompts& block) override {
-    if (set_aside_) {
-      if (!set_aside_->add(block)) tune();
-      return;
-    }
-    const Index skipped = std::min(to_skip_, block.count());
-    to_skip_ -= skipped;
-    next_prompt_ += skipped;
-    if (skipped < block.count()) regroup(block.slice(skipped, block.count() - skipped));
-  }
+  void add(const Prompts& block) override { prompts_.add(block); }
 
   void finish() override {
-    if (set_aside_) tune();
-    if (const auto rest = groups_.finish()) score(*rest);
+    prompts_.finish();
     if (condition_ && !is_matched_)
       throw UsageError("--where {} matches no position that is scored",
                        scoring_.where.value_or(""));
-    for (const Method& method : methods_) {
-      if (method.interventions) method.interventions->require_types_seen();
-    }
-    for (const Method& method : methods_) {
-      method.card.write_risks(query_examples_);
-      method.card.write_set_metrics();
-      if (!method.interventions) continue;
-      for (std::size_t i = 0; i < method.intervened.size(); ++i) {
-        method.intervened[i].write_risks(
-            query_examples_, [&](const Cell& cell) { return importance(method, i, cell); });
-        method.intervened[i].write_set_metrics(&method.card);
-      }
-    }
+    for (const ScoredMethod& method : methods_) method.require_edits_applied();
+    for (const ScoredMethod& method : methods_) method.write_rows(query_examples_);
   }
 
  private:
-  Scorecard card_for(std::string name, Coverage coverage, const Value& fields,
-                     const Predictor* baseline = nullptr, bool repeats_queries = false) {
-    Value own = Value::object();
-    if (scoring_.where) own.set("where", *scoring_.where);
-    return {{std::move(name), coverage, own.set("task", task_).fill(fields), baseline,
-             repeats_queries, options_.median, scoring_.asked, suggested_},
-            scoring_.output};
+  Scorecard::Heading heading_for(std::string method, Coverage coverage) const {
+    Value prompts = Value::object();
+    if (scoring_.where) prompts.set("where", *scoring_.where);
+    return {.method = std::move(method),
+            .coverage = coverage,
+            .prompts = prompts.set("task", task_),
+            .with_median = options_.median,
+            .asked = scoring_.asked,
+            .suggested = suggested_};
   }
 
-  void add_model(const Model& model, Coverage coverage) {
-    Method& method = methods_.emplace_back(
-        Method{card_for("model", coverage, model.row_fields()), coverage, nullptr});
-    widest_ = std::max(widest_, model.spec.readout.outputs);
-    if (!options_.interventions.any()) {
-      method.predictor = models_.emplace_back(make_model_predictor(model)).get();
-      return;
+  Coverage add_model(const Model& model) {
+    Scorecard::Heading heading = heading_for("model", coverage_of(model, options_.at));
+    heading.model = model.row_fields();
+    if (options_.interventions.any()) {
+      auto interventions = at_place(model.origin, [&] {
+        return std::make_unique<Interventions>(options_.interventions, model, scoring_.donors);
+      });
+      methods_.emplace_back(heading, std::move(interventions), scoring_.output);
+    } else {
+      methods_.emplace_back(heading, *models_.emplace_back(make_model_predictor(model)),
+                            scoring_.output);
     }
-    method.interventions = at_place(model.origin, [&] {
-      return std::make_unique<Interventions>(options_.interventions, model, scoring_.donors);
-    });
-    for (const auto& label : method.interventions->labels()) {
-      method.intervened.push_back(
-          card_for("model", coverage, Value(label).fill(model.row_fields())));
-    }
-    widest_ = std::max(widest_, model.spec.readout.outputs * (1 + std::ssize(method.intervened)));
-  }
-
-  // A head's share of what masking each head of its layer costs, with gains counted as 0.
-  static Value importance(const Method& method, std::size_t variant, const Cell& cell) {
-    const auto& labels = method.interventions->labels();
-    if (!labels[variant].has("head")) return {};
-    const auto cost = [&](std::size_t i) {
-      return std::max(
-          0.0, (cell.metric == Metric::accuracy ? -1 : 1) * method.intervened[i].delta(cell));
-    };
-    double total = 0;
-    for (std::size_t i = 0; i < labels.size(); ++i)
-      total += labels[i].get("layer") == labels[variant].get("layer") ? cost(i) : 0;
-    return total > 0 && std::isfinite(total)
-               ? Value::object({{"importance", cost(variant) / total}})
-               : Value();
+    widest_ = std::max(widest_, model.spec.readout.outputs * methods_.back().runs());
+    return heading.coverage;
   }
 
   void add_baselines(const Prompts& first, std::set<Coverage> coverages) {
+    const bool has_models = !methods_.empty();
     Scoring::Reported& reported = scoring_.reported_for(task_);
-    to_skip_ = reported.set_aside;
+    prompts_.skip(reported.set_aside);
     std::erase_if(coverages,
                   [&](Coverage coverage) { return reported.coverages.contains(coverage); });
     if (coverages.empty()) return;
-    baselines_.emplace(options_.baselines, options_.pairing, first);
+    baselines_ = std::make_unique<BaselineSet>(options_.baselines, options_.pairing, first);
     widest_ = std::max(widest_, baselines_->most_classes());
     for (const Coverage coverage : coverages) {
       for (const auto& entry : baselines_->entries()) {
-        const bool repeats = !reported.coverages.empty();
-        methods_.push_back({card_for(entry.name, coverage, {}, entry.predictor.get(), repeats),
-                            coverage, entry.predictor.get()});
+        Scorecard::Heading heading = heading_for(entry.name, coverage);
+        heading.baseline = entry.predictor.get();
+        heading.repeats_queries = !reported.coverages.empty();
+        methods_.emplace_back(std::move(heading), *entry.predictor, scoring_.output);
       }
       reported.coverages.insert(coverage);
     }
-    if (baselines_->needs_input_for_tuning()) set_aside_.emplace(options_.baselines.tune_count);
+    if (baselines_->needs_input_for_tuning()) tune_on_first_prompts(has_models);
   }
 
-  void tune() {
-    const auto parts = std::exchange(set_aside_, std::nullopt)->divide();
-    if (has_models_) {
-      warn_once(fmt::format(
-          "the first {} prompts tune the baselines, so no model is scored on them either; to score "
-          "on all, give the settings, as in ridge:lambda=0.1",
-          parts.tuning_count));
-    }
-    baselines_->tune_on(parts.tuning);
-    scoring_.reported_for(task_).set_aside = next_prompt_ = parts.tuning_count;
-    to_skip_ = 0;
-    for (const Prompts& block : parts.scored) regroup(block);
-  }
-
-  // Which prompts lend each other activations must not depend on how the input was cut into blocks.
-  void regroup(const Prompts& block) {
-    if (!options_.interventions.borrows_from_input()) return score(block);
-    for (const Prompts& group : groups_.add(block)) score(group);
+  void tune_on_first_prompts(bool has_models) {
+    const auto tune = [this, has_models](const std::vector<Prompts>& blocks, Index count) {
+      if (has_models) {
+        warn_once(fmt::format(
+            "the first {} prompts tune the baselines, so no model is scored on them either; to "
+            "score on all, give the settings, as in ridge:lambda=0.1",
+            count));
+      }
+      baselines_->tune_on(blocks);
+      scoring_.reported_for(task_).set_aside = count;
+    };
+    prompts_.set_aside(options_.baselines.tune_count, tune);
   }
 
   // In slices, since a language model's logits for a whole block would take gigabytes.
-  void score(const Prompts& block) {
+  void score(const Prompts& block, Index first) {
     constexpr Index kNumbersPerSlice = Index{1} << 25;
     const Index each = widest_ * block.positions();
     const Index size = std::max<Index>(1, kNumbersPerSlice / each);
     require_memory(2 * sizeof(double) * static_cast<double>(each), "one prompt's predictions",
                    "use shorter prompts or fewer classes, or mask fewer heads at once");
-    for (Method& method : methods_) {
-      if (method.interventions) method.interventions->begin_group(block, scoring_.pool);
-    }
-    if (size >= block.count()) return score_slice(block);
-    for (Index first = 0; first < block.count(); first += size)
-      score_slice(block.slice(first, std::min(size, block.count() - first)));
+    for (ScoredMethod& method : methods_) method.begin_group(block, scoring_.pool);
+    if (size >= block.count()) return score_slice(block, first);
+    for (Index start = 0; start < block.count(); start += size)
+      score_slice(block.slice(start, std::min(size, block.count() - start)), first + start);
   }
 
   // Only the labels know of --where, so no prediction depends on it.
-  void score_slice(const Prompts& block) {
-    const Labels labels(condition_ ? condition_->weighted(block) : block,
+  void score_slice(const Prompts& slice, Index first) {
+    const Labels labels(condition_ ? condition_->weighted(slice) : slice,
                         options_.at == Coverage::all);
-    is_matched_ = is_matched_ || std::ranges::any_of(methods_, [&](const Method& method) {
-                    return labels.scores_any(method.coverage);
-                  });
-    const Index examples = block.positions() - block.queries();
-    query_examples_.insert(examples);
-    for (Method& method : methods_) {
-      std::vector<Predictions> all;
-      if (method.interventions) {
-        all = method.interventions->predict(block, method.coverage, scoring_.pool);
-      } else {
-        all.push_back(method.predictor->predict(block, method.coverage, scoring_.pool));
-      }
-      std::vector<double> plain;
-      for (std::size_t i = 0; i < all.size(); ++i) {
-        Scorecard& card = i == 0 ? method.card : method.intervened[i - 1];
-        if (options_.per_prompt) {
-          card.write_predictions(labels, all[i], next_prompt_, examples);
-        } else if (options_.confusion) {
-          card.add_confusion(labels, all[i]);
-        } else if (i == 0) {
-          plain = card.add(labels, all[i]);
-        } else {
-          card.add(labels, all[i], plain);
-        }
-      }
+    const RiskReport report = options_.per_prompt  ? RiskReport::predictions
+                              : options_.confusion ? RiskReport::confusion
+                                                   : RiskReport::risks;
+    query_examples_.insert(slice.positions() - slice.queries());
+    for (ScoredMethod& method : methods_) {
+      is_matched_ = is_matched_ || labels.scores_any(method.coverage());
+      method.score(slice, labels, first, report, scoring_.pool);
     }
-    next_prompt_ += block.count();
   }
 
   Scoring& scoring_;
@@ -260,17 +186,13 @@ class RiskMeasurement : public Measurement {
   Value task_;
   std::vector<SetMetric> suggested_;  // by the prompts
   Index widest_ = 1;                  // the most numbers that a method predicts at one position
-  bool has_models_ = false;
   std::optional<LatentCondition> condition_;
   bool is_matched_ = false;
   std::vector<std::unique_ptr<Predictor>> models_;
-  std::optional<BaselineSet> baselines_;
-  std::vector<Method> methods_;
-  std::optional<SetAside> set_aside_;
-  Index to_skip_ = 0;
-  Index next_prompt_ = 0;
+  std::unique_ptr<BaselineSet> baselines_;
+  std::vector<ScoredMethod> methods_;
   std::set<Index> query_examples_;
-  FixedGroups groups_{Interventions::kGroupSize};
+  ScoredPrompts prompts_{[this](const Prompts& block, Index first) { score(block, first); }};
 };
 
 }  // namespace

@@ -126,7 +126,8 @@ void Scorecard::write_confusion() const {
 
 void Scorecard::write(Value row, Index examples) const {
   if (heading_.baseline != nullptr) row.merge(heading_.baseline->settings_for(examples));
-  output_->write_row(std::move(row.fill(heading_.fields)));
+  output_->write_row(
+      std::move(row.fill(heading_.prompts).fill(heading_.variant).fill(heading_.model)));
 }
 
 }  // namespace iclab

@@ -16,10 +16,12 @@ class Scorecard {
   struct Heading {
     std::string method;
     Coverage coverage;
-    Value fields;               // the task, the model and any intervention
-    const Predictor* baseline;  // whose settings are reported; may be null
-    bool repeats_queries;       // the same baseline has another coverage, which reports them
-    bool with_median;
+    Value prompts;                        // the fields that name the task, and any --where
+    Value variant{};                      // those that name an intervention
+    Value model{};                        // those that name a model
+    const Predictor* baseline = nullptr;  // whose settings are reported
+    bool repeats_queries = false;  // the same baseline has another coverage, which reports them
+    bool with_median = false;
     std::vector<SetMetric> asked{};      // by --metric
     std::vector<SetMetric> suggested{};  // by the prompts, for any method that they suit
   };

@@ -124,7 +124,9 @@ void apply_layer_settings(LayerOptions& layer, std::optional<Index>& tied_to, co
     for (const Option& option : of_mixer.list()) {
       if (settings.has(option.name)) own.set(option.name, settings.take(option.name));
     }
-    if (!own.as_object().empty()) layer.mixer = kind + ":" + own.text();
+    Names pairs;
+    for (const auto& [key, value] : own.as_object()) pairs.push_back(key + "=" + value.text());
+    if (!pairs.empty()) layer.mixer = kind + ":" + join(pairs, ",");
   }
   choices.apply(settings, fmt::format("a layer of {}", preset.name), "");
 }

@@ -1,0 +1,80 @@
+#include "analysis/risk/scored_method.h"
+
+#include <cmath>
+
+namespace iclab {
+
+ScoredMethod::ScoredMethod(Scorecard::Heading heading, Predictor& predictor, RecordWriter& output)
+    : coverage_(heading.coverage), predictor_(&predictor) {
+  cards_.emplace_back(std::move(heading), output);
+}
+
+ScoredMethod::ScoredMethod(const Scorecard::Heading& heading,
+                           std::unique_ptr<Interventions> interventions, RecordWriter& output)
+    : coverage_(heading.coverage), interventions_(std::move(interventions)) {
+  cards_.emplace_back(heading, output);
+  for (const Interventions::Variant& variant : interventions_->variants()) {
+    Scorecard::Heading own = heading;
+    own.variant = Value::object({{"intervention", variant.name}});
+    if (variant.head) own.variant.set("layer", variant.head->layer).set("head", variant.head->head);
+    cards_.emplace_back(std::move(own), output);
+  }
+}
+
+void ScoredMethod::begin_group(const Prompts& block, ThreadPool& pool) {
+  if (interventions_) interventions_->begin_group(block, pool);
+}
+
+void ScoredMethod::score(const Prompts& slice, const Labels& labels, Index first, RiskReport report,
+                         ThreadPool& pool) {
+  std::vector<Predictions> runs;
+  if (interventions_) {
+    runs = interventions_->predict(slice, coverage_, pool);
+  } else {
+    runs.push_back(predictor_->predict(slice, coverage_, pool));
+  }
+  std::vector<double> plain;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (report == RiskReport::predictions) {
+      cards_[i].write_predictions(labels, runs[i], first, slice.positions() - slice.queries());
+    } else if (report == RiskReport::confusion) {
+      cards_[i].add_confusion(labels, runs[i]);
+    } else if (i == 0) {
+      plain = cards_[i].add(labels, runs[i]);
+    } else {
+      cards_[i].add(labels, runs[i], plain);
+    }
+  }
+}
+
+void ScoredMethod::require_edits_applied() const {
+  if (interventions_) interventions_->require_types_seen();
+}
+
+void ScoredMethod::write_rows(const std::set<Index>& query_examples) const {
+  cards_[0].write_risks(query_examples);
+  cards_[0].write_set_metrics();
+  for (std::size_t i = 1; i < cards_.size(); ++i) {
+    cards_[i].write_risks(query_examples,
+                          [&](const Cell& cell) { return importance(i - 1, cell); });
+    cards_[i].write_set_metrics(cards_.data());
+  }
+}
+
+// A head's share of what masking each head of its layer costs, with gains counted as 0.
+Value ScoredMethod::importance(std::size_t variant, const Cell& cell) const {
+  const auto& variants = interventions_->variants();
+  const std::optional<HeadId> masked = variants[variant].head;
+  if (!masked) return {};
+  const auto cost = [&](std::size_t i) {
+    return std::max(0.0, (cell.metric == Metric::accuracy ? -1 : 1) * cards_[i + 1].delta(cell));
+  };
+  double total = 0;
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    if (variants[i].head && variants[i].head->layer == masked->layer) total += cost(i);
+  }
+  if (!(total > 0 && std::isfinite(total))) return {};
+  return Value::object({{"importance", cost(variant) / total}});
+}
+
+}  // namespace iclab
