@@ -1,4 +1,5 @@
-# Turning the results of several runs into `check` rows.
+# Drafts of `check` rows. A draft says what was measured and which test it is to pass. Its mean over runs, its standard
+# error and its verdict are left to `bound-check verdicts`.
 
 # The rows of one claim: its name, what was published, the number that stands for it, its figures,
 # and a command that shows it.
@@ -8,32 +9,18 @@ def claim($name; $published; $statement; $figure; $command; rows):
   + if $figure then {figure: $figure} else {} end;
 def named($quantity): {quantity: $quantity} + .;
 
+# For a statistic within one run.
 def mean: add / length;
+def ratio($upper; $lower): if $upper != null and $lower != null and $lower != 0 then $upper / $lower else null end;
+# The value of the one row that passes the test.
+def the(test):
+  map(select(test)) | if length == 1 then .[0].value // error("a row has no value") else error("\(length) rows where one was expected") end;
 
-# The mean of an array of independent runs' values, with its standard error.
-def over_runs:
-  if length == 0 or any(. == null) then {error: "a run has no value", runs: length}
-  else mean as $mean
-    | {value: $mean, runs: length,
-       se: (if length > 1 then (map(pow(. - $mean; 2)) | add) / (length - 1) / length | sqrt else null end)}
-  end;
-
-# Student's t for 95% on one side. A value over thousands of prompts has no `runs`.
-def margin: .se * (if .runs then [6.314, 2.920, 2.353, 2.132, 2.015][.runs - 2] // 2 else 1.645 end);
-
-# For numbers without sampling error.
-def exactly(test): .verdict = if test then "holds" else "violated" end;
-
-def at_most($bound):
-  .bound = $bound | .verdict =
-    if .value == null or .se == null then "inconclusive"
-    elif .value + margin <= $bound then "holds"
-    elif .value - margin > $bound then "violated"
-    else "inconclusive" end;
-
-def at_least($bound):
-  (if .value then .value *= -1 else . end | at_most(-$bound).verdict) as $verdict
-  | .bound = $bound | .verdict = $verdict;
+# Estimates: from an array of independent values, or from two independent estimates.
+def over_runs: {samples: .};
+def over_prompts: {samples: ., over: "prompts"};
+def ratio_of($upper; $lower): {ratio_of: [$upper, $lower | {value, se, runs, samples}]};
+def difference_of($a; $b): {difference_of: [$a, $b | {value, se, runs, samples}]};
 
 # f of each seed's rows, over the seeds. Rows without a seed, such as baselines, go to every one.
 def by_seed(f): . as $rows
@@ -43,13 +30,17 @@ def by_seed(f): . as $rows
 # The same by the sweep's tag, for runs that each score their own baselines.
 def by_run(f): group_by(.seed) | map(f) | over_runs;
 
-def ratio($upper; $lower): if $upper != null and $lower != null and $lower != 0 then $upper / $lower else null end;
+# Tests of an estimate. docs/bound-check.md says what each asks.
+def at_most($bound): .test = ["at_most", $bound];
+def at_least($bound): .test = ["at_least", $bound];
+def between($low; $high): .test = ["between", $low, $high];
+def meets($low; $high): .test = ["meets", $low, $high];
+def agrees_with($expected): .test = ["agrees_with", $expected];
 
-# The value of the one row that passes the test.
-def the(test): map(select(test)) | if length == 1 then .[0].value else error("\(length) rows where one was expected") end;
+# Tests that take the value to be exact.
+def exactly_at_most($bound): .test = ["exactly_at_most", $bound];
+def exactly_at_least($bound): .test = ["exactly_at_least", $bound];
+def near($expected; $tolerance): .test = ["near", $expected, $tolerance];
 
-# A line for a row that is more than 4 combined standard errors from its twin in a kept run.
-def departure_from($kept): . as $row
-  | $kept[] | select(.claim == $row.claim and .quantity == $row.quantity and .se and $row.se)
-  | select((.value - $row.value | fabs) > 4 * hypot(.se; $row.se))
-  | "differs from the kept run: \(.claim), \(.quantity): \($row.value) against \(.value)";
+# Unless that other draft holds, these fields replace the row's. A null removes one.
+def given($draft; $otherwise): .given = $draft | .otherwise = $otherwise;

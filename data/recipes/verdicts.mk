@@ -1,15 +1,19 @@
-# The end of a recipe. From the files that ROWS names, STUDY/checks.jq makes the verdicts, and for
+# The end of a recipe. From the files that ROWS names, STUDY/checks.jq drafts the verdicts, and for
 # each variable PLOT.NAME the function NAME of STUDY/figures.jq makes the rows of NAME.svg.
 # Both get the rows of FILE.ndjson as $FILE_rows, and any JQ_ARGUMENTS.
 FIGURES := $(sort $(patsubst PLOT.%,%.svg,$(filter PLOT.%,$(.VARIABLES))))
 with_rows = jq -nc -L $(RECIPES) -L $(RECIPES)$(STUDY) --arg study $(STUDY) --arg size $(SIZE) $(JQ_ARGUMENTS) \
   $(foreach r,$(ROWS),$(if $(filter $r.ndjson,$^),--slurpfile $(subst -,_,$r)_rows $r.ndjson,--argjson $(subst -,_,$r)_rows null))
 
+# jq would take the missing value of a failed measurement for the least of all numbers, or for 0.
+refuse_errors = jq -n 'inputs | select(has("error")) | "\(input_filename): a row has an error: \(.error)\n" | halt_error(3)'
+
 # The other files of the study's folder that these two may read.
 checks.ndjson $(FIGURES): $(filter-out %/checks.jq %/figures.jq,$(wildcard $(addprefix $(RECIPES)$(STUDY)/,*.jq *.json)))
 
 checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.jq
-	$(with_rows) -f $(RECIPES)$(STUDY)/checks.jq >$@
+	@$(refuse_errors) $(ROWS:=.ndjson)
+	$(with_rows) -f $(RECIPES)$(STUDY)/checks.jq | bound-check verdicts -o $@
 
 $(FIGURES): $(RECIPES)$(STUDY)/figures.mk $(RECIPES)$(STUDY)/figures.jq
 	$(with_rows) 'include "figures"; $(subst -,_,$(basename $@))' | plot-results $(PLOT.$(basename $@)) -o $@
@@ -17,5 +21,4 @@ $(FIGURES): $(RECIPES)$(STUDY)/figures.mk $(RECIPES)$(STUDY)/figures.jq
 .PHONY: study
 study: checks.ndjson $(FIGURES) sweeps
 	@jq -c 'with_entries(select(.key | IN("claim", "quantity", "value", "se", "verdict")))' $< | cat-records --format table
-	@[[ $(SIZE) != default ]] || $(with_rows) -r --slurpfile kept $(RECIPES)$(STUDY)/expected.ndjson \
-	  'include "verdicts"; inputs | departure_from($$kept)' $<
+	@[[ $(SIZE) != default ]] || bound-check verdicts $< --kept $(RECIPES)$(STUDY)/expected.ndjson >/dev/null

@@ -45,6 +45,8 @@ std::span<const ClaimEntry> claim_table() {
        "the dual model's generalisation bound, with explicit constants; reads only the models and "
        "prompts named, or with --held-out",
        ICLAB_FACTORY(Claim, make_generalisation_claim)},
+      {"verdicts", "the means, errors and verdicts of a study; reads its drafts of `check` rows",
+       ICLAB_FACTORY(Claim, make_study_verdicts)},
   });
   return kTable;
 }
@@ -62,6 +64,16 @@ void Checking::for_each_model(const std::function<void(const Model&)>& visit) {
   });
 }
 
+void Checking::for_each_record(const std::function<void(const Record&)>& visit) {
+  for (RecordReader input(paths_); const auto record = input.next();) visit(*record);
+}
+
+void Checking::report_row(Value row) {
+  was_violated_ = was_violated_ || row.get("verdict") == name_of(Verdict::violated);
+  progress.clear();
+  output_.write_row(std::move(row));
+}
+
 void Checking::require_no_input() const {
   if (!paths_.empty()) throw UsageError("{} draws its own prompts and reads no file", claim_);
 }
@@ -69,13 +81,11 @@ void Checking::require_no_input() const {
 void Checking::report(std::string_view quantity, double value, const Value& fields) {
   Value row = Value::object({{"kind", "check"}, {"claim", claim_}, {"quantity", quantity}});
   set_measurement(row, "value", value);
-  progress.clear();
-  output_.write_row(std::move(row.fill(fields)));
+  report_row(std::move(row.fill(fields)));
 }
 
 void Checking::report(std::string_view quantity, double value, Verdict verdict,
                       const Value& fields) {
-  was_violated_ = was_violated_ || verdict == Verdict::violated;
   report(quantity, value, Value::object({{"verdict", name_of(verdict)}}).fill(fields));
 }
 
@@ -86,18 +96,15 @@ void Checking::report(std::string_view quantity, Estimate estimate, const Value&
 
 void Checking::report_expected(std::string_view quantity, Estimate estimate, double expected,
                                const Value& fields) {
-  const bool holds = std::abs(estimate.value - expected) <= 4 * estimate.se;
-  was_violated_ = was_violated_ || !holds;
-  report(quantity, estimate,
-         Value::object({{"expected", expected},
-                        {"verdict", name_of(holds ? Verdict::holds : Verdict::violated)}})
-             .fill(fields));
+  report(
+      quantity, estimate,
+      Value::object({{"expected", expected}, {"verdict", name_of(agrees_with(estimate, expected))}})
+          .fill(fields));
 }
 
 void Checking::report_bound(std::string_view quantity, double value, double bound,
                             const Value& fields) {
-  report(quantity, value, value <= bound ? Verdict::holds : Verdict::violated,
-         Value::object({{"bound", bound}}).fill(fields));
+  report(quantity, value, exactly(value <= bound), Value::object({{"bound", bound}}).fill(fields));
 }
 
 }  // namespace iclab

@@ -6,25 +6,13 @@
 
 #include "analysis/pairing.h"
 #include "core/thread_pool.h"
-#include "math/mean.h"
+#include "papers/verdict.h"
 
 namespace iclab {
 
-enum class Verdict { holds, violated, inconclusive };
-inline Names names_of(Verdict /*unused*/) { return {"holds", "violated", "inconclusive"}; }
-
-// Which version is checked, of a statement that is wrong as printed.
+// For a statement that is wrong as printed: which of its two versions is checked.
 enum class Formula { corrected, published };
 inline Names names_of(Formula /*unused*/) { return {"corrected", "published"}; }
-
-// A sampled value with its standard error.
-struct Estimate {
-  double value;
-  double se;
-};
-inline Estimate estimate_of(const RunningMean& mean) {
-  return {mean.mean(), mean.standard_error()};
-}
 
 // Where a claim gets its input and puts its `check` rows.
 class Checking {
@@ -41,6 +29,7 @@ class Checking {
   void measure(const PairingOptions& options, const StartMeasurement& start);
   // The same, for a claim that needs no prompts.
   void for_each_model(const std::function<void(const Model&)>& visit);
+  void for_each_record(const std::function<void(const Record&)>& visit);
   // A claim that needs no input reads only the files named.
   bool names_files() const { return !paths_.empty(); }
   // For a claim that draws its own data.
@@ -54,6 +43,8 @@ class Checking {
   // Holds within 4 standard errors.
   void report_expected(std::string_view quantity, Estimate estimate, double expected,
                        const Value& fields);
+  // A row that is complete as it is.
+  void report_row(Value row);
   bool was_violated() const { return was_violated_; }
 
   ThreadPool& pool;

@@ -18,10 +18,17 @@ fail() {
 
 # holds FILTER: the rows on stdin, as one array, make the jq filter true. risk(METHOD; METRIC) is
 # the row with the most examples, and row(QUANTITY) the first of that quantity.
-holds() {
+# A row with an `error` has no value, and in jq null < 1, so such a row fails whatever the filter.
+holds() { passes "(any(objects | has(\"error\")) | not) and ($1)"; }
+
+# The same, for a test that expects rows with an `error`.
+holds_with_errors() { passes "any(has(\"error\")) and ($1)"; }
+
+passes() {
   local rows
   rows=$(cat)
-  jq -se 'def risk($m; $k): map(select(.method == $m and .metric == $k)) | max_by(.examples) // error("no row");
+  jq -se 'def measured: if .value | type == "number" then . else error("the row has no value") end;
+          def risk($m; $k): map(select(.method == $m and .metric == $k)) | max_by(.examples) // error("no row") | measured;
           def row($q): first(.[] | select(.quantity == $q)) // error("no row");
           def near($x; $tolerance): (. - $x | fabs) <= $tolerance;
           length > 0 and ('"$1)" <<<"$rows" >/dev/null ||

@@ -62,10 +62,12 @@ refuses 2 'valid: 0..31 and bos' probe relation --mixture bos,32
 refuses 2 'only --own and --grid apply' probe relation --mixture 1,2 --held-out
 
 attn-dump relation --overlaps embed.weight | tee overlaps |
-  holds 'length == 33 * 33 and all(.value == if .row == .column then (if .row == 32 then 32 else 1 end) elif .row == 32 or .column == 32 then 1 else 0 end)
+  holds 'length == 33 * 33 and
+         all(.value == if .row == .column then (if .row == 32 then 32 else 1 end) elif .row == 32 or .column == 32 then 1 else 0 end)
          and (last(.[] | select(.row == 0)).cosine | near(1 / (32 | sqrt); 1e-12))'
 echo '{"tokens":[1,1,2,3,3,3,4,4,4,4],"targets":[2,2,2,3,3,3,4,4,4,-1]}' | eval-risk inventory - --confusion | tee confusion |
-  holds 'map(select(.count > 0) | [.y, .prediction, .count]) == [[2, 1, 1], [2, 2, 2], [3, 3, 3], [4, 4, 3]] and (.[0].value | near(1 / 3; 1e-12))'
+  holds 'map(select(.count > 0) | [.y, .prediction, .count]) == [[2, 1, 1], [2, 2, 2], [3, 3, 3], [4, 4, 3]] and
+         (.[0].value | near(1 / 3; 1e-12))'
 refuses 2 '--confusion needs classes' eval-risk <(gen-model gd) --held-out --confusion
 for rows in simplex staircase overlaps confusion; do plot-results $rows | grep -c '</svg>' >/dev/null; done
 

@@ -7,7 +7,8 @@ covers() {
   # shellcheck disable=SC2086
   gen-task $2 | train --arch $3 --steps "$1" --batch 16 --lr 0.01 --warmup 10 -o model
   bound-check dual-model model --held-out --count 6 --strict |
-    holds "(map(select(.verdict == \"holds\" and .value <= 1e-12).quantity) | contains($(jq -nc '$ARGS.positional' --args heads with_skip all_layers "${@:4}")))"
+    holds "(map(select(.verdict == \"holds\" and .value <= 1e-12).quantity)
+            | contains($(jq -nc '$ARGS.positional' --args heads with_skip all_layers "${@:4}")))"
 }
 maps='linear-map --dim 5 --examples 9 --queries 3'
 duals='--alpha 0.3 --alpha-form dual --augment both --negatives 0.3 --beta 0.4 --negatives-form dual'

@@ -4,7 +4,10 @@ source "$(dirname "$0")/common.sh"
 
 predictions() { eval-risk "$@" --per-prompt | jq -sc 'map(.prediction)'; }
 # agree ARRAY ARRAY, to within what other kernels may round differently
-agree() { echo "$1 $2" | holds '(.[0] | length) == (.[1] | length) and (.[0] | length) > 0 and (transpose | all(.[1] as $kept | .[0] | near($kept; 1e-4)))'; }
+agree() {
+  echo "$1 $2" | holds '(.[0] | length) == (.[1] | length) and (.[0] | length) > 0 and
+                        (transpose | all(.[1] as $kept | .[0] | near($kept; 1e-4)))'
+}
 
 for folder in "$root"/tests/formats/*/; do
   for file in "$folder"*; do cat-records "$file" >/dev/null; done

@@ -107,7 +107,7 @@ refuses 2 'averaging these maps' capped attn-dump gd long
 
 # A logistic probe of states that overflowed has no accuracy.
 gen-task histogram | train --arch counting --mixing dot --steps 0 --init-scale 1e20 | probe --held-out --count 50 |
-  holds 'map([.layer, has("value"), has("error")]) | unique == [[0, true, false], [1, false, true]]'
+  holds_with_errors 'map([.layer, has("value"), has("error")]) | unique == [[0, true, false], [1, false, true]]'
 
 # A selection of nothing is an error, and edits that differ are labelled differently.
 refuses 2 'there is no map' attn-dump gd - <<<'{"x":[[1]],"y":[1]}'

@@ -106,7 +106,8 @@ gen-task linear-regression --count 9000000000000 | over 'of temporary files' eva
 lines_of '{"x":[[1],[2]],"y":[1,2]}' | over 'holding the input for --epochs' train --arch lsa --epochs 1
 for examples in 1000 999; do gen-task linear-regression --examples $examples --count 32; done >two-shapes
 over 'running the model' train two-shapes --arch lsa --layers 3 --batch 64 --steps 1 --threads 1
-gen-task linear-regression --examples 349 | over 'running the model' train --arch gpt2 --layers 4 --heads 4 --width 16 --threads 1 --uniform 0.5
+gen-task linear-regression --examples 349 |
+  over 'running the model' train --arch gpt2 --layers 4 --heads 4 --width 16 --threads 1 --uniform 0.5
 while cat gpt2 2>/dev/null; do :; done | over 'holding these models' eval-risk
 over 'of memory' gen-model gd --dim 65536 --steps 16383
 over 'of memory' gen-model pre-gd --dim 1 --heads $most --steps 16383

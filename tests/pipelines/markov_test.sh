@@ -10,7 +10,8 @@ declare -A case=(
 shows() {
   holds 'def of($q): row($q).value;
          def all_of($q): map(select(.quantity == $q).value);
-         def each_near($expected; $tolerance): length == ($expected | length) and ([., $expected] | transpose | all(.[0] - .[1] | near(0; $tolerance)));
+         def each_near($expected; $tolerance): length == ($expected | length) and
+           ([., $expected] | transpose | all(.[0] - .[1] | near(0; $tolerance)));
          def agrees($expected): (.value - $expected) / .se | near(0; 4);'"$1"
 }
 # fails CLAIM..: exit 1 with --strict. Unlike `violated` it reads its input once, and keeps the rows.
@@ -23,7 +24,8 @@ fails() {
 while read -r name lower least upper status reachable minimiser; do
   read -ra options <<<"${case[$name]}"
   bound-check markov-optimum "${options[@]}" --strict |
-    shows "(of(\"lower_bound\") | near($lower; 1e-9)) and (of(\"lsa_minimum\") | near($least; 1e-6)) and (of(\"upper_bound\") | near($upper; 1e-6))
+    shows "(of(\"lower_bound\") | near($lower; 1e-9)) and (of(\"lsa_minimum\") | near($least; 1e-6)) and
+           (of(\"upper_bound\") | near($upper; 1e-6))
            and row(\"lsa_minimum\").status == \"$status\" and of(\"reachable\") == $reachable
            and ($minimiser as \$x | \$x == null or (all_of(\"minimiser\") | each_near(\$x; 1e-9)))"
 done <<'TABLE'
@@ -62,13 +64,16 @@ TABLE
 # The counting estimator.
 bayes() { gen-task "$@" --count 200000 | eval-risk --baseline bayes; }
 bayes markov-chains --examples 30 --initial 0.7,0.3 | shows 'risk("bayes"; "mse") | agrees(0.176619)'
-bayes markov-chains --examples 10 | shows '(risk("bayes"; "mse") | agrees(0.191920)) and (risk("bayes"; "excess") | agrees(0.191920 - 1 / 6))'
+bayes markov-chains --examples 10 |
+  shows '(risk("bayes"; "mse") | agrees(0.191920)) and (risk("bayes"; "excess") | agrees(0.191920 - 1 / 6))'
 gen-task markov-tokens --length 33 --count 50000 | eval-risk --baseline bayes --at all |
-  shows 'def at($metric; $risks): [map(select(.metric == $metric and (.position | IN(1, 7, 15, 31)))), $risks] | transpose | all(.[1] as $risk | .[0] | agrees($risk));
+  shows 'def at($metric; $risks): [map(select(.metric == $metric and (.position | IN(1, 7, 15, 31)))), $risks]
+           | transpose | all(.[1] as $risk | .[0] | agrees($risk));
          at("mse"; [0.236111, 0.188815, 0.176195, 0.168439]) and at("cross_entropy"; [0.664831, 0.559416, 0.527639, 0.507115])'
 # With many examples it nears the accuracy of one who knows the kernel.
 gen-task markov-chains --examples 1000 --count 10000 | eval-risk --baseline bayes | shows 'risk("bayes"; "accuracy") | agrees(0.75)'
-gen-task markov-tokens | cat-records --count 2 --format ndjson | eval-risk --baseline bayes --per-prompt | holds 'all(.mean > 0 and .mean < 1 and .y_clean)'
+gen-task markov-tokens | cat-records --count 2 --format ndjson | eval-risk --baseline bayes --per-prompt |
+  holds 'all(.mean > 0 and .mean < 1 and .y_clean)'
 
 # The best of three starts comes within 0.5%, and no model on the way is below the lower bound.
 for name in A B C F; do
@@ -89,7 +94,9 @@ gen-model markov-optimum --examples 2 --solution projected | fails markov-optimu
 shows 'of("relative_gap") | near(0.397679 / 0.386968045 - 1; 1e-5)' <rows
 
 # Linear regression: Gamma, and the least risk d (d + 1) / (n + d + 1).
-q_of() { gen-model regression-optimum "$@" | cat-records --format ndjson | jq -c '.["blocks.0.attn.Q"] | flatten[] | {quantity: "q", value: .}'; }
+q_of() {
+  gen-model regression-optimum "$@" | cat-records --format ndjson | jq -c '.["blocks.0.attn.Q"] | flatten[] | {quantity: "q", value: .}'
+}
 q_of --dim 2 --examples 10 --variances 1,0.25 | shows 'all_of("q") | each_near([0.816327, 0, 0, 0, 2.5, 0, 0, 0, 0]; 1e-6)'
 gen-model regression-optimum --dim 3 --examples 8 | eval-risk --held-out --count 200000 | shows 'risk("model"; "mse") | agrees(1)'
 # Sigma has the eigenvalues 1 and 3, where Gamma has 1 / 2.5 and 1 / 5.
@@ -129,7 +136,8 @@ done
 bound-check markov-optimum --initial-given-query 0.5,0.5,0,1 --examples 30 --strict |
   shows '(row("lower_bound") | .status == "pseudo-inverse" and (.note | contains("rank 2 of 3")))
          and (all_of("minimiser") | each_near([1 / 32, 15 / 32, 15 / 32]; 1e-12))'
-bound-check markov-optimum --initial 1,0 --strict | shows 'of("lower_bound") == 0.5 and of("lsa_minimum") == 0.5 and row("condition_number").rank == 0'
+bound-check markov-optimum --initial 1,0 --strict |
+  shows 'of("lower_bound") == 0.5 and of("lsa_minimum") == 0.5 and row("condition_number").rank == 0'
 gen-model markov-optimum --initial-given-query 0.5,0.5,0,1 2>said >/dev/null
 grep -q 'warning: H has rank 2 of 3' said
 refuses 2 'sum to 0.9;' gen-task markov-chains --initial 0.5,0.4 --count 1 -o out

@@ -78,7 +78,8 @@ scored own --where tau=0 --where tau=1 >parts
 for tau in 0 1; do
   cmp <(jq -c "select(.where == \"tau=$tau\")" parts | values) <(jq -c "select(.tau == $tau)" own | scored - | values)
 done
-cmp <(jq -c '.weight = [1, 2, 3]' listed | scored - --where after=1 | values) <(jq -c '.weight = [0, 2 * .after[1], 3]' own | scored - | values)
+cmp <(jq -c '.weight = [1, 2, 3]' listed | scored - --where after=1 | values) \
+  <(jq -c '.weight = [0, 2 * .after[1], 3]' own | scored - | values)
 scored own --where tau=1 --per-prompt | holds 'all(.prompt % 2 == 1) and length == 2 * 20 * 3'
 refuses 2 '--where tau=5 matches no position' scored own --where tau=5
 refuses 2 'matches no position' scored listed --where after=0 --at queries
@@ -99,7 +100,10 @@ refuses 2 '- for those on standard input' eval-risk model <own
 refuses 2 '- for one on standard input' probe own <model
 
 # Eight different prompts of tokens recur by chance, so only a run of them gives training prompts away.
-tokens() { jq -nc "range(200) | (. + $1) * (. + $1) | sin * 1000 | fabs | floor | [. % 2, (. / 2 | floor % 2), (. / 4 | floor % 2)] | {tokens: ., targets: .}"; }
+tokens() {
+  jq -nc "range(200) | (. + $1) * (. + $1) | sin * 1000 | fabs | floor
+          | [. % 2, (. / 2 | floor % 2), (. / 4 | floor % 2)] | {tokens: ., targets: .}"
+}
 tokens 1 >seen
 { head -n 1 seen && tokens 500; } >fresh
 for batch in 5 64; do
@@ -119,7 +123,8 @@ eval-risk five --baseline unigram --baseline bigram:pseudocount=0.5 | holds '
   (risk("bigram"; "cross_entropy").value | near(-(2.5 / 3.5 | log); 1e-12)) and all(.symbols == 3)'
 # Laplace's rule gives a run of n equal tokens, after the first, the probability 2 / (n + 2), or by pairs 1 / (n + 1).
 jq -nc '[range(20) | 1] | {tokens: ., targets: .}' | eval-risk --baseline unigram --baseline bigram | holds '
-  (risk("unigram"; "cross_entropy").value | near((11 | log) / 20; 1e-12)) and (risk("bigram"; "cross_entropy").value | near((21 | log) / 20; 1e-12))'
+  (risk("unigram"; "cross_entropy").value | near((11 | log) / 20; 1e-12)) and
+    (risk("bigram"; "cross_entropy").value | near((21 | log) / 20; 1e-12))'
 # With a Dirichlet prior on each row of a chain, smoothed pairs are the posterior rule.
 gen-task markov-tokens --states 3 --dirichlet 0.5 --count 50 | eval-risk --baseline bayes --baseline bigram:pseudocount=0.5 |
   holds 'risk("bayes"; "cross_entropy").value as $best | risk("bigram"; "cross_entropy").value | near($best; 1e-12)'

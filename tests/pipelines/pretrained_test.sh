@@ -64,7 +64,8 @@ printf 'id;Review;mood\n1;"good; fine";up\n2;bad;down\n3;poor;down\n4;nice;up\n'
 text table.csv --vocabulary bert --text review --target mood --count 4 |
   holds 'map(.label) == [1, 0, 0, 1] and .[0].task.labels == ["down", "up"] and .[0].classes == 2'
 printf 'Ratings\n\nreview;stars\ncaf\xe9;3,5\ngood;4\n' >saved.csv
-text saved.csv --vocabulary bert --text review --target stars --count 2 2>/dev/null | holds 'map([.label, .classes]) == [[3.5, null], [4, null]]'
+text saved.csv --vocabulary bert --text review --target stars --count 2 2>/dev/null |
+  holds 'map([.label, .classes]) == [[3.5, null], [4, null]]'
 printf 'review\ngood\nbad\n' | text - --vocabulary bert --text review --count 2 | holds 'map(.tokens[1]) == [11, 14]'
 iconv -t UTF-16 shots | text - --vocabulary gpt2 --count 3 | holds '.[2].tokens[:2] == [97, 101]'
 for split in train test; do text table.csv --vocabulary bert --text review --test-share 0.5 --split $split --count 2; done |

@@ -81,9 +81,11 @@ counter lin | refuses 2 'is [1, 10, 10], but the architecture needs [1, 7, 7]' e
 refuses 2 'is made for classes, but this model predicts labels of 1' edit-model whole --cut 0 --paste <(counter dot) --paste-layers 0
 
 # Float32 rounding is not a direction to fit: these features are an isometry of x, or nearly collinear.
-gen-task representation --dim 2 --features 8 --examples 8 --normalise off --leak 1 --count 500 | eval-risk --baseline ols --baseline feature-ols |
+gen-task representation --dim 2 --features 8 --examples 8 --normalise off --leak 1 --count 500 |
+  eval-risk --baseline ols --baseline feature-ols |
   holds 'risk("ols"; "mse").value / risk("feature-ols"; "mse").value | near(1; 1e-4)'
-gen-task representation --dim 3 --features 4 --examples 12 --noise 0 --depth 15 --count 4096 | eval-risk --baseline bayes --baseline feature-ridge |
+gen-task representation --dim 3 --features 4 --examples 12 --noise 0 --depth 15 --count 4096 |
+  eval-risk --baseline bayes --baseline feature-ridge |
   holds 'risk("bayes"; "mse").value < 0.01'
 echo '{"x":[[1],[2],[3]],"y":[2,3,4],"labels_follow":true,"queries":2}' | refuses 2 'only one query' train --arch gpt2 -o out
 

@@ -16,7 +16,8 @@ gen-task linear-regression --dim 4 --examples 6 --count 20000 | eval-risk --base
 
 # Tuning finds the reference settings and risks, also from prompts that do not say their task.
 gen-task sparse-regression --prior sign --examples 64 --noise 0.5 --queries 8 --count 3000 -o sparse
-matches_reference='def agrees($m; $x; $se): risk($m; "excess") | (4 * hypot(.se; $se)) as $allowed | .tuned and (.value | near($x; $allowed));
+matches_reference='def agrees($m; $x; $se): risk($m; "excess") | (4 * hypot(.se; $se)) as $allowed
+  | .tuned and (.value | near($x; $allowed));
   agrees("ridge"; 0.07685; 0.00031) and agrees("lasso"; 0.04606; 0.00025) and agrees("soft"; 0.2009; 0.001) and
   agrees("gd"; 0.08465; 0.00035) and agrees("pre-gd"; 0.04446; 0.00032) and
   risk("ridge"; "mse").lambda == 0.0625 and risk("soft"; "mse").lambda == 0.125 and risk("pre-gd"; "mse").steps == 32'
@@ -52,7 +53,9 @@ train by-hand --arch lsa --epochs 2 -o own
 refuses 2 'needs a model trained on one task of gen-task' eval-risk own --held-out
 
 # A method that overflows has an error in place of a value.
-gen-task linear-regression --count 5 | eval-risk --baseline gd:steps=5000,rate=100 | holds 'all(has("error") and (has("value") | not))'
+gen-task linear-regression --count 5 | eval-risk --baseline gd:steps=5000,rate=100 >overflowed
+holds_with_errors 'all(has("error") and (has("value") | not))' <overflowed
+if (holds 'all(.value < 1)' <overflowed) 2>/dev/null; then fail 'a row without a value passes for one with a small value'; fi
 
 # Text that was cut from an endless stream has an end, and each task is counted apart.
 cut_from() { gen-task linear-regression --dim 1 --examples 1 --noise "$1" --format ndjson | head -n "$2"; }
@@ -78,7 +81,8 @@ means_of() {
 }
 means_of knn knn:neighbours=1 ridge | holds 'map([.neighbours, .lambda, .count]) == [[3, null, 2], [1, null, 2], [null, null, 2]]'
 [[ ! -s warning ]] || fail "$(<warning)"
-means_of gd:steps=1 gd:steps=64 gd | holds 'map([.tuned_settings, .count]) == [["rate", 2], ["rate", 2], ["rate,steps", 2]] and map(.steps)[:2] == [1, 64]'
+means_of gd:steps=1 gd:steps=64 gd |
+  holds 'map([.tuned_settings, .count]) == [["rate", 2], ["rate", 2], ["rate,steps", 2]] and map(.steps)[:2] == [1, 64]'
 [[ ! -s warning ]] || fail "$(<warning)"
 gen-task linear-regression --count 20 | eval-risk --tune-count 20 --baseline=gd:steps={1,64} | jq -c 'del(.tuned_settings)' >unnamed
 warns 'rows of gd with different given settings' cat-records unnamed --group-by examples

@@ -64,7 +64,8 @@ RUN = gen-task linear-regression --dim 2 --examples 4 | train --arch lsa --steps
 END
 fails sweep grid.mk -j 1
 holds 'map(.seed) == [1, 1, 3, 3]' <grid.ndjson
-holds 'map([.count, .failed])[:2] == [[2, 1], [2, 1]] and (.[2] | .kind == "failure" and .seed == 2 and (.error | test("diverged")))' <grid.summary.ndjson
+holds_with_errors 'map([.count, .failed])[:2] == [[2, 1], [2, 1]] and (.[2] | .kind == "failure" and .seed == 2 and
+       (.error | test("diverged")))' <grid.summary.ndjson
 grep -q diverged "$(jq -r '.log | values' grid.summary.ndjson)"
 quietly sweep grid.mk ALLOW_FAILED=yes
 fails sweep grid.mk
@@ -86,7 +87,7 @@ RUN.nan := echo '{"value": NaN}'
 END
 fails sweep grid.mk
 holds 'map(.fault) == ["none"]' <grid.ndjson
-holds 'map(.error | values) == ["exit 7", "it wrote no rows", "a row has an error: a | b", "its output is not NDJSON rows",
+holds_with_errors 'map(.error | values) == ["exit 7", "it wrote no rows", "a row has an error: a | b", "its output is not NDJSON rows",
   "a value is not finite", "it did not write file"]' <grid.summary.ndjson
 
 # A generator may die when its reader has had enough, and only then.
@@ -107,7 +108,8 @@ END
 fails sweep grid.mk
 [[ $(grep -c '^grid: the first failure: exit ' said) == 1 ]] || fail "not one early cause in $(cat said)"
 holds 'map(.generator) == ["endless", "complaining"]' <grid.ndjson
-holds 'map(.error | values) | length == 3 and .[0] == "exit 5" and (.[1] | test("put until_enough before")) and (.[2] | test("diverged"))' <grid.summary.ndjson
+holds_with_errors 'map(.error | values) | length == 3 and .[0] == "exit 5" and (.[1] | test("put until_enough before")) and
+       (.[2] | test("diverged"))' <grid.summary.ndjson
 
 # Baselines with given settings are kept apart, beside one whose setting is tuned anew for each seed.
 enter baselines
@@ -118,7 +120,8 @@ RUN = gen-task linear-regression --noise $(seed) --count 9 | eval-risk --tune-co
 END
 quietly sweep grid.mk
 holds 'map(select(.tuned).lambda) | unique | length == 2' <grid.ndjson
-holds 'map(select(.metric == "mse") | [.method, .lambda, .count]) == [["ridge", null, 2], ["lasso", 1, 2], ["lasso", 2, 2]]' <grid.summary.ndjson
+holds 'map(select(.metric == "mse") | [.method, .lambda, .count]) == [["ridge", null, 2], ["lasso", 1, 2], ["lasso", 2, 2]]' \
+  <grid.summary.ndjson
 sed -i 's/--baseline ridge.*/--baseline=gd:steps={1,64}/' grid.mk
 quietly sweep grid.mk
 holds 'map(select(.metric == "mse") | [.steps, .count]) == [[1, 2], [64, 2]]' <grid.summary.ndjson
@@ -184,7 +187,8 @@ seed := 1 2
 RUN = jq -nc 'range($(examples)) | {examples: ., value: (. + $(seed)), margin: (. + $(seed) / 7), list: [1]}'
 END
 quietly sweep grid.mk
-holds 'map([.sweep.examples, .examples, .value, .count]) == [[2, 0, 1.5, 2], [2, 1, 2.5, 2], [3, 0, 1.5, 2], [3, 1, 2.5, 2], [3, 2, 3.5, 2]]' <grid.summary.ndjson
+holds 'map([.sweep.examples, .examples, .value, .count]) ==
+       [[2, 0, 1.5, 2], [2, 1, 2.5, 2], [3, 0, 1.5, 2], [3, 1, 2.5, 2], [3, 2, 3.5, 2]]' <grid.summary.ndjson
 
 # Several sweeps, ragged grids, and rules that use a run's files. A failure holds back only what needs it.
 enter chained
@@ -213,7 +217,7 @@ holds 'map(.value) == [1, 4, 10]' <second.ndjson
 [[ $(<nine) == 10 ]] || fail 'a rule did not follow the run that it needs'
 fails make nine sweeps BAD=3 && started 1 2
 [[ $(<nine) == 10 ]] || fail 'a rule used the file of a failed run'
-holds 'map(.value) == [1, 4, null] and (.[2].error | test("needs runs/first/3_3/product"))' <second.summary.ndjson
+holds_with_errors 'map(.value) == [1, 4, null] and (.[2].error | test("needs runs/first/3_3/product"))' <second.summary.ndjson
 
 # The plan of 6,000 runs is longer than any one argument may be.
 enter large

@@ -42,7 +42,8 @@ awk -F , -v OFS=, '{ print $2, $4, NR == 1 ? "size" : $2 < 5 ? "small" : "big" }
 gen-task table classes.csv --target size 2>/dev/null |
   train --arch gpt2 --layers 1 --width 16 --batch 8 --steps 300 --lr 0.01 -o classifier
 eval-risk classifier --held-out --count 500 --at queries --baseline zero --baseline tree 2>warnings |
-  holds '(risk("zero"; "accuracy").value | near(12 / 17; 0.2)) and risk("tree"; "accuracy").value > 0.9 and risk("model"; "accuracy").value > 0.9'
+  holds '(risk("zero"; "accuracy").value | near(12 / 17; 0.2)) and risk("tree"; "accuracy").value > 0.9 and
+         risk("model"; "accuracy").value > 0.9'
 [[ ! -s warnings ]]
 
 # A step of descent made for 4 inputs, on 2 padded ones, is that step on the table itself.

@@ -6,7 +6,8 @@ echo '{"x":[[1,0],[0,2],[1,1],[2,-1],[1,2]],"y":[1,0,1,2,0]}' >by-hand
 for model in gd pre-gd; do
   for steps in 1 2 3; do gen-model $model --dim 2 --steps $steps --rate 0.25; done
 done | eval-risk by-hand - --per-prompt |
-  holds '[map(.prediction), [0.25, 0.44921875, 0.6015625, 0.8359375, 0.96618652, 0.98663950]] | transpose | all(.[0] - .[1] | near(0; 1e-8))'
+  holds '[map(.prediction), [0.25, 0.44921875, 0.6015625, 0.8359375, 0.96618652, 0.98663950]]
+         | transpose | all(.[0] - .[1] | near(0; 1e-8))'
 
 bound-check | holds 'map(.claim) | index("construction") != null'
 refuses 2 'valid: construction, pre-gd-bound' bound-check theorem
@@ -62,7 +63,10 @@ eval-risk exact --held-out --count 10000 --mask-each-head |
   holds 'map(select(.metric == "excess" and has("head"))) | length == 22 and
          all(if .layer == 0 then .importance | near(1 / 16; 0.01) else .importance == 1 - .head end)'
 attn-dump exact --held-out --count 50 --layer 0 --coordinates |
-  holds 'length == 256 and all((if .head == .coordinate then 1 else 0 end) as $c | (.coefficient | near($c; 1e-9)) and (.explained | near(1; 1e-9)))'
+  holds 'length == 256 and all((if .head == .coordinate then 1 else 0 end) as $c | (.coefficient | near($c; 1e-9)) and
+         (.explained | near(1; 1e-9)))'
 probe exact --held-out --count 500 --tokens query --target rhat-x --baseline pre-gd:steps=3,rate=0.5 |
-  holds 'def exact_at($method; $target): map(select(.method == $method and .target == $target and .metric == "relative_error" and .value < 1e-7).layer);
-         exact_at("model"; "rhat-x") == [1, 2, 3, 4] and exact_at("model"; "pre-gd:steps=3,rate=0.5") == [4] and exact_at("untrained"; "rhat-x") == []'
+  holds 'def exact_at($method; $target):
+           map(select(.method == $method and .target == $target and .metric == "relative_error" and .value < 1e-7).layer);
+         exact_at("model"; "rhat-x") == [1, 2, 3, 4] and exact_at("model"; "pre-gd:steps=3,rate=0.5") == [4] and
+         exact_at("untrained"; "rhat-x") == []'

@@ -33,7 +33,8 @@ train labels --arch gpt2 --layers 1 --width 16 --epochs 300 --lr 0.01 | eval-ris
 tensor prompts x >x.npy
 tensor prompts y >y.npy
 cat-records x.npy y.npy | eval-risk --baseline ols | holds '.[0] | .prompts == 640 and .value < 1e-9'
-gen-task histogram --length 3 | cat-records --count 2 --format csv | cut -d , -f 1,2 | paste -s | grep -qxP 'prompt,position\t0,0\t0,1\t0,2\t1,0\t1,1\t1,2'
+gen-task histogram --length 3 | cat-records --count 2 --format csv | cut -d , -f 1,2 | paste -s |
+  grep -qxP 'prompt,position\t0,0\t0,1\t0,2\t1,0\t1,1\t1,2'
 gen-task histogram | cat-records --count 5000 | cat-records --format ndjson | sed -n '2p;4999p' | cat-records |
   eval-risk --baseline bayes | holds 'all(.prompts == 2)'
 cat >rows <<'ROWS'

@@ -22,6 +22,7 @@ foreach entries as $entry ({presets: []};
   .is_variant = ($entry | test("^  [a-z]"))
   | if .is_variant then .owner = ($entry | capture("(?<name>[a-z0-9-]+)").name) | .presets += [.owner] else . end;
   . as $state | $entry | {$tool} +
-    if $state.is_variant then {variant: $state.owner} + ({}, (capture("^ +[a-z0-9-]+:(?<list>[^ ]+)").list | {setting: scan("([a-z-]+)=")[0]}))
+    if $state.is_variant then {variant: $state.owner}
+      + ({}, (capture("^ +[a-z0-9-]+:(?<list>[^ ]+)").list | {setting: scan("([a-z-]+)=")[0]}))
     elif test("^    ") then flag_rows($state.owner; [])
     else flag_rows(null; if $tool == "train" then $state.presets else [] end) end)

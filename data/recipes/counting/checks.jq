@@ -7,8 +7,7 @@ def accuracy: map(select(.metric == "accuracy"));
 def relation_based: .mixer | IN("bos+sftm", "bos", "dot");
 def has_attention: .mixer | startswith("lin") | not;
 def mean_of(test): map(select(test).value) | over_runs;
-def near_published($value; $allowance): .expected = $value | .allowance = $allowance
-  | if .value then exactly(.value - $value | fabs <= $allowance) else .verdict = "inconclusive" end;
+def near_published($value; $allowance): near($value; $allowance) | .allowance = $allowance;
 def by_model(f): group_by(.model.name)[] | .[0].model.name as $name | by_seed(f) | named($name);
 def by_width(f): group_by(.model.width)[] | .[0].model.width as $d | by_seed(f) | named("d = \($d)");
 def steps_note($rows): .note = "After \($rows[0].step) steps; the paper trains for 156,500.";
@@ -16,7 +15,7 @@ def steps_note($rows): .note = "After \($rows[0].step) steps; the paper trains f
 # The lowest accuracy of the mixers that pass the test, less the highest of the others.
 def lead($cell; test): $cells_rows | accuracy | map(select(.cell == $cell))
   | by_seed((map(select(test).value) | min) - (map(select(test | not).value) | max));
-def best_in_phase(test): $phase_rows | accuracy | map(select(test)) | {value: (map(.value) | max), runs: length};
+def best_in_phase(test): $phase_rows | accuracy | map(select(test)) | {value: (map(.value) | max)};
 
 def constructed($cases): $constructions_rows[] | select(.cases == $cases and .quantity == "accuracy")
   | {quantity: (.model | "\(.name), d = \(.width), p = \(.["mlp-width"]), \(.vectors), kappa \(.kappa * 1000 | round / 1000)"),
@@ -33,7 +32,8 @@ def unexplained_by(f): def squares: (map(.value) | mean) as $mean | map(pow(.val
   ratio(group_by(f) | map(squares) | add; squares);
 def own_share: [.a1, .a2, 1 - .a1 - .a2][.token] * 1e6 | round;
 # Of the changes of class along each line of mixtures, the share that go the commoner way.
-def steadiness: [group_by(.mixture, .token)[] | map(.value) | . as $classes | range(1; length) | $classes[.] - $classes[. - 1] | select(. != 0)]
+def steadiness:
+  [group_by(.mixture, .token)[] | map(.value) | . as $classes | range(1; length) | $classes[.] - $classes[. - 1] | select(. != 0)]
   | ratio([(map(select(. > 0)) | length), (map(select(. < 0)) | length)] | max; length);
 
 # Accuracy in variant $a less that in $b, over all mixers and cells.
@@ -47,7 +47,8 @@ claim("published-cells"; "the mean final accuracy of 5 runs, in cells of the pha
   $cells_rows | accuracy | group_by(.cell, .mixer)[] | .[0] as $run | mean_of(true)
   | near_published($published[0][$run.cell][$run.mixer] / 100; if $run.model["mlp-width"] <= 4 then 0.1 else 0.04 end)
   | named($run | "\(.mixer), d = \(.model.width), p = \(.model["mlp-width"])")
-  | if $run | .cell == "8x32" and .mixer == "bos" then .note = "At d = 8 some runs stall with two tokens' embeddings merged, so a mean of 5 is noisy." else . end),
+  | if $run | .cell == "8x32" and .mixer == "bos"
+    then .note = "At d = 8 some runs stall with two tokens' embeddings merged, so a mean of 5 is noisy." else . end),
 
 claim("two-strategies"; "bos, bos+sftm and dot count by comparing tokens and need few hidden units; the others need an inventory";
   "At d = 32 and p = 4, the worst of those three is at least 30 points above the best of the others."; "phase.svg";
@@ -59,8 +60,9 @@ claim("attention-tolerates-small-d"; "dot-product mixers count with d well below
 
 claim("hard-corners"; "no run passes 71% at d <= 3, and no inventory model 26% at p = 1";
   "The best run of the phase diagram in each of those corners."; "parameters.svg"; "make counting";
-  (best_in_phase(.d <= 3) | named("d <= 3") | .bound = 0.71), (best_in_phase(.p == 1 and (relation_based | not)) | named("inventory, p = 1") | .bound = 0.26)
-  | if .value then exactly(.value <= .bound) else .error = "the grid has no such cell" end | del(.runs) | steps_note($phase_rows)),
+  (best_in_phase(.d <= 3) | named("d <= 3") | exactly_at_most(0.71)),
+  (best_in_phase(.p == 1 and (relation_based | not)) | named("inventory, p = 1") | exactly_at_most(0.26))
+  | if .value then . else .error = "the grid has no such cell" end | steps_note($phase_rows)),
 
 claim("constructions"; "hand-set weights count exactly: at d = T, with low coherence, and with a sharp softmax down to d = 4";
   "In float32, each is right at every position of all 9,920 sequences a^k b^(10-k)."; null;
@@ -69,7 +71,10 @@ claim("constructions"; "hand-set weights count exactly: at d = T, with low coher
 claim("constructions-at-their-limits"; "the least width that the Welch bound allows is enough (as recalled from the paper)";
   "The same at that width, with searched vectors; and with a softmax just short of the needed sharpness, where failure is expected."; null;
   "gen-model counting --width 8 --mlp-width 32 --force | bound-check counting";
-  constructed("FAILING") | if .quantity | startswith("lin") then .note = "Regular simplices do work for lin at d = 29 and dot at d = 30. For dot at d = 8, no vectors that work were found." else . end),
+  constructed("FAILING")
+  | if .quantity | startswith("lin")
+    then .note = "Regular simplices do work for lin at d = 29 and dot at d = 30. For dot at d = 8, no vectors that work were found."
+    else . end),
 
 claim("binary-codes-without-bos"; "dot+sftm with p = T counts at a logarithmic d (as recalled from the paper)";
   "Binary codes in the inventory construction. No weights were released, so this tests only the natural reading."; null;
@@ -78,19 +83,22 @@ claim("binary-codes-without-bos"; "dot+sftm with p = T counts at a logarithmic d
 claim("attention-maps"; "lin+sftm attends flatly, dot+sftm to equal tokens, and the BOS column of bos+sftm encodes the count";
   "On the sequence 1 1 2 1 1 1 3 4 4 4."; "maps.svg"; "attn-dump MODEL example.ndjson";
   (map_of("lin+sftm") | by_seed(map(.value - 0.1 | fabs) | max) | at_most(0.03) | named("lin+sftm: largest distance from 0.1")),
-  (map_of("dot+sftm") | by_seed(ratio(mean_value((.query | token_at) == (.key | token_at)); mean_value((.query | token_at) != (.key | token_at))))
+  (map_of("dot+sftm")
+   | by_seed(ratio(mean_value((.query | token_at) == (.key | token_at)); mean_value((.query | token_at) != (.key | token_at))))
    | at_least(1.5) | named("dot+sftm: weight of an equal token / another")),
   (map_of("bos+sftm") | by_seed(if (bos_weight(2) - bos_weight(7)) * (bos_weight(7) - bos_weight(0)) > 0 then 1 else 0 end)
-   | exactly(.value == 1) | named("bos+sftm: share of runs whose BOS weight is monotone over the counts 1, 3, 5"))),
+   | near(1; 0) | named("bos+sftm: share of runs whose BOS weight is monotone over the counts 1, 3, 5"))),
 
 claim("mixture-probes"; "the feed-forward part reads the count from the weight of BOS, or from the share of the position's own token";
-  "The predicted class climbs or falls steadily with the weight of BOS; in inventory models the own token's share explains 80% of its variance.";
+  "The predicted class climbs or falls steadily with the weight of BOS; in inventory models the own token's share "
+  + "explains 80% of its variance.";
   "staircase.svg,simplex.svg"; "probe MODEL --mixture 0,1,2 | plot-results";
   ($mixtures_rows | map(select(has("a2") | not)) | by_model(steadiness) | at_least(0.9) | .quantity += ": share of steps in one direction"),
   ($mixtures_rows | map(select(has("a2"))) | by_model(unexplained_by(own_share)) | at_most(0.2) | .quantity += ": variance not explained")),
 
 claim("singular-values"; "the singular values of W1 drop after index T in inventory models, and not in the others";
-  "At d = p = 64, sigma_33 / sigma_32 is at most 0.6 for lin+sftm and dot+sftm, and at least 0.8 for the relation-based mixers. For lin it is only reported.";
+  "At d = p = 64, sigma_33 / sigma_32 is at most 0.6 for lin+sftm and dot+sftm, and at least 0.8 for the "
+  + "relation-based mixers. For lin it is only reported.";
   "spectra.svg"; "attn-dump MODEL --singular-values blocks.0.mlp.up.weight";
   $spectra_rows | by_model(ratio(the(.index == 32); the(.index == 31)))
   | if .quantity == "lin" then . elif {mixer: .quantity} | relation_based then at_least(0.8) else at_most(0.6) end),
@@ -103,8 +111,8 @@ claim("overlaps"; "for dot+sftm, the overlaps of equal and of different tokens m
 
 claim("errors-are-neighbours"; "its errors fall mostly on neighbouring counts";
   "At least half of the wrong predictions are off by one."; "confusion.svg"; "eval-risk MODEL --held-out --confusion";
-  $confusion_rows | by_width(def errors(test): map(select(.y - .prediction | fabs | test).count) | add; ratio(errors(. == 1); errors(. > 0)) // 1)
-  | at_least(0.5)),
+  def errors(test): map(select(.y - .prediction | fabs | test).count) | add;
+  $confusion_rows | by_width(ratio(errors(. == 1); errors(. > 0)) // 1) | at_least(0.5)),
 
 claim("frozen-embeddings"; "frozen random embeddings cost accuracy at small d; dot+sftm at d = 8, p = 32 has 61.5%";
   "That cell after full training, within 4 points; and learned less frozen at d = 8 after short training."; "variants.svg";
@@ -116,7 +124,7 @@ claim("depth-changes-little"; "with two layers, accuracy is a little higher on a
   "The mean gain in accuracy over one layer, across mixers and cells, is between 0 and 10 points."; null;
   "gen-task histogram | train --arch counting --layers 2 --embeddings frozen | eval-risk --held-out";
   (["frozen-2-layers", "frozen"], ["frozen-3-layers", "frozen"], ["2-layers", "plain"], ["3-layers", "plain"]) as [$deep, $flat]
-  | gain($deep; $flat; true) | if .value < 0.05 then at_least(0) else at_most(0.1) end | named($deep) | steps_note($variants_rows)),
+  | gain($deep; $flat; true) | between(0; 0.1) | named($deep) | steps_note($variants_rows)),
 
 claim("other-settings"; "nothing is published for a causal model; T = 64 and L = 15 have side diagrams";
   "The mean change in accuracy from the plain setting, across mixers and cells."; null;
@@ -131,4 +139,5 @@ claim("lookup"; "one layer of dot-product attention solves look-up, and linear m
 claim("sorting"; "linear mixing with enough hidden units can sort if T is not too large";
   "At d = 32 and p = 128, lin reaches 90% at T = 4; T = 32 is only reported. Guessing from the position alone scores 66% and 13%."; null;
   "gen-task sorting --alphabet 4 | train --arch counting --mixing lin --mlp-width 128 --steps 3000 | eval-risk --held-out";
-  (task_accuracy("sorting-4"; .mixer == "lin") | at_least(0.9) | .quantity = "T = 4"), (task_accuracy("sorting-32"; .mixer == "lin") | .quantity = "T = 32"))
+  (task_accuracy("sorting-4"; .mixer == "lin") | at_least(0.9) | .quantity = "T = 4"),
+  (task_accuracy("sorting-32"; .mixer == "lin") | .quantity = "T = 32"))

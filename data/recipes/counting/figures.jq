@@ -7,7 +7,8 @@ def scored(fields): row({metric, mixer, seed, value, se} + fields);
 def first_run: select(.model.seed == 1);
 def cell_name: .model | "d = \(.width), p = \(.["mlp-width"])";
 
-def phase: (reduce ($thresholds_rows[] | select(.verdict == "holds").model) as $m ({}; .["\($m.name) \($m.width) \($m["mlp-width"])"] = true)) as $solved
+def phase: (reduce ($thresholds_rows[] | select(.verdict == "holds").model) as $m ({};
+  .["\($m.name) \($m.width) \($m["mlp-width"])"] = true)) as $solved
   | accuracy($phase_rows) | scored({d, p, constructed: ($solved["\(.mixer) \(.d) \(.p)"] // false)});
 
 def parameters: def point($method): row({method: $method, mixer: .model.name, parameters: .model.parameters, accuracy: .value});

@@ -14,7 +14,8 @@ def steps: $duals_rows[] | select(.quantity == "distance_by_step")
           {seed: 0, done: (.steps / .task.examples), family: .task.name});
 def features: $features_rows[] | select(.quantity == "median_error") | point("gain \(.gain)"; {features});
 def bounds: $bounds_rows[] | select(.examples and (.quantity | IN("gap", "gap_bound", "excess", "published_rate")))
-  | point({gap: "measured gap", gap_bound: "explicit bound on it", excess: "excess loss", published_rate: "published O(), constant 1"}[.quantity];
+  | point({gap: "measured gap", gap_bound: "explicit bound on it", excess: "excess loss",
+     published_rate: "published O(), constant 1"}[.quantity];
           {examples, negatives});
 def ranks: $ranks_rows[] | select(.quantity == "effective_rank") | point("\(.map) map"; {alpha});
 def alphas: $ranks_rows | final[] | point("\(.map) map"; {alpha});

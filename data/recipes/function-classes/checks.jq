@@ -4,11 +4,10 @@ include "verdicts";
 include "measures";
 
 def last_of($method): map(select(method_name == $method)) | max_by(.examples);
-def within($bound): .bound = $bound | exactly(.value <= $bound);
-def agrees_with($expected): .expected = $expected
-  | if .se == null then .verdict = "inconclusive" else exactly((.value - $expected | fabs) <= 4 * .se) end;
-def follows_exact: {value: (map((.value - exact | fabs) / .se) | max)} | within(4);
-def model_note: first(.[] | select(.model)) | "\(.model.layers) layers of width \(.model.width) after \(.step) steps, on d = \(.task.dim)\(if .model.freeze then ", with a fixed random read-in" else "" end).";
+def follows_exact: {value: (map((.value - exact | fabs) / .se) | max)} | exactly_at_most(4);
+def model_note: first(.[] | select(.model))
+  | "\(.model.layers) layers of width \(.model.width) after \(.step) steps, on d = "
+    + "\(.task.dim)\(if .model.freeze then ", with a fixed random read-in" else "" end).";
 
 def shifted($name): $shifts_rows | risks | map(select(.shift == $name))
   | by_run(ratio(last_of("model").value; last_of("zero").value)) | named($name | sub("_"; " "));
@@ -22,9 +21,6 @@ def pool_risk($trained; $tested): the(.pool == $trained and .task.pool == $teste
 def pools(f): $pools_rows | risks | by_run(f);
 
 def ahn_loss($step): $ahn_rows | map(select(.kind == "train" and .step <= $step and .step > $step - 20)) | by_run(map(.loss) | median);
-def meets($low; $high): (at_least($low).verdict) as $above | at_most($high)
-  | .verdict = (if $above == "violated" or .verdict == "violated" then "violated" elif .se == null then "inconclusive" else "holds" end)
-  | del(.bound) | .expected = ($low + $high) / 2;
 def one_layer_optimum: 5 * 6 / 26;
 
 claim("least-squares-curve"; "without noise, the error / d of least squares after k examples is max(0, 1 - k / d)";
@@ -32,7 +28,7 @@ claim("least-squares-curve"; "without noise, the error / d of least squares afte
   "gen-task linear-regression --dim 20 --examples 40 --count 4096 | eval-risk --baseline ols --at all";
   curve("ols"; 0)
   | (map(select(.examples < .task.dim)) | follows_exact | named("k < d: largest gap, in standard errors")),
-    ({value: (map(select(.examples >= .task.dim).value) | max)} | within(1e-6) | named("k >= d: largest error / d")
+    ({value: (map(select(.examples >= .task.dim).value) | max)} | exactly_at_most(1e-6) | named("k >= d: largest error / d")
      | .note = "At k = d a rare prompt is singular to float32's precision, and ols then drops that direction.")),
 
 claim("averaging-curve"; "the error / d of averaging is (d + 1) / k";
@@ -41,29 +37,34 @@ claim("averaging-curve"; "the error / d of averaging is (d + 1) / k";
   curve("averaging"; 0) | follows_exact | named("largest gap, in standard errors")),
 
 claim("double-descent"; "with noise, the mean risk of least squares is infinite for k within 1 of d";
-  "No sample shows an infinite mean. More than 5 from d, the excess risk is within 4 standard errors of its closed form, and the highest mean is within 1 of d."; null;
+  "No sample shows an infinite mean. More than 5 from d, the excess risk is within 4 standard errors of its closed form, and the highest "
+  + "mean is within 1 of d."; null;
   "gen-task linear-regression --dim 20 --examples 40 --noise 1 --count 4096 | eval-risk --baseline ols --at all --median";
   curve("ols"; 1)
   | (map(select(.examples == 0 or (.examples - .task.dim | fabs) > 5)) | follows_exact | named("largest gap, in standard errors")),
-    (max_by(.value) | ({value: (.examples - .task.dim | fabs)} | within(1) | named("distance of the peak from d")),
+    (max_by(.value) | ({value: (.examples - .task.dim | fabs)} | exactly_at_most(1) | named("distance of the peak from d")),
                       {quantity: "mean / median at the peak", value: (.value * .task.dim / .median)})),
 
-claim("linear-functions"; "a transformer learns linear functions in context: at d = 20 its error / d is 0.02 after d examples and 0.0006 after 2 d";
+claim("linear-functions";
+  "a transformer learns linear functions in context: at d = 20 its error / d is 0.02 after d examples and 0.0006 after 2 d";
   "After 2 d examples the error / d is below 0.05. That after d examples is only reported."; "linear.svg";
-  "gen-task linear-regression --dim 5 --examples 10 | train --arch gpt2 | eval-risk --held-out --baseline ols --baseline knn --baseline averaging";
+  "gen-task linear-regression --dim 5 --examples 10 | train --arch gpt2 | eval-risk --held-out --baseline ols "
+  + "--baseline knn --baseline averaging";
   $linear_rows | risks | map(per_dim) | model_note as $note
   | (by_run(last_of("model").value) | at_most(0.05) | named("error / d after 2 d examples") | .note = "\($note) The thresholds are ours."),
     (by_run(the(.method == "model" and .examples == .task.dim)) | named("error / d after d examples"))),
 
 claim("shifts"; "it keeps much of that when the prompts' distribution changes";
-  "At the last position, its risk is at most a fifth of that of predicting 0. For an orthogonal query nothing beats 0, and it is within a fifth of that. Noise and scales are only reported.";
+  "At the last position, its risk is at most a fifth of that of predicting 0. For an orthogonal query nothing beats 0, and it is within a "
+  + "fifth of that. Noise and scales are only reported.";
   "shifts.svg"; "gen-task --like MODEL --shift skewed --count 1024 | eval-risk MODEL - --baseline ols --baseline zero";
   (("quadrants", "overlap", "subspace", "skewed") as $name | shifted($name) | at_most(0.2)),
   (shifted("orthogonal") | at_most(1.2)),
   ([$shifts_rows[].shift | select(test("_"))] | unique[] | shifted(.))),
 
 claim("other-classes"; "on sparse linear functions, two-layer networks and decision trees it matches or beats the algorithms made for them";
-  "Its risk, averaged over 1 or more examples, is at most 1.1 times theirs. The other ratios are only reported; for classification they are of accuracies.";
+  "Its risk, averaged over 1 or more examples, is at most 1.1 times theirs. The other ratios are only reported; "
+  + "for classification they are of accuracies.";
   "classes.svg"; "gen-task decision-tree | train --arch gpt2 | eval-risk --held-out --baseline tree --baseline boosted-trees";
   (against("sparse"; "lasso") | at_most(1.1) | .note = ($classes_rows | map(select(.class == "relu")) | "Here and below: \(model_note)")),
   ((against("relu"; "relu-net"), against("tree"; "tree", "boosted-trees")) | at_most(1.1)),
@@ -74,7 +75,8 @@ claim("finite-pools"; "a finite pool of training functions is enough, if it is l
   "gen-task linear-regression --pool 64 | train --arch gpt2 -o MODEL; gen-task --like MODEL --pool 0 | eval-risk MODEL -";
   ([$pools_rows[].pool | select(. > 0)] | unique) as $sizes
   | (pools(ratio(pool_risk($sizes | max; 0); pool_risk(0; 0))) | at_most(1.5) | named("largest pool / no pool")
-     | if pools(pool_risk(0; 0)).value > 0.5 then .verdict = "inconclusive" | .note = "The model without a pool has not learned the task either." else . end),
+     | given(pools(pool_risk(0; 0)) | exactly_at_most(0.5);
+             {verdict: "inconclusive", note: "The model without a pool has not learned the task either."})),
     ($sizes[] as $size | (pools(pool_risk($size; $size)) | named("pool of \($size): error / d on it")),
                          (pools(pool_risk($size; 0)) | named("pool of \($size): error / d on fresh functions")))),
 
@@ -84,16 +86,21 @@ claim("curriculum"; "the curriculum speeds up training";
   $curriculum_rows + ($pools_rows | map(select(.pool == 0))) | risks
   | by_run(ratio(the(.task.curriculum); the(.task.curriculum | not))) | at_most(1) | named("with / without")),
 
-claim("ahn-losses"; "three linear layers have batch losses of about 5 at the start, 0.19-0.20 at step 1,000, 0.0054-0.0093 at 5,000 and 0.0011-0.0028 at 9,900";
-  "The median loss of the 20 batches up to that step is not outside the published range by more than its error over runs. `expected` is the middle of the range, and 'about 5' is 4.5-5.5.";
-  "ahn.svg"; "gen-task linear-regression | train --arch lsa --params block --layers 3 --batch 4000 --lr 0.001 --clip 1000 --warmup 0 --schedule constant --init-scale 0.005 --steps 10000 --log losses";
+claim("ahn-losses";
+  "three linear layers have batch losses of about 5 at the start, 0.19-0.20 at step 1,000, 0.0054-0.0093 at 5,000 "
+  + "and 0.0011-0.0028 at 9,900";
+  "The median loss of the 20 batches up to that step is not outside the published range by more than its error over runs. `expected` is "
+  + "the middle of the range, and 'about 5' is 4.5-5.5.";
+  "ahn.svg"; "gen-task linear-regression | train --arch lsa --params block --layers 3 --batch 4000 --lr 0.001 --clip 1000 --warmup 0 "
+  + "--schedule constant --init-scale 0.005 --steps 10000 --log losses";
   ([$ahn_steps, [4.5, 0.185, 0.0054, 0.0011], [5.5, 0.205, 0.0093, 0.0028]] | transpose[] as [$step, $low, $high]
    | ahn_loss($step) | meets($low; $high) | named("loss at step \($step)")),
   ($ahn_rows | risks | map(select(.layers == 3)) | by_run(.[0].value) | named("test risk at the end"))),
 
 claim("one-layer-optimum"; "one linear layer has the least risk d (d + 1) / (n + d + 1) = 1.154";
   "A trained layer is within 2% of that."; null; "gen-task linear-regression | train --arch lsa --params block | eval-risk --held-out";
-  $ahn_rows | risks | map(select(.layers == 1)) | by_run(.[0].value / one_layer_optimum - 1 | fabs) | at_most(0.02) | named("relative gap")),
+  $ahn_rows | risks | map(select(.layers == 1)) | by_run(.[0].value / one_layer_optimum - 1 | fabs) | at_most(0.02)
+   | named("relative gap")),
 
 claim("constructions"; "one linear layer can be a step of gradient descent (von Oswald et al.), and the best step has that risk";
   "The explicit layer equals the step to 1e-10, and the optimal one is within 4 standard errors of 1.154."; null;

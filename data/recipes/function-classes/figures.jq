@@ -3,11 +3,13 @@ include "measures";
 
 def point($method; fields): {kind: "risk", method: $method, seed, value, se} + fields;
 
-def curves: ([["ols", 0, "least squares"], ["averaging", 0, "averaging"], ["ols", 1, "least squares, noise 1 (excess)"]][]) as [$method, $noise, $name]
+def curves:
+  (["ols", 0, "least squares"], ["averaging", 0, "averaging"], ["ols", 1, "least squares, noise 1 (excess)"]) as [$method, $noise, $name]
   | curve($method; $noise)[] | select($noise == 0 or (.examples - .task.dim | fabs) > 2)
   | select($method == "ols" or 2 * .examples > .task.dim)
   | point("measured"; {examples, baseline: $name}), point("exact"; {examples, baseline: $name, value: exact, se: null});
-def linear: $linear_rows | risks[] | per_dim | select(.value < 1.5 and (.examples > 0 or (.method | IN("model", "ols")))) | point(.method; {examples});
+def linear: $linear_rows | risks[] | per_dim | select(.value < 1.5 and (.examples > 0 or (.method | IN("model", "ols"))))
+  | point(.method; {examples});
 # Relative to the mean square of the labels. With noise, least squares leaves the figure near k = d.
 def shifts: $shifts_rows | risks | group_by(.shift, .seed, .examples)[] | map(select(.method == "zero"))[0].value as $size
   | .[] | select(.method != "zero" and .value < 2 * $size)

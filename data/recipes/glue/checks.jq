@@ -7,13 +7,12 @@ include "scores";
 
 def best($set; test):
   $runs | map(select(.set == $set and test)) | group_by(.variant)
-  | map({variant: .[0].variant} + (map(.value) | over_runs)) | max_by(.value);
+  | map({variant: .[0].variant} + (map(.value) | over_runs)) | max_by(.samples | mean);
 
 # How many points the best run that passes `upper` is above the best that passes `lower`.
 def lead($set; upper; lower):
   best($set; upper) as $a | best($set; lower) as $b
-  | if $a and $b then {value: ($a.value - $b.value), runs: ([$a.runs, $b.runs] | min), variants: "\($a.variant) against \($b.variant)",
-      se: (if $a.se and $b.se then hypot($a.se; $b.se) else null end)}
+  | if $a and $b then difference_of($a; $b) + {variants: "\($a.variant) against \($b.variant)"}
     else {error: "not run"} end
   | named($set);
 def signed($is_above): if $is_above then at_least(0) else at_most(0) end;
@@ -30,13 +29,15 @@ claim("constructions"; "with alpha = beta = 0, and a parallel branch that starts
   "With all three modifications at strength zero, BERT's loss is that of plain BERT."; null;
   "edit-model bert --alpha 0 --augment both --negatives 0.2 --beta 0";
   $neutral_rows | map(select(.metric | IN("cross_entropy", "mse")).value) | (.[0] - .[1] | fabs) as $gap
-  | {quantity: "difference in loss", value: $gap, bound: 1e-6} | exactly(.value <= .bound)),
+  | {quantity: "difference in loss", value: $gap} | exactly_at_most(1e-6)),
 
-finding("scores"; "for orientation, cased BERT in the examples of transformers: CoLA 56.5; MRPC 88.9 and 84.1; STS-B 88.6 and 88.5; RTE 65.7";
+finding("scores";
+  "for orientation, cased BERT in the examples of transformers: CoLA 56.5; MRPC 88.9 and 84.1; STS-B 88.6 and 88.5; RTE 65.7";
   "The dev scores of plain BERT, and of the best variant with augmented values. The error is over seeds, or for one run over sentences.";
   sets[] as $set | ("plain", "values") as $family | metrics_of($set)[] as $metric | best($set; .family == $family).variant as $variant
   | $tuned_rows | map(select(.set == $set and .variant == $variant and .metric == $metric))
-  | if length == 0 then {error: "not run"} elif length == 1 then .[0] | {value: (100 * .value), se: (.se | if . then 100 * . else . end), runs: 1}
+  | if length == 0 then {error: "not run"} elif length == 1 then .[0]
+  | {value: (100 * .value), se: (.se | if . then 100 * . else . end), runs: 1}
     else map(100 * .value) | over_runs end
   | named("\($set), \($variant // $family): \($metric)")),
 
@@ -64,7 +65,8 @@ finding("negatives"; "negative samples beat plain BERT only on CoLA and STS-B";
   "The best negative samples score above plain BERT on CoLA and STS-B, and not on MRPC and RTE.";
   sets[] as $set | lead($set; .family == "negatives"; is_plain) | signed($set | IN("cola", "sts-b"))),
 
-finding("best-combination"; "augmented with negative is the best combination on CoLA, MRPC and RTE, and regularised with augmented on STS-B";
+finding("best-combination";
+  "augmented with negative is the best combination on CoLA, MRPC and RTE, and regularised with augmented on STS-B";
   "That pair scores above the other pairs, and above all three together.";
   sets[] as $set | lead($set; .family == best_pair($set); is_combined and .family != best_pair($set)) | at_least(0)),
 

@@ -12,7 +12,8 @@ def word_pieces: ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "is", "ar
 def rows($folder; numbers):
   def pick($words; $salt): $words[. * 7 + $salt | scattered * ($words | length) | floor];
   ({MRPC: ["Quality", "#1 ID", "#2 ID", "#1 String", "#2 String"], RTE: ["index", "sentence1", "sentence2", "label"],
-    "STS-B": ["index", "genre", "filename", "year", "old_index", "source1", "source2", "sentence1", "sentence2", "score"]}[$folder] // empty),
+    "STS-B": ["index", "genre", "filename", "year", "old_index", "source1", "source2", "sentence1", "sentence2",
+     "score"]}[$folder] // empty),
   (numbers | (. % 2) as $class
    | "\"The \(pick(nouns; 1))s." as $first
    | "The \(pick(nouns; 2)) is \(pick(if $class == 1 then good else bad end; 3))." as $second
@@ -43,7 +44,8 @@ def bert_shapes:
       norm($layer + ("attention.output", "output") + ".LayerNorm"))]
   | add | with_entries(.key |= "bert." + .) + dense("cls.seq_relationship"; 2; 16);
 
-def gpt2_config: {model_type: "gpt2", vocab_size: (byte_pair_ids | length), n_embd: 16, n_layer: 2, n_head: 2, n_inner: 24, n_positions: 64};
+def gpt2_config: {model_type: "gpt2", vocab_size: (byte_pair_ids | length), n_embd: 16, n_layer: 2, n_head: 2, n_inner: 24,
+  n_positions: 64};
 def gpt2_shapes:
   [{"wte.weight": [gpt2_config.vocab_size, 16], "wpe.weight": [64, 16]}, norm("ln_f"),
    ("h.\(0, 1)." as $layer

@@ -3,14 +3,12 @@
 include "verdicts";
 include "weights";
 
-def exactly_at_most($bound): {value: ., $bound} | exactly(.value <= $bound);
-def exactly_at_least($bound): {value: ., $bound} | exactly(.value >= $bound);
-def within($tolerance; $expected): {value: ., $expected} | exactly(.value - $expected | fabs <= $tolerance);
-def agrees_with($expected): {value, se, $expected} | exactly((.value - $expected | fabs) <= 4 * .se);
+def as_value: {value: .};
+def within($tolerance; $expected): as_value | near($expected; $tolerance);
 
 def of($quantity): the(.quantity == $quantity);
 def of_case($case; $quantity): $cases_rows | map(select(.case == $case)) | of($quantity);
-def percent: if .value then .value *= 100 else . end | if .se then .se *= 100 else . end;
+def percent: .samples |= map(if . then 100 * . else . end);
 
 def final_gaps: $starts_rows | map(select(.quantity == "relative_gap" and .step == $sizes.steps));
 def gaps($upper): $grid_rows | map(select(.task.length == 3)) | group_by(.task) | map(of($upper) - of("lower_bound"));
@@ -42,17 +40,20 @@ claim("closed-forms"; "Propositions 1 and 2, for independent and for correlated 
 claim("length-2-is-always-reached"; "at length 2 the minimiser X* always maps back to real weights";
   "Real weights reach the optimum of length 2, which needs a discriminant X2^2 - 4 X1 X3 that is not negative."; "discriminant.svg";
   "bound-check markov-optimum --length 2 --examples 2";
-  (of_case("B"; "discriminant") | exactly_at_least(0) | named("discriminant at n = 2, p = 0.5")
-   | .note = "This fails: with few examples the discriminant is negative, no real weights give X*, and the best ones stay above the published optimum."),
+  (of_case("B"; "discriminant") | as_value | exactly_at_least(0) | named("discriminant at n = 2, p = 0.5")
+   | .note = "This fails: with few examples the discriminant is negative, no real weights give X*, and the best "
+     + "ones stay above the published optimum."),
   (of_case("B"; "lsa_minimum") | within(1e-9; of_case("B"; "lower_bound")) | named("least risk of real weights there")),
-  (of_case("A"; "discriminant") | exactly_at_least(0) | named("discriminant at n = 30, p = 0.3"))),
+  (of_case("A"; "discriminant") | as_value | exactly_at_least(0) | named("discriminant at n = 30, p = 0.3"))),
 
 claim("theorem-1"; "Theorem 1";
-  "At every length, the least risk of one layer lies between that of X* and that of its projection onto real weights."; "lengths.svg,length-gaps.svg";
+  "At every length, the least risk of one layer lies between that of X* and that of its projection onto real weights.";
+  "lengths.svg,length-gaps.svg";
   "bound-check markov-optimum --length 8 --examples 100";
   $lengths_rows | group_by(.length)[] | (map(select(.quantity | IN("lsa_minimum", "upper_bound"))) | all(.verdict == "holds")) as $holds
   | {quantity: "length \(.[0].length): least risk (\(first(.[] | select(.quantity == "lsa_minimum")).status))", value: of("lsa_minimum"),
-     bound: of("upper_bound"), note: "The bound shown is the upper one, and the figure has both. n = 100, p = 0.5."} | exactly($holds)),
+     bound: of("upper_bound"), note: "The bound shown is the upper one, and the figure has both. n = 100, p = 0.5."}
+  | .verdict = if $holds then "holds" else "violated" end),
 
 claim("gap-of-0.12"; "a gap of 0.12 at length 3, with no n or p given";
   "At length 3, real weights stay 0.12 above the lower bound, to two decimals."; "gap.svg";
@@ -61,69 +62,88 @@ claim("gap-of-0.12"; "a gap of 0.12 at length 3, with no n or p given";
    | .note = "This fails: a gap of that size is slack in the projection, and it depends on n and p. The best real weights are far closer."),
   (gaps("lsa_minimum") | max | within(0.005; 0.12) | named("its largest value over the n and p of the figure")),
   ({value: (of_case("F"; "upper_bound") - of_case("F"; "lower_bound"))} | named("upper bound - lower bound at n = 100, p = 0.3")),
-  (gaps("upper_bound") | ({value: min} | named("its least value over the figure")), ({value: max} | named("its largest value over the figure")))),
+  (gaps("upper_bound") | ({value: min} | named("its least value over the figure")),
+   ({value: max} | named("its largest value over the figure")))),
 
 claim("exact-recovery"; "inverting phi is NP-hard";
   "Against the published hardness, a test in polynomial time finds the weights behind X whenever there are any."; null;
   "bound-check markov-recovery";
   $constructions_rows | map(select(.claim == "markov-recovery")) | (map(.cases) | add) as $cases | max_by(.value) | {value, bound, verdict}
   | named("largest relative residual of \($cases) planted cases, lengths 2 to 9")
-  | .note = "The published reduction chooses its coefficient matrices freely, while phi fixes them. This says nothing about the best inexact fit."),
+  | .note = "The published reduction chooses its coefficient matrices freely, while phi fixes them. This says "
+    + "nothing about the best inexact fit."),
 
 claim("constructions"; "Theorem 1, and the optimum of Ahn et al. for linear regression";
-  "On sampled prompts, the explicit weights have their exact risk within 4 standard errors. With a head for each state of a chain, they reach the lower bound."; null;
+  "On sampled prompts, the explicit weights have their exact risk within 4 standard errors. With a head for each state of a chain, they "
+  + "reach the lower bound."; null;
   "gen-model markov-optimum --examples 2 | eval-risk --held-out";
   $constructions_rows[] | select(.method == "model" and .metric == "mse")
   | if .case then .model.solution as $solution | "case \(.case): \($solution)" as $name
-      | agrees_with(of_case(.case; if $solution == "best" then "lsa_minimum" else "lower_bound" end)) | named($name)
-    else agrees_with(.task | .dim * (.dim + 1) / (.examples + .dim + 1)) | named("linear regression") end),
+      | of_case(.case; if $solution == "best" then "lsa_minimum" else "lower_bound" end) as $exact
+      | {value, se} | agrees_with($exact) | named($name)
+    else (.task | .dim * (.dim + 1) / (.examples + .dim + 1)) as $exact
+      | {value, se} | agrees_with($exact) | named("linear regression") end),
 
 claim("training-reaches-the-optimum"; null;
-  "The best of the random starts ends within 0.5% of the least risk, and no model on the way is below the lower bound."; "curves.svg,curve-gaps.svg";
+  "The best of the random starts ends within 0.5% of the least risk, and no model on the way is below the lower bound.";
+  "curves.svg,curve-gaps.svg";
   "gen-task markov-chains .. | train --arch lsa --lr 0.03 --batch 256 --steps 3000 --emit-every 500 | bound-check markov-optimum -";
-  (final_gaps | group_by(.case)[] | {runs: length, quantity: "case \(.[0].case): % above the least risk"} + (map(100 * .value) | min | exactly_at_most(0.5))),
+  (final_gaps | group_by(.case)[] | {runs: length, quantity: "case \(.[0].case): % above the least risk"}
+   + (map(100 * .value) | min | as_value | exactly_at_most(0.5))),
   ($starts_rows + $lengths_rows | map(select(.quantity == "exact_risk") | .value - .bound) as $margins
-   | $margins | min | exactly_at_least(0) | named("least margin over the lower bound, of \($margins | length) models"))),
+   | $margins | min | as_value | exactly_at_least(0) | named("least margin over the lower bound, of \($margins | length) models"))),
 
 claim("random-starts"; null;
   "The share of random starts that end within 0.5% of the least risk, and within 0.05%."; "starts.svg,ends.svg";
   "train --arch lsa --init-scale 25 --seed S ..";
   final_gaps | group_by([.case, .scale])[] | (0.5, 0.05) as $percent
-  | {quantity: "case \(.[0].case), weights of sd \(0.02 * .[0].scale): within \($percent)%"} + (map(if 100 * .value <= $percent then 1 else 0 end) | over_runs)),
+  | {quantity: "case \(.[0].case), weights of sd \(0.02 * .[0].scale): within \($percent)%"}
+     + (map(if 100 * .value <= $percent then 1 else 0 end) | over_runs)),
 
 claim("sparse-and-dense-agree"; "sparse and dense LSA converge to the same loss, and softmax attention goes lower";
   "In case A, sparse and dense LSA end within 0.5% of each other, and softmax attention ends below both."; "variants.svg,scores.svg";
   "train --arch lsa --params sparse ..; train --arch lsa --attention softmax ..; attn-dump MODEL --held-out --prompt 0 --scores";
   ($variants_rows | by_run(variant("sparse") / variant("dense") - 1 | fabs) | percent | at_most(0.5) | named("% between sparse and dense")),
   ($variants_rows | by_run(variant("softmax") / ([variant("sparse", "dense")] | min)) | at_most(1) | named("risk of softmax / LSA")
-   | .note = "Softmax is lower because it can answer a query in state 0, where LSA always gives 0. Each score map is divided by its largest entry; the weights are unique only up to scaling a against b, and swapping them."),
-  (("sparse", "dense", "softmax") as $name | $variants_rows | by_run(variant($name)) | named("risk of \($name), over seeds on one set of prompts")),
-  ($levels_rows[] | select(.metric == "mse") | {quantity: "risk of \(if .model then "the constructed optimum" else "the counting estimator" end), on the same prompts", value, se}),
+   | .note = "Softmax is lower because it can answer a query in state 0, where LSA always gives 0. Each score map is divided by its "
+     + "largest entry; the weights are unique only up to scaling a against b, and swapping them."),
+  (("sparse", "dense", "softmax") as $name | $variants_rows | by_run(variant($name))
+   | named("risk of \($name), over seeds on one set of prompts")),
+  ($levels_rows[] | select(.metric == "mse")
+   | {quantity: "risk of \(if .model then "the constructed optimum" else "the counting estimator" end), on the same prompts", value, se}),
   ($scores_rows | group_by(.model.name) | map(group_by(.query) | map(map(.value)) | unique | length) | max
-   | exactly_at_most(4) | named("most distinct rows in a score map"))),
+   | as_value | exactly_at_most(4) | named("most distinct rows in a score map"))),
 
 claim("weights-are-dense"; "the learned weights sit in the last row of P and the first column of Q";
-  "In the best of several starts, at least 90% of the squared weights are in b and A. Of the squared coefficients X, at least 10% are outside linear regression's pattern on chains, and at most 1% on regression."; "weights.svg";
+  "In the best of several starts, at least 90% of the squared weights are in b and A. Of the squared coefficients X, at least 10% are "
+  + "outside linear regression's pattern on chains, and at most 1% on regression."; "weights.svg";
   "gen-model markov-optimum --length 4 --examples 100 | plot-results; gen-model regression-optimum --dim 3 --examples 100 | plot-results";
   def starts($data): $weights_rows | map(select(.data == $data));
-  (starts("chains") | best_start | share_in_factors | exactly_at_least(0.9) | named("chains: share in b and A")
-   | .note = "Case H. The other entries get no gradient in one layer, so they keep their small starting values. The figure scales P against Q so that P's largest entry is 1."),
-  (starts("chains") | best_start | share_outside_regression | exactly_at_least(0.1) | named("chains: share outside the pattern")),
-  ({value: ($optimal_weights_rows | map(select(.data == "chains")) | share_outside_regression)} | named("the same for the constructed optimum")),
-  (starts("regression") | best_start | share_outside_regression | exactly_at_most(0.01) | named("regression: share outside the pattern")),
+  (starts("chains") | best_start | share_in_factors | as_value | exactly_at_least(0.9) | named("chains: share in b and A")
+   | .note = "Case H. The other entries get no gradient in one layer, so they keep their small starting values. The figure scales P "
+     + "against Q so that P's largest entry is 1."),
+  (starts("chains") | best_start | share_outside_regression | as_value | exactly_at_least(0.1)
+   | named("chains: share outside the pattern")),
+  ({value: ($optimal_weights_rows | map(select(.data == "chains")) | share_outside_regression)}
+   | named("the same for the constructed optimum")),
+  (starts("regression") | best_start | share_outside_regression | as_value | exactly_at_most(0.01)
+   | named("regression: share outside the pattern")),
   (starts("regression") | by_run(if map(select(.kind == "weight")) | share_outside_regression <= 0.01 then 1 else 0 end)
    | named("regression: share of the starts that find the pattern"))),
 
 claim("transition-probabilities"; null;
-  "In case A, from either state, trained LSA is nearer to the true probability than the constant 1/2 is, whose mean squared error is 1/12."; "predictions.svg";
+  "In case A, from either state, trained LSA is nearer to the true probability than the constant 1/2 is, whose mean squared error is 1/12.";
+  "predictions.svg";
   "gen-task --like MODEL --count 400 | eval-risk MODEL - --baseline bayes --per-prompt";
   (["dense", "trained LSA"], ["softmax", "softmax"], ["bayes", "counting estimator"]) as [$name, $title] | (1, 0) as $from
-  | predicted($name; $from) | map(pow((.mean // .prediction) - .y_clean; 2)) | over_runs | del(.runs)
-  | if $name == "dense" then at_most(1 / 12) | .note = "LSA is linear in the query, so from state 0 it predicts 0 whatever the examples say." else . end
+  | predicted($name; $from) | map(pow((.mean // .prediction) - .y_clean; 2)) | over_prompts
+  | if $name == "dense"
+    then at_most(1 / 12) | .note = "LSA is linear in the query, so from state 0 it predicts 0 whatever the examples say." else . end
   | named("\($title), from state \($from)")),
 
 claim("accuracy"; null;
-  "Accuracy by depth, length, examples and states. No trained model has a lower excess risk than the counting estimator, and GPT-2 is within 0.01 of its accuracy at the base setting."; "by-layers.svg,by-length.svg,by-examples.svg,by-states.svg";
+  "Accuracy by depth, length, examples and states. No trained model has a lower excess risk than the counting estimator, and GPT-2 is "
+  + "within 0.01 of its accuracy at the base setting."; "by-layers.svg,by-length.svg,by-examples.svg,by-states.svg";
   "gen-task markov-chains .. | train --arch gpt2 --layout stacked --loss cross-entropy .. | eval-risk --held-out --baseline bayes";
   ($accuracy_rows | map(select(.metric == "excess"))
    | by_run(group_by([.arch, .layers, .length, .examples, .states]) | map(ratio(the(.method == "model"); the(.method == "bayes"))) | min)
@@ -135,24 +155,29 @@ claim("accuracy"; null;
 claim("accuracy-of-0.98"; "an accuracy of 0.98 with 3 states";
   "Some predictor has a held-out accuracy of 0.98 on chains of length 6 over 3 states, with 100 examples."; null;
   "gen-task markov-chains --length 6 --states 3 --examples 100 | eval-risk --baseline bayes";
-  $constructions_rows[] | select(.method == "bayes" and .metric == "accuracy") | {value, se} | at_least(0.98) | named("accuracy of the counting estimator")
+  $constructions_rows[] | select(.method == "bayes" and .metric == "accuracy") | {value, se} | at_least(0.98)
+  | named("accuracy of the counting estimator")
   | .note = "This fails under the uniform prior: the counting estimator is the Bayes rule, so nothing does better."),
 
 claim("multi-objective-identity"; "Proposition 3, with the sign corrected";
   "After every layer of trained last-row LSA, the query's last entry is -w . x, where w descends on R1 and R2."; null;
   "bound-check multi-objective MODEL --held-out";
   $deep_rows | map(select(.quantity == "largest_difference" and .form == "last-row")) | group_by(.layers)[]
-  | {runs: (map([.data, .seed]) | unique | length)} + (max_by(.value) | {quantity: "depth \(.layers): largest difference", value, bound, verdict})),
+  | {runs: (map([.data, .seed]) | unique | length)}
+     + (max_by(.value) | {quantity: "depth \(.layers): largest difference", value, bound, verdict})),
 
 claim("published-sign"; "Proposition 3: the output is +w . x";
   "The query's last entry is +w . x, as printed."; null;
-  "gen-task markov-chains --length 4 | train --arch lsa --params last-row --layers 4 --steps 200 | bound-check multi-objective --held-out --formula published";
+  "gen-task markov-chains --length 4 | train --arch lsa --params last-row --layers 4 --steps 200 | bound-check "
+  + "multi-objective --held-out --formula published";
   $sign_rows | max_by(.value) | {quantity: "largest difference", value, bound, verdict}
   | .note = "This fails: the output is -w . x. To read w as an estimate, train on minus that entry, as --params last-row does."),
 
 claim("second-objective-is-used"; "Proposition 3 says what deep LSA can compute; this asks what training finds";
-  "On chains, trained last-row LSA takes at least 10% of its steps' length from R2, and loses at least 5% in risk without it. Linear regression is the control."; "steps.svg,objectives.svg";
-  "gen-task markov-chains --length 4 --examples 32 | train --arch lsa --params last-row --layers 4 .. | bound-check multi-objective --held-out";
+  "On chains, trained last-row LSA takes at least 10% of its steps' length from R2, and loses at least 5% in risk without it. Linear "
+  + "regression is the control."; "steps.svg,objectives.svg";
+  "gen-task markov-chains --length 4 --examples 32 | train --arch lsa --params last-row --layers 4 .. | "
+  + "bound-check multi-objective --held-out";
   def cost: by_run(ratio(of("risk_added_without_r2"); final_risk)) | percent;
   (deep("chains"; "last-row") | second_share | at_least(0.1) | named("chains: share of R2 in the steps")
    | .note = "\($sizes.depth) layers. Taking R2 out sets the last row of each Q to 0, with no further training."),
@@ -167,7 +192,8 @@ claim("forms"; null;
   (form_ratio("last-row"; "dense") | at_most(1.02) | named("risk of last-row / dense"))),
 
 claim("maps-are-even"; "on whole chains and on regression, attention is nearly even with a stronger diagonal";
-  "Over the heads of a 3-layer GPT-2, the mean entropy is at least 90% of even attention's, and the mean diagonal is above even attention's."; "patterns.svg,statistics.svg";
+  "Over the heads of a 3-layer GPT-2, the mean entropy is at least 90% of even attention's, and the mean diagonal is above even "
+  + "attention's."; "patterns.svg,statistics.svg";
   "attn-dump MODEL --held-out --statistics";
   ("chains", "regression") as $data
   | (statistic($data; "entropy"; mean / even_entropy) | at_least(0.9) | .quantity += ": entropy"),

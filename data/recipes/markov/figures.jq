@@ -28,7 +28,8 @@ def gap: ($grid_rows | map(select(.task.length == 3)) | group_by([.task.examples
           | by_share + {weights: (if .quantity == "lsa_minimum" then "best" else "projected" end)}),
   ({value: 0.12} | point("published"; {}));
 
-def title: {optimum: "constructed optimum", bayes: "counting estimator", sparse: "sparse LSA", dense: "dense LSA", lsa: "LSA", gpt2: "GPT-2"}[.] // .;
+def title: {optimum: "constructed optimum", bayes: "counting estimator", sparse: "sparse LSA", dense: "dense LSA", lsa: "LSA",
+  gpt2: "GPT-2"}[.] // .;
 def method_title: .model.name // .method | title;
 def variants: $variants_rows[], $levels_rows[] | select(.metric == "mse") | point(method_title; if .variant then {step} else {} end);
 def scores: $scores_rows | group_by(.model.name)[] | (map(.value | fabs) | max) as $largest

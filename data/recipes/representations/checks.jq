@@ -8,7 +8,8 @@ def gap_closed: last_risk("raw-ridge") as $raw | ratio($raw - last_risk("model")
 def closes_gap($name): setting($name) | by_run(gap_closed) | named($name);
 def main(f): $main_rows | final | by_run(f);
 
-def curve($method; $tokens; $target): probes | map(select(.method == $method and .tokens == $tokens and .target == $target)) | sort_by(.layer) | map(.value);
+def curve($method; $tokens; $target): probes | map(select(.method == $method and .tokens == $tokens and .target == $target))
+  | sort_by(.layer) | map(.value);
 def curve($tokens; $target): curve("model"; $tokens; $target);
 def beside_untrained($tokens; $target): ratio(curve($tokens; $target) | min; curve("untrained"; $tokens; $target) | min);
 def best_layer: index(min);
@@ -27,52 +28,67 @@ claim("near-bayes"; "a trained transformer nearly matches ridge regression on th
   "At the last position its risk is at most 1.5 times the Bayes risk, and below a fifth of ridge on the raw inputs."; "risk.svg";
   "eval-risk MODEL --held-out --baseline bayes --baseline raw-ridge";
   (main(ratio(last_risk("model"); last_risk("bayes"))) | at_most(1.5) | named("risk / Bayes risk")
-   | .note = (first($main_rows | final[] | select(.model)) | "\(.model.layers) layers of width \(.model.width) after \(.step) steps, on d = D = \(.task.dim). The thresholds are ours.")),
+   | .note = (first($main_rows | final[] | select(.model))
+      | "\(.model.layers) layers of width \(.model.width) after \(.step) steps, on d = D = \(.task.dim). The thresholds are ours.")),
   (main(ratio(last_risk("model"); last_risk("raw-ridge"))) | at_most(0.2) | named("risk / raw-input ridge"))),
 
 claim("other-representations"; "it does so for other noise levels, depths and widths of the representation";
-  "At the last position, the model closes at least 75% of the gap between raw-input ridge and the Bayes rule."; "settings.svg,settings-probes.svg";
+  "At the last position, the model closes at least 75% of the gap between raw-input ridge and the Bayes rule.";
+  "settings.svg,settings-probes.svg";
   "gen-task representation --depth 4 .. | train --arch gpt2 .. | eval-risk --held-out --baseline bayes --baseline raw-ridge";
   [$settings_rows[].setting | select(test("^(base|noise|depth|features)"))] | unique[] | closes_gap(.) | at_least(0.75)
-  | if .quantity == "base" then .note = (first(setting("base")[]) | "Here and for mixtures and dynamics: \(.model.layers) layers of width \(.model.width) after \(.step) steps.") else . end),
+  | if .quantity == "base" then .note = (first(setting("base")[])
+     | "Here and for mixtures and dynamics: \(.model.layers) layers of width \(.model.width) after \(.step) steps.") else . end),
 
 claim("lower-layers-compute-features"; "the lower layers compute the representation, and copy it to the label's token";
-  "On both kinds of token, the best probe for the features has at most half the error of the untrained model's, and lies in the lower half of the layers.";
+  "On both kinds of token, the best probe for the features has at most half the error of the untrained model's, "
+  + "and lies in the lower half of the layers.";
   "main-probes.svg,positions.svg"; "probe MODEL --held-out --target features";
   ("x", "y") as $tokens
   | (main(beside_untrained($tokens; "features")) | at_most(0.5) | named("\($tokens) tokens: error / untrained")),
     (main(curve($tokens; "features") | best_layer / (length - 1)) | at_most(0.5) | named("\($tokens) tokens: best layer / depth"))),
 
-claim("probe-shapes"; "(as recalled) the error rises again in the upper layers, the copy comes a layer later, and a deeper representation takes more layers";
-  "The last layer's error is at least 1.2 times the least; the best layer is at least half a layer later on y tokens than on x tokens, and at depth 4 than at depth 1.";
+claim("probe-shapes";
+  "(as recalled) the error rises again in the upper layers, the copy comes a layer later, and a deeper representation takes more layers";
+  "The last layer's error is at least 1.2 times the least; the best layer is at least half a layer later on y tokens than on x tokens, "
+  + "and at depth 4 than at depth 1.";
   null; "probe MODEL --held-out --target features";
   (("x", "y") as $tokens | main(curve($tokens; "features") | rise) | at_least(1.2) | named("\($tokens) tokens: last error / least")),
-  (main((curve("y"; "features") | best_layer) - (curve("x"; "features") | best_layer)) | at_least(0.5) | named("lag of the copy, in layers")),
-  ($settings_rows | by_run(def best($name): map(select(.setting == $name)) | curve("x"; "features") | best_layer; best("depth-4") - best("depth-1"))
-   | at_least(0.5) | named("best layer, depth 4 - depth 1"))),
+  (main((curve("y"; "features") | best_layer) - (curve("x"; "features") | best_layer)) | at_least(0.5)
+   | named("lag of the copy, in layers")),
+  (def best($name): map(select(.setting == $name)) | curve("x"; "features") | best_layer;
+   $settings_rows | by_run(best("depth-4") - best("depth-1")) | at_least(0.5) | named("best layer, depth 4 - depth 1"))),
 
 claim("upper-layers-regress"; "the upper layers do linear regression on it";
-  "From the layer where the features are best copied to the last, the error of the probe for the Bayes prediction falls by at least half."; null;
+  "From the layer where the features are best copied to the last, the error of the probe for the Bayes prediction falls by at least half.";
+  null;
   "probe MODEL --held-out --baseline bayes";
-  main((curve("y"; "features") | best_layer) as $cut | curve("x"; "bayes") | ratio(last; .[$cut])) | at_most(0.5) | named("last error / error at the copy")),
+  main((curve("y"; "features") | best_layer) as $cut | curve("x"; "bayes") | ratio(last; .[$cut])) | at_most(0.5)
+   | named("last error / error at the copy")),
 
 claim("learned-together"; "the representation and the regression are learned together, early in training";
-  "The risk and the best probe on y tokens make 80% of their fall within two doublings of the step of each other, and in the first quarter of training.";
+  "The risk and the best probe on y tokens make 80% of their fall within two doublings of the step of each other, "
+  + "and in the first quarter of training.";
   "trajectory.svg"; "gen-task representation | train --arch gpt2 --emit-at 100,200,400 | probe --held-out --target features";
   $main_rows | def risk_step: settling_step(last_risk("model")); def probe_step: settling_step(curve("y"; "features") | min);
   (by_run(ratio(risk_step; probe_step) | if . and . > 0 then log2 | fabs else null end) | at_most(2) | named("doublings between them")),
   (by_run(([risk_step, probe_step] | max) / (map(.step) | max)) | at_most(0.25) | named("the later one / all steps"))),
 
 claim("pasting"; "the upper layers do linear regression unaided, on an embedding of one transformer layer";
-  "On plain linear regression, that model's risk at the last position is within twice the Bayes risk, and below both controls. The linear embeddings are only reported.";
-  "pasting.svg"; "edit-model MODEL --cut 2 --embedding transformer -o pasted; gen-task linear-regression --sphere | train --from pasted --freeze '!(embed.*|positions.*|blocks.0.*)'";
-  (("transformer", "copy", "linear") as $embedding | pasted(ratio(pasted_risk($embedding); the(.embedding == $embedding and .method == "bayes")))
+  "On plain linear regression, that model's risk at the last position is within twice the Bayes risk, and below both controls. The linear "
+  + "embeddings are only reported.";
+  "pasting.svg";
+  "edit-model MODEL --cut 2 --embedding transformer -o pasted; gen-task linear-regression --sphere | train --from pasted --freeze "
+  + "'!(embed.*|positions.*|blocks.0.*)'";
+  (("transformer", "copy", "linear") as $embedding
+   | pasted(ratio(pasted_risk($embedding); the(.embedding == $embedding and .method == "bayes")))
    | if $embedding == "transformer" then at_most(2) else . end | named("\($embedding) / Bayes")),
   (pasted(ratio(pasted_risk("transformer"); pasted_risk("alone"))) | at_most(1) | named("transformer / one layer alone")),
   (pasted(ratio(pasted_risk("transformer"); pasted_risk("random"))) | at_most(1) | named("transformer / on random upper layers"))),
 
 claim("mixtures"; "with several representations, all are computed, and one is selected after the regression";
-  "The model closes 75% of the gap. On prompts of network 0, the other networks' features are read with at most half the untrained error, and at the last layer with 1.2 times the least.";
+  "The model closes 75% of the gap. On prompts of network 0, the other networks' features are read with at most half the untrained error, "
+  + "and at the last layer with 1.2 times the least.";
   "mixture.svg"; "probe MODEL --held-out --where network=0 --target all_features:index=1";
   (closes_gap("mixture-3") | at_least(0.75) | .quantity = "gap closed"),
   (setting("mixture-3") | def wrong(f): by_run([("all_features:index=1", "all_features:index=2") as $target | [., $target] | f] | mean);
@@ -80,12 +96,15 @@ claim("mixtures"; "with several representations, all are computed, and one is se
    (wrong(.[1] as $target | .[0] | curve("x"; $target) | rise) | at_least(1.2) | named("wrong features: last error / least")))),
 
 claim("dynamics"; "on dynamical systems, the first layer copies the earlier inputs, and the rest is as before";
-  "The model closes 75% of the gap, and the probes for the previous input at layer 1 and for the features have at most half the untrained error.";
+  "The model closes 75% of the gap, and the probes for the previous input at layer 1 and for the features have at "
+  + "most half the untrained error.";
   "dynamics.svg"; "gen-task dynamics | train --arch gpt2 | probe --held-out --target x:lag=1 --target features";
   (closes_gap("dynamics") | at_least(0.75) | .quantity = "gap closed"),
   (setting("dynamics")
-   | (by_run(ratio(curve("all"; "x:lag=1")[1]; curve("untrained"; "all"; "x:lag=1")[1])) | at_most(0.5) | named("previous input: error / untrained")),
-     (("features", "features:lag=1") as $target | by_run(beside_untrained("all"; $target)) | at_most(0.5) | named("\($target): error / untrained")))),
+   | (by_run(ratio(curve("all"; "x:lag=1")[1]; curve("untrained"; "all"; "x:lag=1")[1])) | at_most(0.5)
+      | named("previous input: error / untrained")),
+     (("features", "features:lag=1") as $target | by_run(beside_untrained("all"; $target)) | at_most(0.5)
+      | named("\($target): error / untrained")))),
 
 claim("where-it-breaks"; "nothing is published on these";
   "The share of the gap between raw-input ridge and the Bayes rule that is closed; below 0, raw-input ridge is better."; "breaks.svg";
@@ -104,5 +123,4 @@ claim("probe-on-the-decoder"; "the decoder holds the features from layer L on x 
   "The first layer at which a probe's relative error is below 1e-6, for L = 2."; "decoder-probes.svg";
   "gen-model ridge-decoder --steps 3 | probe --held-out --target features";
   $decoders_rows | (["x", 2], ["y", 3]) as [$tokens, $layer]
-  | {quantity: "\($tokens) tokens", value: (curve($tokens; "features") | map(. < 1e-6) | index(true)), expected: $layer}
-  | exactly(.value == .expected))
+  | {quantity: "\($tokens) tokens", value: (curve($tokens; "features") | map(. < 1e-6) | index(true))} | near($layer; 0))

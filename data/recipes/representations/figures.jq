@@ -3,7 +3,8 @@ include "measures";
 
 def point($method; fields): {kind: "risk", method: $method, seed, value, se} + fields;
 # Least squares is left out where it has about as many examples as features, as its mean blows up.
-def curves(fields): risks[] | select(.method != "feature-ols" or (.examples - .task.features | fabs) > 3) | point(.method; {examples} + fields);
+def curves(fields): risks[] | select(.method != "feature-ols" or (.examples - .task.features | fabs) > 3)
+  | point(.method; {examples} + fields);
 def swept: select(.setting | test("^(base|noise|depth|features)"));
 def target_name: {features: "features", bayes: "Bayes prediction"}[.target] // .target;
 def probe_name: "\(target_name) on \(.tokens) tokens";
@@ -12,7 +13,8 @@ def shown_probe: select(.tokens != "y" or .target == "features");
 def risk: $main_rows | final | map(select(.method != "feature-ols" or .examples > .task.features)) | curves({});
 def without_ols: map(select(.method != "feature-ols"));
 # Without noise the Bayes risk falls to rounding, which would flatten every other curve.
-def settings: $settings_rows | map(select(.setting | IN("tiny", "finite", "activation-tanh") | not)) | without_ols | curves({setting}) | select(.value > 1e-4);
+def settings: $settings_rows | map(select(.setting | IN("tiny", "finite", "activation-tanh") | not)) | without_ols | curves({setting})
+  | select(.value > 1e-4);
 def breaks: ($settings_rows | map(select(.setting | IN("tiny", "finite", "activation-tanh"))) | without_ols | curves({setting})),
   ($shifts_rows | without_ols | curves({setting: "tested on \(.shift)"}));
 def pasting: $pasted_rows | risks[] | select(.method == "model" or .embedding == "alone")
@@ -22,7 +24,8 @@ def pasting: $pasted_rows | risks[] | select(.method == "model" or .embedding ==
 
 def probe_curves: probes[] | shown_probe | point(.method; {layer, probe: probe_name});
 def main_probes: $main_rows | final | probe_curves;
-def settings_probes: $settings_rows | map(swept) | probes[] | select(.method == "model") | shown_probe | point(probe_name; {layer, setting});
+def settings_probes: $settings_rows | map(swept) | probes[] | select(.method == "model") | shown_probe
+  | point(probe_name; {layer, setting});
 def dynamics: setting("dynamics") | probes[] | point(.method; {layer, probe: target_name});
 def mixture: setting("mixture-3") | probes[] | (.target | capture("(?<what>index|network)=(?<k>.)")) as $part
   | select(.method == "model" or $part.k == "0")

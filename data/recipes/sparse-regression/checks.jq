@@ -15,7 +15,8 @@ def later_layers(test): importance_of(test and .layer > 0)
   | by_seed(group_by(.layer) | map(map(.importance) | max) | if all(. != null) then min else null end) | at_least(0.5);
 def zetas: [$importance_rows[].task.zeta | select(. > 0)] | unique[];
 
-def p_probing($zeta; control; $name; $most_steps): $p_probing_rows | map(select(.task.zeta == $zeta and .steps <= $most_steps)) | group_by(.task.queries)[]
+def p_probing($zeta; control; $name; $most_steps): $p_probing_rows | map(select(.task.zeta == $zeta and .steps <= $most_steps))
+  | group_by(.task.queries)[]
   | .[0].task.queries as $queries
   | by_seed(def best(test): map(select(test).value) | min;
             ratio(best(main and .method == "model"); best(control))) | at_most(1) | named("\($name), \($queries) queries");
@@ -26,8 +27,7 @@ def one_head: model("plain"; 1) and .method == "model";
 # Treating the two errors as independent overstates that of the ratio, as the prompts are shared.
 def algorithm_ratio(upper; lower): $algorithms_rows | excess | group_by(.setting)[]
   | first(.[] | select(upper)) as $a | first(.[] | select(lower)) as $b
-  | {quantity: ($a.task | "prior \(.prior), n = \(.examples), noise \(.noise), zeta \(.zeta)"), value: ratio($a.value; $b.value)}
-  | .se = (if .value then .value * hypot($a.se / $a.value; $b.se / $b.value) else null end) | at_most(1);
+  | ratio_of($a; $b) | at_most(1) | named($a.task | "prior \(.prior), n = \(.examples), noise \(.noise), zeta \(.zeta)");
 def tuned($method): .method == $method and .rate == "auto";
 def four_steps($method): .method == $method and .rate != "auto";
 
@@ -37,7 +37,10 @@ claim("heads-help"; "more heads give a lower risk";
   "Eight heads end at least 35% below one head, and below tuned ridge."; "heads.svg,depth.svg";
   "eval-risk MODEL --held-out --baseline ridge";
   (risk_ratio(main; model("plain"; 1)) | at_most(0.65) | named("risk of 8 heads / 1 head")
-   | .note = (first($risk_rows[] | select(main)) | "Here and below, unless a claim says otherwise: linear attention with \(.model.layers) layers of width \(.model.width), after \(.step) steps on d = \(.task.dim), s = \(.task.sparsity), n = \(.task.examples). The paper's models use softmax, and the thresholds are ours.")),
+   | .note = (first($risk_rows[] | select(main))
+      | "Here and below, unless a claim says otherwise: linear attention with \(.model.layers) layers of width \(.model.width), after "
+        + "\(.step) steps on d = \(.task.dim), s = \(.task.sparsity), n = \(.task.examples). The paper's models "
+        + "use softmax, and the thresholds are ours.")),
   (risk_ratio(main; .method == "ridge") | at_most(0.65) | named("risk of 8 heads / ridge"))),
 
 claim("first-layer-uses-all-heads"; "all heads of the first layer are essential";
@@ -57,7 +60,8 @@ claim("pruning"; "the pruned model performs like the full one, and beats one hea
   (risk_ratio(model("fine-tuned"; 8); model("plain"; 1)) | at_most(1) | named("risk of fine-tuned / 1 head"))),
 
 claim("layer-probes"; "by layer, the pruned model tracks the full one, and both beat one head";
-  "After every later layer, a probe for the label errs at most 20% more on the fine-tuned model than on the full one, and less on both than on one head.";
+  "After every later layer, a probe for the label errs at most 20% more on the fine-tuned model than on the full "
+  + "one, and less on both than on one head.";
   "layers.svg"; "probe MODEL --held-out --tokens query --target y_clean";
   def worst(upper; lower): $layers_rows | map(select(.method == "model" and .target == "y_clean" and .metric == "mse" and .layer > 1))
     | by_seed(group_by(.layer) | map(ratio(the(upper); the(lower))) | max);
@@ -71,12 +75,14 @@ claim("p-probing-is-faster"; "descent on the multi-head first layer's output con
   p_probing(0; no_attention; "8 heads / no attention"; 8), p_probing(0; one_head; "8 heads / 1 head"; 8)),
 
 claim("p-probing-ends-lower";  "it also reaches a lower risk";
-  "The least risk over 256 steps of P-probing is lower with 8 heads than before attention, and than with 1 head. With 11 queries there are more labels than dimensions, unless d is 16."; null;
+  "The least risk over 256 steps of P-probing is lower with 8 heads than before attention, and than with 1 head. With 11 queries there "
+  + "are more labels than dimensions, unless d is 16."; null;
   "gen-task --like MODEL --queries 11 | probe MODEL - --p-probing";
   p_probing(0; no_attention; "8 heads / no attention"), p_probing(0; one_head; "8 heads / 1 head")),
 
 claim("heads-take-coordinates"; "in the construction, each head of the first layer rescales its own coordinates";
-  "A head of the first layer puts at least half of its squared coefficients on one coordinate; with supports confined to a block, the heads put at least 90% inside it.";
+  "A head of the first layer puts at least half of its squared coefficients on one coordinate; with supports confined to a block, the "
+  + "heads put at least 90% inside it.";
   "coordinates.svg,blocks.svg"; "attn-dump MODEL --held-out --layer 0 --coordinates";
   def share(test; part): $coordinates_rows | map(select(test)) | by_seed(group_by(.head) | map(map(.value *= .value) | part) | mean);
   (share(main; map(.value) | max) | at_least(0.5) | named("mean share of a head's top coordinate")),
@@ -90,7 +96,8 @@ claim("first-layer-computes-rhat-x"; "the first layer turns x into rhat o x";
   | at_most(0.1) | named("relative error")),
 
 claim("correlated-inputs"; "the head pattern and the gain in P-probing persist for zeta up to 0.4";
-  "With the input covariance I + zeta 11', the first layer uses at least 6 heads, later layers one, and P-probing ends lower."; "importance-zeta.svg,p-probing-zeta.svg";
+  "With the input covariance I + zeta 11', the first layer uses at least 6 heads, later layers one, and P-probing ends lower.";
+  "importance-zeta.svg,p-probing-zeta.svg";
   "gen-task sparse-regression --zeta 0.4 .. | train ..";
   zetas as $zeta
   | (first_layer(main and .task.zeta == $zeta) | named("zeta \($zeta): heads in use in the first layer")),
@@ -102,9 +109,11 @@ claim("mlp-changes-little"; "adding MLP layers changes little";
   "An MLP after each layer changes the risk by at most 20%, on the same prompts and steps."; "variants.svg";
   "train --arch linear --mlp-width 256 ..";
   ($risk_rows | excess) as $rows
-  | ($rows | by_seed(ratio(the(model("mlp"; 8)); the(main)) | if . then . - 1 | fabs else . end) | at_most(0.2) | named("relative change in risk")),
+  | ($rows | by_seed(ratio(the(model("mlp"; 8)); the(main)) | if . then . - 1 | fabs else . end) | at_most(0.2)
+     | named("relative change in risk")),
     ($rows | by_seed(the(model("mlp"; 8)) - the(main)) | named("paired difference in risk")
-     | .note = "\(first($rows[] | select(model("mlp"; 8))).model.parameters) parameters against \(first($rows[] | select(main)).model.parameters)")),
+     | .note = "\(first($rows[] | select(model("mlp"; 8))).model.parameters) parameters against "
+       + "\(first($rows[] | select(main)).model.parameters)")),
 
 claim("softmax-behaves-alike"; "the trained models use softmax, and the theory linear attention";
   "Softmax attention also ends below tuned ridge, and shows the same head pattern."; "importance-variants.svg";
@@ -115,7 +124,8 @@ claim("softmax-behaves-alike"; "the trained models use softmax, and the theory l
   (later_layers(model("softmax"; 8)) | named("top head's share in later layers"))),
 
 claim("pre-gd-beats-gd"; "preprocessing and then descending beats plain descent";
-  "With the rate 1 / lambda_max and tuned steps, the risk of pre-GD over that of GD is below 1 (d = 16, s = 4)."; "descent.svg,algorithms.svg";
+  "With the rate 1 / lambda_max and tuned steps, the risk of pre-GD over that of GD is below 1 (d = 16, s = 4).";
+  "descent.svg,algorithms.svg";
   "gen-task sparse-regression .. | eval-risk --baseline pre-gd:rate=auto --baseline gd:rate=auto";
   algorithm_ratio(tuned("pre-gd"); tuned("gd"))),
 
@@ -134,12 +144,14 @@ claim("constructions"; "Propositions 4.1 and 4.2"; "The explicit weights compute
   theory(.claim == "construction") | .quantity = "\(.method): largest difference"),
 
 claim("risk-bounds"; "Theorems 5.1 and 5.2, up to hidden constants";
-  "The 90% quantile of the risk, over the theorem's rate, does not grow with n. No run can confirm a bound with a hidden constant."; "bounds.svg";
+  "The 90% quantile of the risk, over the theorem's rate, does not grow with n. No run can confirm a bound with a hidden constant.";
+  "bounds.svg";
   "bound-check pre-gd-bound; bound-check gd-bound";
   ("pre-gd", "gd") as $method | theory(.claim == "\($method)-bound" and .quantity == "ratio_growth")
   | .quantity = "\($method), d = \(.dim): ratio at the largest n / at the smallest"),
 
 claim("softmax-limit"; "with small scores, a softmax head computes x_j rhat_j";
-  "A softmax head with small scores tends to the published limit. (The corrected limit subtracts the product of the means of x_j and y.)"; null;
+  "A softmax head with small scores tends to the published limit. (The corrected limit subtracts the product of the means of x_j and y.)";
+  null;
   "gen-task sparse-regression --count 256 | bound-check softmax-limit --eps 0.001 --formula published";
   theory(.quantity == "remainder_over_bound") | .quantity = "\(.formula) limit: remainder / bound")

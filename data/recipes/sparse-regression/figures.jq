@@ -8,7 +8,8 @@ def model_name: if .model.name == "plain" then "\(.model.heads) head\(if .model.
 def head_map(fields): excess | select(has("head")) | {kind, layer, head, importance, run: .model.seed} + fields;
 
 def heads: $risk_rows[] | excess
-  | if .model then select(.model.name == "plain" and .model.layers == $layers) | point("linear attention, \($layers) layers"; {heads: .model.heads})
+  | if .model
+    then select(.model.name == "plain" and .model.layers == $layers) | point("linear attention, \($layers) layers"; {heads: .model.heads})
     else point(.method; {}) end;
 def depth: $risk_rows[] | excess
   | if .model then select(.model.name == "plain" and (.model.heads | IN(1, 8))) | point(model_name; {layers: .model.layers})
@@ -16,7 +17,8 @@ def depth: $risk_rows[] | excess
 def variants: $risk_rows[] | excess
   | select(any(is_model("plain", "mlp", "softmax"; 8; $layers); .) or (.method | IN("ridge", "lasso", "soft")))
   | point({plain: "linear", mlp: "linear with MLP"}[.model.name // ""] // .model.name // .method; {});
-def pruning: $risk_rows[] | excess | select(is_model("plain"; 1, 8; $layers), is_model("pruned", "fine-tuned"; 8; $layers)) | point(model_name; {});
+def pruning: $risk_rows[] | excess | select(is_model("plain"; 1, 8; $layers), is_model("pruned", "fine-tuned"; 8; $layers))
+  | point(model_name; {});
 
 def importance: $importance_rows[] | select(.model.name == "plain" and .task.zeta == 0) | head_map({});
 def importance_zeta: $importance_rows[] | select(.task.zeta > 0) | head_map({zeta: .task.zeta});
@@ -28,7 +30,8 @@ def coordinates: $coordinates_rows[] | {kind: "risk", head, coordinate, coeffici
 def probed: select(.method == "model" or (.model.name == "plain" and .model.heads == 8))
   | point(if .method == "model" then model_name else .method end; {layer});
 def layers: $layers_rows[] | select(.target == "y_clean" and .metric == "mse") | probed | .kind = "probe";
-def rhat_x: $layers_rows[] | select(.target == "rhat-x" and .metric == "relative_error" and .model.name == "plain") | probed | .kind = "probe";
+def rhat_x: $layers_rows[] | select(.target == "rhat-x" and .metric == "relative_error" and .model.name == "plain") | probed
+  | .kind = "probe";
 
 def descended: select(.method == "model" or .model.heads == 8)
   | point(if .method == "model" then model_name else .method end; {steps, zeta: .task.zeta, queries: .task.queries});
