@@ -41,7 +41,7 @@ def prose_of(page):
 def test_the_code_that_is_shown_is_in_the_library():
     source = "".join("".join(path.read_text().split()) for path in ROOT.glob("lib/**/*.cpp"))
     shown = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
-    assert len(shown) == 6
+    assert len(shown) == 9
     for piece in "\n".join(shown).split("\n\n"):
         assert "".join(piece.split()) in source
 
