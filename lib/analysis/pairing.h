@@ -49,7 +49,7 @@ void for_each_model(RecordReader& input, const std::function<void(const Model&)>
 // Gives every block to each of the parts, and finishes them in order.
 std::unique_ptr<Measurement> measure_together(std::vector<std::unique_ptr<Measurement>> parts);
 
-// One measurement for each model, which must be at least one.
+// Starts one measurement for each model. The input must hold at least one model.
 using StartForModel =
     std::function<std::unique_ptr<Measurement>(const Model& model, const Prompts& first)>;
 StartMeasurement measure_each_model(StartForModel start);

@@ -77,10 +77,11 @@ void Tape::hand_over_grad(Var result, Var x) {
 
 void Tape::backward(Var scalar) {
   run(op::Fill{1, 1, grad_target(scalar).buffer});
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-    Node& result = *step->result;
+  for (std::size_t i = steps_.size(); i-- > 0;) {
+    const Step step = steps_[i];
+    Node& result = *step.result;
     if (!result.grad) continue;
-    step->run(step->closure);
+    step.run(step.closure);
     if (result.grad) spent_grads_.push_back({std::exchange(result.grad, {}), result.size()});
   }
 }

@@ -50,7 +50,7 @@ class Device {
         Tensor::copy_of(DType::u8, {std::ssize(items) * Index{sizeof(U)}}, items.data());
     return storage_of<U>(upload_bytes(bytes), std::ssize(items));
   }
-  // As a vector, once all operations are done. On the CPU it is a view, which later ones change.
+  // Waits for all operations. On the CPU the vector is a view, which later operations change.
   Tensor download(Precision precision, const Storage<Real>& numbers) {
     return download_bytes(dtype_of(precision), numbers.size, numbers.buffer.allocation_);
   }

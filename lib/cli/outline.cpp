@@ -31,7 +31,7 @@ void add_flags(OutlineSection& section, const Options& options) {
     section.entries.push_back(flag_entry(option, default_text(option)));
 }
 
-// Those that an earlier variant has explained are only named, with their defaults.
+// Lists a variant's flags. Those already in `explained` get only a name and a default.
 void add_variant_flags(OutlineSection& section, const Options& options,
                        std::set<std::string>& explained) {
   std::vector<std::string> repeated;

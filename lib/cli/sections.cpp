@@ -56,8 +56,11 @@ VariantSection mixer_section() {
   VariantSection section{"Mixers", Style::settings};
   for (const MixerEntry& entry : mixer_table()) {
     AnyMixerSpec defaults = entry.make();
-    section.variants.emplace_back(entry.name, entry.summary,
-                                  entry.name == kAttention ? Options() : Options::of(*defaults));
+    const Options options = entry.name == kAttention ? Options() : Options::of(*defaults);
+    std::string summary(entry.summary);
+    for (const Option& option : options.list())
+      summary += fmt::format("; {}: {} [{}]", option.name, option.help, option.get().text());
+    section.variants.emplace_back(entry.name, summary, options);
   }
   return section;
 }

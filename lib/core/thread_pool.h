@@ -13,9 +13,8 @@ namespace iclab {
 // The CPUs that this process may use.
 Index available_threads();
 
-// For the first stage of a pipeline, which its reader wakes with every read. It then waits for a
-// core to come free, and does not take that of a thread for which others are waiting. Its share of
-// a busy machine stays the same, as does a policy that the user has chosen with chrt.
+// Stops this process from pre-empting others whenever its pipe's reader wakes it, which suits the
+// first stage of a pipeline. Its share of the CPU stays the same, as does a policy set with chrt.
 void wake_without_preempting();
 
 // Runs numbered jobs on the calling thread and its helpers. Jobs are claimed one at a time, so a

@@ -60,7 +60,7 @@ std::vector<Predictions> Inspector::predict(const Prompts& block, Coverage cover
     for (std::size_t v = 0; v < variants.size(); ++v) {
       const Tape::Mark mark = pass.tape.mark();
       EditHooks hooks(variants[v], net.spec().encoder, pass.prompts, first);
-      Pass edited = pass;  // what the network sets in it goes with the rewind
+      Pass edited = pass;  // a copy, since the rewind frees what the network stores in it
       edited.hooks = &hooks;
       Index start = depth;
       for (const Edit& edit : variants[v]) start = std::min(start, edit.point.block);

@@ -32,8 +32,15 @@ void require_layer(const Spec& spec, Index layer) {
   throw UsageError("there is no layer {}; valid: 0..{}", layer, std::ssize(spec.blocks) - 1);
 }
 
+void refuse_other_mixer(const Spec& spec, Index layer) {
+  require_layer(spec, layer);
+  if (!spec.blocks[layer].has_other_mixer()) return;
+  throw UsageError("layer {} has no attention; its mixer is {}", layer,
+                   spec.blocks[layer].mixer->kind);
+}
+
 void require_head(const Spec& spec, HeadId id) {
-  require_layer(spec, id.layer);
+  refuse_other_mixer(spec, id.layer);
   const Index heads = spec.blocks[id.layer].attention().heads;
   if (id.head >= 0 && id.head < heads) return;
   throw UsageError("layer {} has no head {}; valid: {}", id.layer, id.head,

@@ -23,6 +23,8 @@ struct HeadId {
 };
 HeadId parse_head(const Spec& spec, const std::string& text);  // "LAYER.HEAD", from 0
 void require_layer(const Spec& spec, Index layer);
+// For options that need the layer's attention.
+void refuse_other_mixer(const Spec& spec, Index layer);
 void require_head(const Spec& spec, HeadId id);
 
 // Kinds of token. In the interleaved layout a point has an x token and, unless it is a query, a y

@@ -1,5 +1,6 @@
 // A block is {MIXER: {..}, "mlp": {..}, "tied-to": N}, where MIXER is the name of its kind. Each
-// sublayer's object also holds the fields of its residual connection.
+// sublayer's object holds the fields of its residual connection. Attention and the MLP have their
+// own beside those. Other mixers have theirs under "settings", so that no name can clash.
 #include "model/spec_file.h"
 
 #include "core/error.h"
@@ -9,9 +10,11 @@ namespace {
 
 Value block_value(BlockSpec block) {
   Value stored = Value::object();
-  if (block.mixer)
-    stored.set(block.mixer->kind,
-               Options::of(*block.mixer).values().merge(values_of(block.mixer_residual)));
+  if (block.mixer) {
+    Value own = Options::of(*block.mixer).values();
+    if (block.has_other_mixer()) own = Value::object({{"settings", own}});
+    stored.set(block.mixer->kind, own.merge(values_of(block.mixer_residual)));
+  }
   if (block.mlp.hidden > 0)
     stored.set("mlp", values_of(block.mlp).merge(values_of(block.mlp_residual)));
   if (block.tied_to) stored.set("tied-to", *block.tied_to);
@@ -28,8 +31,9 @@ BlockSpec parse_block(Value stored) {
   for (const auto& [kind, settings] : mixers.as_object()) {
     if (block.mixer)
       throw UsageError("a block has the two mixers {} and {}", block.mixer->kind, excerpt(kind));
-    block.mixer =
-        make_mixer_spec(kind, Options::of(block.mixer_residual).apply_known(settings, ""));
+    Value own = Options::of(block.mixer_residual).apply_known(settings, "");
+    if (kind != kAttention) own.merge(own.take("settings"));
+    block.mixer = make_mixer_spec(kind, own);
     if (kind == kAttention) block.mixer = attention_mixer(block.attention());
   }
   return block;

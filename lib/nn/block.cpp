@@ -55,7 +55,7 @@ Var Block::forward(Pass& pass, Var x, std::span<const Index> rows) const {
 
 Var Block::forward_into(const Pass& pass, Var x, Var result) const {
   const Tape::Mark mark = pass.tape.mark();
-  Pass own = pass;  // a plan that it makes goes with the rewind
+  Pass own = pass;  // a copy, since the rewind frees any mask plan that is stored in it
   const Var y = forward(own, x);
   if (y != result) pass.tape.run(op::Copy{y->size(), y->value, result->value});
   result->cols = output_width_;

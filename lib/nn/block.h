@@ -32,7 +32,7 @@ class Block {
   // The same where no backward pass follows, into a matrix that has room and may be x. All else is
   // given back to the tape, so that the next block works in memory that is still in the cache.
   Var forward_into(const Pass& pass, Var x, Var result) const;
-  // Likewise into a new matrix.
+  // Like forward_into, but it allocates the result.
   Var forward_and_free(const Pass& pass, Var x) const {
     return forward_into(pass, x, pass.tape.result(x->rows, output_width_));
   }

@@ -65,6 +65,10 @@ Network::Network(Spec spec)
       if (spec_.blocks[i].tied_to && (owner >= i || spec_.blocks[owner].tied_to)) {
         throw UsageError("can be tied only to an earlier layer with weights of its own");
       }
+      const AnyMixerSpec& own = spec_.blocks[i].mixer;
+      const AnyMixerSpec& shared = spec_.blocks[owner].mixer;
+      if (own && shared && own->kind != shared->kind)
+        throw UsageError("its mixer {} cannot be tied to {}", own->kind, shared->kind);
       Scope block = scope(i);
       block.weights = spec_.weights_prefix(i);
       block.hooks = block_prefix(i);

@@ -97,6 +97,7 @@ struct BlockSpec {
   const AttentionSpec& attention() const;
   // Null where the mixer is not attention.
   AttentionSpec* find_attention();
+  bool has_other_mixer() const { return mixer && mixer->kind != kAttention; }
 };
 
 struct ReadoutSpec {

@@ -18,6 +18,7 @@ class TokenLayout {
       : TokenLayout(encoder, prompt.length, prompt.examples) {}
   TokenLayout(const EncoderSpec& encoder, Index length, Index examples)
       : interleaved_(encoder.layout == Layout::interleaved),
+        stacked_(encoder.layout == Layout::stacked),
         has_examples_(encoder.layout != Layout::tokens),
         lead_(encoder.bos ? 1 : 0),
         length_(length),
@@ -33,13 +34,17 @@ class TokenLayout {
   Index position_of(Index row) const {
     return interleaved_ ? std::min(row, labelled_tokens()) : row;
   }
-  // The token before this one, or -1. A query that is answered on its own follows the last example.
-  Index previous(Index row) const { return position_of(row) - 1; }
+  // The token before this one, or -1. For every query that is the last example, so that no query
+  // depends on another. Only the layouts `inputs` and `tokens` are plain sequences.
+  Index previous(Index row) const {
+    return (interleaved_ || stacked_ ? std::min(row, labelled_tokens()) : row) - 1;
+  }
   // Whether each query is to be answered as if it were the only one.
   bool separates_queries() const { return interleaved_; }
 
  private:
   bool interleaved_;
+  bool stacked_;
   bool has_examples_;
   Index lead_;
   Index length_;

@@ -48,7 +48,7 @@ void write_numbers(Svg& svg, const Box& box, const Panel& panel, const ColorScal
   const std::size_t columns = panel.columns.size();
   const double width = box.width / static_cast<double>(columns);
   const double height = box.height / static_cast<double>(panel.rows.size());
-  // Where that is short, all cells have the same number of decimals.
+  // All cells get the same number of decimals, unless the values are very small or large.
   const double reach = std::max(std::abs(scale.low()), std::abs(scale.high()));
   const int decimals = 2 + (reach < 0.1 ? 1 : 0) + (reach < 0.01 ? 1 : 0);
   const auto text = [&](double cell) {

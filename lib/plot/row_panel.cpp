@@ -75,7 +75,7 @@ void fill_scatter(const Table& table, const Mapping& mapping, const Rows& rows, 
     Series series{series_label(table, mapping, group.front())};
     const std::size_t count = std::min(group.size(), kMostScattered);
     for (std::size_t i = 0; i < count; ++i) {
-      // A steady stride would meet the same position of every prompt.
+      // The offset varies, or the sample could take the same position from every prompt.
       const std::size_t first = i * group.size() / count;
       const Row row = group[first + i % ((i + 1) * group.size() / count - first)];
       const double x = table.at(row, mapping.x).as_number();

@@ -49,7 +49,7 @@ std::string exit_reason(const Run& run, const Ending& ending) {
            std::ranges::none_of(
                std::array{"Traceback ", "  ", "Exception ignored ", "BrokenPipeError"}, starts);
   });
-  const std::string code = fmt::format("exit {}", ending.exit_code);
+  std::string code = fmt::format("exit {}", ending.exit_code);
   if (cause != lines.end()) return code + ": " + cause->substr(0, kLongestCause);
   const bool lost_reader =
       ending.exit_code == kBrokenPipe || join(lines).find("BrokenPipeError") != std::string::npos;
@@ -126,7 +126,7 @@ void end_attempt(const Run& run, const Ending& ending) {
   if (!reason.empty()) return fail_run(run, reason);
   fs::rename(run.file("stdout"), run.file("rows.ndjson"));
   write_lines(run.file("outcome"), {fmt::format("done {}", ending.seconds)});
-  // Make takes the outputs to be made from the outcome, so they must not be older.
+  // In the makefile the outputs depend on `outcome`, so they get its time.
   for (const std::string& output : run.outputs)
     fs::last_write_time(output, fs::last_write_time(run.file("outcome")));
   remove_files(run, [](const std::string& name) { return name.starts_with("checkpoint"); });

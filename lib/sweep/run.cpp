@@ -41,7 +41,7 @@ void write_lines(const std::string& path, const Names& lines) {
 }
 
 bool is_newer(const std::string& path, const std::string& other) {
-  std::error_code absent;  // which gives the earliest time
+  std::error_code absent;  // an absent file gets the earliest time
   return std::filesystem::last_write_time(path, absent) >
          std::filesystem::last_write_time(other, absent);
 }

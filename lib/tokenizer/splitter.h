@@ -11,7 +11,7 @@ namespace iclab {
 class Splitter {
  public:
   explicit Splitter(std::u32string_view pattern);
-  // They are parts of `text`. The pattern must match, and not emptily, wherever a piece ends.
+  // Views into `text`. The pattern must match at least one character wherever a piece starts.
   std::vector<std::u32string_view> pieces(std::u32string_view text) const;
 
  private:

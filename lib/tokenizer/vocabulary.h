@@ -17,9 +17,9 @@ using TokenIds = std::vector<TokenId>;
 // The contents of a Hugging Face tokenizer's files, by their names.
 using VocabularyFiles = std::map<std::string, std::string>;
 
-// Those in a folder, which may be none.
+// The tokenizer files in a folder; empty if there are none.
 VocabularyFiles vocabulary_files_in(const std::string& folder);
-// Those in a folder, beside one of them, or in an imported model. There must be some.
+// The files of a folder, of one tokenizer file's folder, or of an imported model. Throws if none.
 VocabularyFiles load_vocabulary_files(const std::string& path);
 
 // A model keeps them as tensors of bytes, named kFilePrefix + name.

@@ -29,8 +29,8 @@ class Batches {
   Index position_ = 0;
 };
 
-// It refuses prompts that the network cannot take, or of which so many passes would not fit at
-// once.
+// The batches throw if the network cannot take a prompt, or if `passes_at_once` passes would not
+// fit in memory.
 std::unique_ptr<Batches> make_batches(PromptQueue& queue, const TrainOptions& options,
                                       const PassPlanner& planner, Index passes_at_once);
 

@@ -109,7 +109,7 @@ void train(TrainPlan plan, RecordReader& input, RecordWriter& output, ThreadPool
   if (saved) catch_up(trainer, *saved, plan.output.checkpoint, progress);
   const auto resumed_step = saved ? std::optional(saved->step) : std::nullopt;
   const Index emitted = saved ? saved->checkpoint->emitted : 0;
-  saved.reset();  // a large model's takes a gigabyte
+  saved.reset();  // the loaded checkpoint can take a gigabyte
   TrainingLoop(plan, trainer, resumed_step, emitted, output, progress).run();
 }
 

@@ -128,9 +128,8 @@ TrainPlan::TrainPlan(const std::string& preset, std::optional<Model> start_model
          "with --softmax");
   refuse("activation", arch.layer.mlp_width == 0 && arch.per_layer.empty(),
          "without an MLP; see --mlp-width");
-  const Value edits = values_of(arch.layer.edits);
-  Names of_attention{"heads", "attention", "mask", "params", "softmax"};
-  for (const auto& edit : edits.as_object()) of_attention.push_back(edit.first);
+  Names of_attention = attention_option_names();
+  of_attention.insert(of_attention.end(), {"params", "softmax"});
   for (const std::string& name : of_attention)
     refuse(name.c_str(), !arch.layer.attends() && arch.per_layer.empty(),
            "without attention; see --mixer");

@@ -36,7 +36,7 @@ Model continued_model(const TrainPlan& plan) {
   model.step = 0;
   for (auto& entry : model.weights)
     entry.second = entry.second.converted(dtype_of(plan.train.precision));
-  // This run may leave these unset, and must not then show the earlier run's.
+  // The earlier run's optional settings must not be reported as this run's.
   for (const char* option : {"epochs", "freeze", "warmup-share"}) model.options.erase(option);
   return model;
 }
@@ -78,6 +78,9 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
     model.spec = expand_preset(plan.arch, prompts.sizes(prompts_to_look_at));
     model.name = plan.arch.preset->name;
     model.options.set("arch", model.name).merge(values_of(plan.arch));
+    if (std::ranges::all_of(model.spec.blocks, &BlockSpec::has_other_mixer)) {
+      for (const std::string& name : attention_option_names()) model.options.erase(name);
+    }
     model.task = prompts.front().task();
   }
   train.loss_on = model.spec.readout.loss_on = train.loss_on.value_or(model.spec.readout.loss_on);

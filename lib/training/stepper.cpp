@@ -22,7 +22,7 @@ BatchPart part_of(Index prompts, Index part, Index parts, Index unit) {
 }  // namespace
 
 void require_training_memory(const Network& network, Precision precision) {
-  // The start, the weights, two moments, and the three of a checkpoint that is read.
+  // The initial and the current weights, two moments, and three arrays of a loaded checkpoint.
   constexpr Index kOtherCopies = 7;
   const Index shards = PassPlanner(network, default_device()).policy().most_shards;
   const Index bytes = network.parameters().buffer_size() * size_of(dtype_of(precision));

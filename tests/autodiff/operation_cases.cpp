@@ -208,9 +208,9 @@ void add_fused_cases(Cases& cases) {
 void add_lane_cases(Cases& cases) {
   using M = LaneMatrix;
   constexpr Index kLanes = kLaneCount;
-  const auto declare = [&](std::string name, std::vector<std::array<Index, 2>> shapes, auto run) {
-    cases.push_back(
-        {.name = std::move(name), .shapes = std::move(shapes), .run = run, .needs_lanes = true});
+  const auto declare = [&](const char* name, const std::vector<std::array<Index, 2>>& shapes,
+                           auto run) {
+    cases.push_back({.name = name, .shapes = shapes, .run = run, .needs_lanes = true});
   };
   declare("stack_lanes", {{6, kLanes}}, [](Tape& t, Inputs x) {
     return stack_lanes(t, M{x[0], 2, 3}, 5);

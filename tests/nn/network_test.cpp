@@ -1,5 +1,6 @@
 #include "math/mean.h"
 #include "model/runner.h"
+#include "model/spec_file.h"
 #include "support/helpers.h"
 #include "support/model_cases.h"
 #include "support/network_run.h"
@@ -75,15 +76,29 @@ TEST_CASE("token-shift gives each token a map of the one before") {
   CHECK(predict(model, block) == std::vector<double>{1, 2 + 2 * 10, 3 + 2 * 20, 4 + 2 * 20});
 }
 
-TEST_CASE("gpt2 answers each of several queries as if it were the only one") {
+TEST_CASE("each of several queries is answered as if it were the only one") {
   const Prompts both =
       parse_prompt(R"({"x":[[1,2],[0,1],[3,1],[-1,2]],"y":[1,2,0,0],"queries":2})");
   const Prompts second = parse_prompt(R"({"x":[[1,2],[0,1],[-1,2]],"y":[1,2,0]})");
-  for (const std::string attention : {"softmax", "linear"}) {
-    const Model model = random_model("gpt2:width=8,attention=" + attention, second);
+  Names presets{"gpt2:width=8,attention=linear"};
+  for (const MixerEntry& mixer : mixer_table()) {
+    for (const std::string preset : {"gpt2:width=8,mixer=", "linear:width=8,mixer="})
+      presets.push_back(preset + std::string(mixer.name));
+  }
+  for (const std::string& preset : presets) {
+    CAPTURE(preset);
+    const Model model = random_model(preset, second);
     CHECK(predict(model, both).back() ==
           doctest::Approx(predict(model, second).back()).epsilon(1e-12));
   }
+}
+
+TEST_CASE("a mixer's settings are stored apart from its block's, and come back") {
+  const Prompts block = draw_prompts("linear-regression:dim=3,examples=5", 1);
+  const Value stored = to_value(random_model("gpt2:mixer=token-shift:bias=true", block).spec);
+  const Value& mixer = stored.get("blocks").as_array()[0].get("token-shift");
+  CHECK(mixer.get("settings") == Value::object({{"bias", true}}));
+  CHECK(to_value(parse_spec(stored)) == stored);
 }
 
 TEST_CASE("the gradient of every network matches finite differences") {

@@ -117,3 +117,17 @@ edit-model linear --attention relu --layers 0 | edit-model --attention softmax -
   eval-risk --held-out --count 2 | holds 'all(.model.attention == "relu,softmax")'
 jq -c '.year = 1' three three | probe gd - --target year | holds 'all(.metric == "accuracy")'
 [[ $(eval-risk gpt2 --held-out --count 9 --mask-each-head | plot-results | grep -c 'examples = ') -le 1 ]] || fail 'a map for each position'
+
+# Options of attention are refused where a layer has another mixer.
+gen-task linear-regression --count 64 -o few
+shifting=(train few --arch gpt2 --layers 2 --width 8 --steps 1)
+"${shifting[@]}" --mixer token-shift -o shift-all
+"${shifting[@]}" --layer 0:mixer=token-shift,bias=true -o shift-first
+eval-risk shift-all --held-out --count 8 | holds 'all(.model | .mixer == "token-shift" and (has("heads") or has("attention") | not))'
+edit-model shift-first --attention relu | eval-risk --held-out --count 8 | holds 'all(.model.attention == "none,relu")'
+refuses 2 'layer 0 has no attention; its mixer is token-shift' edit-model shift-first --attention linear --layers 0 -o out
+refuses 2 'layer 0 has no attention' edit-model shift-all --uniform 0.5 -o out
+refuses 2 'layer 0 has no attention' eval-risk shift-first --held-out --mask-head 0.0
+warns 'masks nothing' eval-risk shift-all --held-out --count 8 --mask-each-head
+refuses 2 'heads does not apply to a layer with the mixer token-shift, which takes bias' "${shifting[@]}" --layer 0:mixer=token-shift,heads=4
+refuses 2 'cannot be tied to attention' "${shifting[@]}" --layer 1:mixer=token-shift,tied-to=0

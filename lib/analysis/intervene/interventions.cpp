@@ -114,6 +114,8 @@ Interventions::Interventions(const InterventionOptions& options, const Model& mo
       variants_.push_back({"mask " + id.text(), id});
     }
   }
+  if (options.mask_each_head && (variants_.empty() || !variants_.back().head))
+    warn(model.origin + ": the model has no attention, so --mask-each-head masks nothing");
 }
 
 Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>& selectors,

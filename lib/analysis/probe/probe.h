@@ -42,7 +42,7 @@ Model untrained_twin(const Model& model);
 // 0 for the embedding, and otherwise the number of layers up to and including the hook's.
 Index depth_of(const HookPoint& point);
 
-// One file each.
+// Each kind of probe is defined in a file of its own.
 std::unique_ptr<Measurement> make_layer_probes(const Probing& probing, const Model& model,
                                                const Prompts& first);
 std::unique_ptr<Measurement> make_p_probing(const Probing& probing, const Model& model,

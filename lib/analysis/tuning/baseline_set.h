@@ -32,7 +32,7 @@ class BaselineSet {
   const std::vector<Entry>& entries() const { return entries_; }
   // The most classes that any of them gives a number to at one position.
   Index most_classes() const { return most_classes_; }
-  // Otherwise some of the input must be set aside for `tune_on`.
+  // Whether some prompts of the input must be set aside for `tune_on`.
   bool needs_input_for_tuning() const { return needs_input_; }
   void tune_on(const std::vector<Prompts>& blocks);
 

@@ -15,7 +15,7 @@ struct WeightRange {
   Index size;
 };
 
-// So many weights, with their gradients and moments, stay in a CPU's L2 cache.
+// The most weights in a range, chosen so that with their moments they fit in a CPU's L2 cache.
 inline constexpr Index kLongestWeightRange = 8192;
 
 // Each shard has its own, on a cache line of its own.

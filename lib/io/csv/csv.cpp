@@ -65,7 +65,8 @@ bool CsvReader::is_footer(const std::vector<std::string>& cells) const {
   const bool is_alone = (cells.size() == 1 || header_.size() > 2) && is_filled(cells[0]) &&
                         std::none_of(cells.begin() + 1, cells.end(), is_filled);
   if (is_alone) return !read_written_number(label).is_number();
-  if (label.find_first_of("TtSsGg") != 0) return false;  // spares nearly every row the folding
+  // Every word for a total starts with one of these, so nearly every row skips folded_name.
+  if (label.find_first_of("TtSsGg") != 0) return false;
   static const auto totals = split("total,totals,total:,grand total,sum,summe,gesamt", ',');
   return std::ranges::count(totals, folded_name(label)) > 0;
 }

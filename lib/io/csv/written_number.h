@@ -26,7 +26,7 @@ struct WrittenNumber {
 
 WrittenNumber read_written_number(std::string_view cell);
 
-// Only digits, a sign, that mark and an exponent. It is several times as fast.
+// A faster read_written_number, for cells with only digits, a sign, `mark` and an exponent.
 std::optional<double> read_plain_number(std::string_view cell, DecimalMark mark);
 
 }  // namespace iclab

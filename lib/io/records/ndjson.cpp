@@ -65,7 +65,7 @@ void lower_capitals(Value& prompt) {
   if (prompt.has("Y") && !prompt.has("y")) prompt.set("y", prompt.take("Y"));
 }
 
-// For a value that is no tensor: those that a prompt needs must not pass as other fields.
+// Refuses an x, y, tokens or targets that is no tensor, so that it is not kept as a plain field.
 void require_no_array(std::string_view name, const Value& value) {
   if (name != "x" && name != "y" && name != "tokens" && name != "targets") return;
   const Value* first = &value;
@@ -157,7 +157,7 @@ Record parse_ndjson(std::string_view line) {
     if (is_prompt) shape->insert(shape->begin(), 1);
     record.tensors[name] = tensor.reshaped(*shape);
   }
-  // Text has no types, and a model's checksum covers them.
+  // JSON loses a tensor's dtype. It is restored, since a model's checksum includes it.
   if (record.kind() == "model") {
     const DType dtype = record.fields.get("dtype") == "f32" ? DType::f32 : DType::f64;
     for (auto& entry : record.tensors) entry.second = entry.second.converted(dtype);

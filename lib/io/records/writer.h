@@ -26,7 +26,7 @@ class RecordWriter {
   Format format() const { return format_; }
   const OutputFile& file() const { return file_; }
   OutputFile& file() { return file_; }
-  // Not if it goes to a file, or in a format that is written only at the end.
+  // False for a regular file, and for the formats that are written only at the end.
   bool can_be_endless() const {
     return !file_.is_regular() && format_ != Format::csv && format_ != Format::npy;
   }
@@ -53,7 +53,7 @@ class RecordWriter {
   NpyWriter npy_;
 };
 
-// That of a path, in lower case and without the dot.
+// A path's extension, in lower case and without the dot.
 std::string extension_of(const std::string& path);
 
 // Writes one record as a whole binary file.

@@ -12,12 +12,14 @@ namespace iclab {
 namespace {
 
 std::vector<Index> chosen_layers(const Model& model, const EditOptions& options) {
-  for (const Index layer : options.layers) require_layer(model.spec, layer);
+  for (const Index layer : options.layers) refuse_other_mixer(model.spec, layer);
   std::vector<Index> layers;
   for (Index layer = 0; layer < std::ssize(model.spec.blocks); ++layer) {
-    if (options.layers.empty() || std::ranges::count(options.layers, layer) > 0)
+    if (options.layers.empty() ? !model.spec.blocks[layer].has_other_mixer()
+                               : std::ranges::count(options.layers, layer) > 0)
       layers.push_back(layer);
   }
+  if (layers.empty() && !model.spec.blocks.empty()) refuse_other_mixer(model.spec, 0);
   return layers;
 }
 
@@ -80,7 +82,7 @@ void switch_attention(Model& model, const EditOptions& options) {
   });
   Names kinds;  // one for each layer
   for (const auto& block : model.spec.blocks)
-    kinds.push_back(name_of(block.attention().normaliser));
+    kinds.push_back(block.has_other_mixer() ? "none" : name_of(block.attention().normaliser));
   for (const Index layer : chosen_layers(model, options))
     kinds[layer] = name_of(*options.attention);
   const bool is_uniform =

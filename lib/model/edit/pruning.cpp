@@ -94,7 +94,8 @@ void prune_heads(Model& model, const Names& keep, const Names& prune) {
   for (const auto& [layer, heads] : kept) keep_heads(model, layer, heads);
   drop_unused_weights(model);
   Value::Array heads;
-  for (const auto& block : model.spec.blocks) heads.emplace_back(block.attention().heads);
+  for (const auto& block : model.spec.blocks)
+    heads.push_back(block.has_other_mixer() ? Value("-") : Value(block.attention().heads));
   model.options.set("pruned-to", Value(heads).text());
 }
 

@@ -105,7 +105,7 @@ Checkpoint checkpoint_of(const Model& model, const Family& family) {
   const Spec& spec = model.spec;
   if (spec.blocks.empty() || spec.blocks[0].attention().heads == 0 ||
       spec.blocks[0].mlp.hidden == 0)
-    throw UsageError("their layers all have attention and an MLP");
+    throw UsageError("every layer needs attention and an MLP");
   if (spec.encoder.positions != Positions::learned) throw UsageError("their positions are learned");
   const WeightLinks links = family.links_of(spec);
   ImportedFrom naming = model.imported.value_or(ImportedFrom());

@@ -6,7 +6,7 @@
 
 namespace iclab {
 
-// One of their tensors: ours, one below the other, and perhaps transposed.
+// A Hugging Face tensor, which holds these weights of ours one below the other, perhaps transposed.
 struct WeightLink {
   std::string theirs;  // without the family's prefix
   Names ours;

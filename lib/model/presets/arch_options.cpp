@@ -27,6 +27,13 @@ void LayerOptions::declare(Options& options, const Preset& preset) {
       .shown_as("NAME[:KEY=VALUE,..]");
 }
 
+Names attention_option_names() {
+  AttentionEdits edits;
+  Names names = names_in(Options::of(edits).list());
+  names.insert(names.begin(), {"heads", "attention", "mask"});
+  return names;
+}
+
 void ArchOptions::declare(Options& options) {
   options.add("layers", layers, {1, kLayers.high}, "blocks");
   if (!preset->has_raw_tokens()) options.add("width", width, kSize, "of the residual stream");

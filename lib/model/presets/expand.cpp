@@ -110,25 +110,29 @@ BlockSpec block_of(const LayerOptions& layer, const ArchOptions& options) {
       .mlp_residual = residual};
 }
 
-// Where the layer has another mixer than attention, that one's own settings come first.
+// Where the layer has another mixer than attention, that one's settings replace attention's.
 void apply_layer_settings(LayerOptions& layer, std::optional<Index>& tied_to, const Preset& preset,
                           Value settings) {
-  Options choices;
-  layer.declare(choices, preset);
-  choices.add("tied-to", tied_to, kLayers, "");
-  if (settings.has("mixer")) choices.find("mixer")->set(settings.take("mixer"));
-  if (!layer.attends()) {
-    auto [kind, own] = parse_named_settings(layer.mixer);
-    AnyMixerSpec mixer = make_mixer_spec(kind, own);
-    const Options of_mixer = Options::of(*mixer);
-    for (const Option& option : of_mixer.list()) {
-      if (settings.has(option.name)) own.set(option.name, settings.take(option.name));
-    }
-    Names pairs;
-    for (const auto& [key, value] : own.as_object()) pairs.push_back(key + "=" + value.text());
-    if (!pairs.empty()) layer.mixer = kind + ":" + join(pairs, ",");
+  Options of_layer;
+  layer.declare(of_layer, preset);
+  of_layer.add("tied-to", tied_to, kLayers, "");
+  if (settings.has("mixer")) of_layer.find("mixer")->set(settings.take("mixer"));
+  if (layer.attends())
+    return of_layer.apply(settings, fmt::format("a layer of {}", preset.name), "");
+
+  const auto [kind, earlier] = parse_named_settings(layer.mixer);
+  AnyMixerSpec mixer = make_mixer_spec(kind, earlier);
+  Options choices = Options::of(*mixer);
+  const Names of_attention = attention_option_names();
+  for (const Option& option : of_layer.list()) {
+    if (std::ranges::count(of_attention, option.name) == 0 && choices.find(option.name) == nullptr)
+      choices.add(option);
   }
-  choices.apply(settings, fmt::format("a layer of {}", preset.name), "");
+  choices.apply(settings, fmt::format("a layer with the mixer {}", kind), "");
+  Names pairs;
+  const Value own = Options::of(*mixer).values();
+  for (const auto& [key, value] : own.as_object()) pairs.push_back(key + "=" + value.text());
+  if (!pairs.empty()) layer.mixer = kind + ":" + join(pairs, ",");
 }
 
 std::vector<BlockSpec> blocks_of(const ArchOptions& options) {

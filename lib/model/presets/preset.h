@@ -39,6 +39,9 @@ struct LayerOptions {
   bool attends() const { return mixer.empty() || mixer == kAttention; }
 };
 
+// Those of LayerOptions that only attention reads.
+Names attention_option_names();
+
 // What the prompts say about a model's sizes.
 struct PromptSizes {
   Index dim = 0;  // 0 for tokens

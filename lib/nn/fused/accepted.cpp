@@ -45,6 +45,7 @@ bool is_bare_head_and_mlp(const BlockSpec& block) {
 
 }  // namespace
 
+// Attention::can_fuse refuses a pass in which the dropout acts.
 bool fused_attention_accepts(const AttentionSpec& spec) {
   const bool keeps_pattern =
       std::ranges::all_of(spec.edits.active(), &AttentionEdit::edits_only_keys_and_values);
@@ -62,7 +63,7 @@ bool fused_attention_accepts(const AttentionSpec& spec) {
                                .bias = spec.bias,
                                .entries = spec.entries,
                                .edits = keeps_pattern ? spec.edits : AttentionEdits(),
-                               .pattern_dropout = spec.pattern_dropout};  // unless it acts
+                               .pattern_dropout = spec.pattern_dropout};
 }
 
 bool lsa_lanes_accept(const Spec& spec) {
@@ -86,7 +87,7 @@ bool token_tables_accept(const Spec& spec) {
                                 .width = encoder.width,
                                 .bos = encoder.bos,
                                 .frozen = encoder.frozen,
-                                .noise = encoder.noise,  // unless it acts
+                                .noise = encoder.noise,  // see can_run_by_tables
                                 .context = encoder.context} &&
          !blocks.empty() && is_bare_head_and_mlp(blocks[0]);
 }

@@ -11,7 +11,7 @@ namespace iclab {
 // cheaper by the chain.
 bool lanes_pay(const Network& network, const Device& device, Index points);
 
-// Also: no hooks, and at most kLaneCount prompts, all of one shape.
+// Whether lanes pay, and the pass has no hooks and at most kLaneCount prompts of one shape.
 bool can_run_in_lanes(const Network& network, const Pass& pass);
 
 // The predictions at the queries.

@@ -30,7 +30,7 @@ DistinctTokens distinct_tokens(const Pass& pass, const EncoderSpec& encoder,
   for (std::size_t i = 0; i < pass.rows.size(); ++i) {
     const Index first = rows;
     for (const Index id : ids.subspan(pass.rows[i].first, pass.rows[i].count)) {
-      // This has no branch, since one would be taken at random.
+      // Free of branches, since the CPU cannot predict whether a token is new.
       const bool is_new = last_row_of[id] < first;
       const Index row = last_row_of[id] = is_new ? rows : last_row_of[id];
       distinct.ids[rows] = id;

@@ -12,7 +12,7 @@ namespace iclab {
 // Whether the path accepts the network, and a pass has at least as many rows as the vocabulary.
 bool tables_pay(const Network& network, Index rows);
 
-// Also: no hooks, and no noise on the embeddings.
+// Whether tables pay, and the pass has no hooks and no noise on the embeddings.
 bool can_run_by_tables(const Network& network, const Pass& pass);
 
 // The output of the first block.

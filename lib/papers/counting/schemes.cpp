@@ -39,7 +39,7 @@ class SizedScheme : public CountingScheme {
     return parts;
   }
 
-  // That k + (L - k) g tells the counts apart; the closest are 1 and 2.
+  // Why k + (L - k) g fails to tell the counts apart, or "" if it does. The closest are 1 and 2.
   std::string sum_failure(const Overlaps& g) const {
     const double spread = (L - 1) * g.most - (L - 2) * g.least;
     if (L < 2 || spread < 1 - kSlack) return "";

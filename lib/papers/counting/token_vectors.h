@@ -39,7 +39,7 @@ void require_room_for_overlaps(Index count);
 
 // No `count` unit vectors in `dim` dimensions have a lower coherence.
 double welch_bound(Index count, Index dim);
-// So a coherence below mu needs more dimensions than this.
+// By the Welch bound, `count` vectors of a coherence below mu need more dimensions than this.
 double welch_dimension(Index count, double mu);
 
 // The fewest dimensions in which `count` vectors of this kind exist.

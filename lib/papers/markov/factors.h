@@ -56,7 +56,7 @@ Recovery recover(const Vector& x, Index dim);
 // If X = phi(b, A), then b is one of these, up to its scale: two for each block that is not 0.
 std::vector<Vector> candidates_for_b(const Vector& x, Index dim);
 
-// For d = 1. Real weights give X if and only if it is not negative.
+// For d = 1, real weights can give X exactly when this discriminant is not negative.
 inline double discriminant(const Vector& x) { return x[1] * x[1] - 4 * x[0] * x[2]; }
 
 }  // namespace iclab::markov

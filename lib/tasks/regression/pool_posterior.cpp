@@ -11,7 +11,8 @@ namespace {
 // The mean of the members' predictions at one position, under weights given as logarithms.
 struct PoolMean {
   void add(double log_weight, double value) {
-    constexpr double kNegligible = -50;  // most members, after a few examples
+    constexpr double kNegligible =
+        -50;  // a log weight; after a few examples most members are below it
     if (log_weight - weights.top < kNegligible) return;
     const double weight = weights.add(log_weight, {&sum, 1});
     sum += weight * value;

@@ -63,7 +63,7 @@ class Table : public Task {
           "with --ignore: {}",
           path_, features_->dim(), dim(), input_names());
     }
-    // Whoever made the prompts or the model has had these warnings.
+    // A stored hash means that the file was read before, so its warnings are not repeated.
     for (const auto& note : table_->notes()) {
       if (!facts.has("hash")) warn(path_ + ": " + note);
     }

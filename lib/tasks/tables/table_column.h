@@ -33,7 +33,7 @@ struct TableColumn {
   std::string unit{};
   std::vector<std::string> categories{};  // in order of value or of the alphabet
 
-  // One word, such as x, in some rows: the others are then a category and not missing.
+  // A tick box holds one word, such as x. Its blank cells are a second category, and not missing.
   bool is_tick() const { return categories.size() == 1; }
   // The number, or the category's place; NaN if it is missing.
   double value_of(const std::string& cell, const CellRules& rules) const;

@@ -48,7 +48,7 @@ void Corpus::prepare(Index world_seed, const Value& facts) {
   require_same("vocabulary-hash", vocabulary_hash_, vocabulary_);
   if (longest_ == 0) throw UsageError("{}: holds no text", data_);
   if (cut_ > 0) notes_.push_back(fmt::format("{} texts were cut to --length {}", cut_, *length_));
-  if (facts.has("hash")) notes_.clear();  // whoever made the prompts or the model has had them
+  if (facts.has("hash")) notes_.clear();  // the file was read before, and gave these warnings then
   for (const auto& note : notes_) warn(data_ + ": " + note);
   for (std::string* path : {&data_, &vocabulary_}) {
     if (*path != "-") *path = std::filesystem::absolute(*path).lexically_normal();

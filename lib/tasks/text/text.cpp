@@ -99,7 +99,7 @@ class UserTexts : public Corpus {
   }
 
   std::vector<Text> table_texts(std::string_view contents) {
-    // Where one column is all, a sentence cannot be told from a title or a note.
+    // In a file of one column, a title line looks like a sentence, so none is looked for.
     CsvReader reader(contents, data_,
                      {.may_have_titles = !pair_.empty() || !target_.empty(), .column = text_});
     const auto column = [&](const std::string& name) {
