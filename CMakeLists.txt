@@ -10,6 +10,7 @@ option(ICLAB_TESTS "Build the tests, which need doctest and RapidCheck" ${can_te
 option(ICLAB_WERROR "Treat warnings as errors" OFF)
 option(ICLAB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ICLAB_FUZZ "With ICLAB_SANITIZE and Clang: build the fuzzer" OFF)
+set(ICLAB_CUDA AUTO CACHE STRING "Build the CUDA plug-in: ON, OFF, or AUTO where nvcc is found")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -5,12 +5,14 @@
 # make test       unit tests (also under ASan and UBSan), reference values and pipelines
 # make test-slurm run sweeps through a one-node Slurm that it starts and stops
 # make test-install  run the README's pipeline and a study from an installation (WAYS='prefix git deb')
+# make test-gpu   hold a real GPU against the CPU, and run the pipeline tests on it (DEVICE=cuda:N)
 # make test-arm   run the kernels' tests for Arm under qemu-user
 # make fuzz       run libFuzzer on each parser for 10 minutes (PARSERS=.. FUZZ_SECONDS=..)
 # make parity     hold the tools against PyTorch, scikit-learn and safetensors
 # make bench      time the pipeline beside PyTorch and JAX (WORKLOADS=.. ROUNDS=.. GLUE=FOLDER)
+# make bench-gpu  time the pipeline on a GPU beside PyTorch and JAX (WORKLOADS=.. ROUNDS=..)
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy; `make format` fixes layout
-# make STUDY      run a paper's experiments into results/STUDY (SIZE=smoke|default|paper, ON=slurm)
+# make STUDY      run a paper's experiments into results/STUDY (SIZE=smoke|default|paper, ON=slurm, DEVICE=cuda)
 # make report     gather the studies that have been run into results/report.html
 # Each installs what it lacks: see .ci/setup.
 
@@ -24,7 +26,7 @@ VENV ?= $(BUILD)/venv
 RESULTS ?= results
 PREFIX ?= /usr/local
 STUDIES := $(patsubst data/recipes/%/checks.jq,%,$(wildcard data/recipes/*/checks.jq))
-.PHONY: all install package demo test test-slurm test-install test-arm fuzz parity bench lint format clean report $(STUDIES)
+.PHONY: all install package demo test test-slurm test-install test-gpu test-arm fuzz parity bench bench-gpu lint format clean report $(STUDIES)
 export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/env/bin:$(PATH)
 
 # $(call build,FOLDER,TARGET,CMAKE OPTIONS)
@@ -52,6 +54,10 @@ test-slurm: all
 	@.ci/setup slurm
 	bash tests/slurm/slurm_test.sh $(abspath $(BUILD))/bin
 
+test-gpu: all
+	@.ci/setup test
+	bash tests/gpu/gpu_test.sh $(abspath $(BUILD))/bin $(or $(DEVICE),cuda)
+
 test-arm:
 	@.ci/setup arm
 	bash tests/arm/arm_test.sh $(abspath $(BUILD))/arm
@@ -68,8 +74,14 @@ parity: all
 bench:
 	@.ci/setup test
 	@.ci/setup python $(VENV) tests/bench/requirements.txt
-	$(call build,$(BUILD),tools peak-flops,-DICLAB_TESTS=ON)
+	$(call build,$(BUILD),tools emulated peak-flops,-DICLAB_TESTS=ON)
 	$(VENV)/bin/python tests/bench/bench.py $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) $(WORKLOADS)
+
+bench-gpu: all
+	bound-check device --device cuda --strict >/dev/null
+	@.ci/setup test
+	@.ci/setup python $(VENV) tests/bench/requirements-gpu.txt
+	$(VENV)/bin/python tests/bench/bench_gpu.py $(if $(ROUNDS),--rounds $(ROUNDS)) $(WORKLOADS)
 
 lint:
 	@.ci/setup lint
@@ -96,7 +108,7 @@ test-install: all
 	bash tests/install/install_test.sh $(or $(WAYS),prefix)
 
 format:
-	find lib tools tests -name '*.h' -o -name '*.cpp' | xargs clang-format -i
+	find lib tools tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' | xargs clang-format -i
 
 clean:
 	rm -rf $(BUILD)

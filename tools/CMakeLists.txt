@@ -7,6 +7,9 @@ foreach(main ${mains})
   list(APPEND tools ${tool})
 endforeach()
 add_custom_target(tools DEPENDS ${tools})
+if(TARGET cuda-plug-in)
+  add_dependencies(tools cuda-plug-in)
+endif()
 
 # These are scripts, which find their makefiles through a link.
 set(scripts sweep/sweep run-study)

@@ -15,6 +15,9 @@ ON ?= local
 RUNS ?= runs
 SWEEPS ?= $(subst .,-,$(patsubst Makefile,sweep,$(basename $(notdir $(firstword $(MAKEFILE_LIST))))))
 RESUME = --checkpoint $(RUN_DIR)/checkpoint --threads 1
+# DEVICE is read only if it names a device, and not from the environment, where other programs use the name.
+sweep_device = $(if $(filter environment%,$(origin $(call sweep_variable,$1,DEVICE))),,$(strip \
+  $(filter cpu cuda cuda:% emulated,$(call sweep_setting,$1,DEVICE))))
 
 # $(call run_dir,SWEEP,VALUES): the folder of the run with these values, in the order of GRID.
 run_dir = $(RUNS)/$1/$(subst $(sweep_space),_,$(strip $2))

@@ -44,6 +44,10 @@ Var mix_values(Tape& tape, const AttentionShape& shape, Var pattern, Var v, Inde
 Var attend(Tape& tape, const AttentionShape& shape, const AttentionOptions& options, Var q, Var k,
            Var v);
 
+// The same where every token is a key, and q, k and v stand side by side, in three equal parts.
+Var attend_joined(Tape& tape, const AttentionShape& shape, const AttentionOptions& options,
+                  Var qkv);
+
 // For one head whose keys are all the tokens: v + pattern v + bias.
 Var skip_and_mix(Tape& tape, const AttentionShape& shape, Var pattern, Var v, Var bias);
 

@@ -8,8 +8,9 @@
 // Spans must live as long as the pass: take them from Tape::array.
 namespace iclab {
 
-// x [rows, in] weight' + bias, with weight [out, in] as in PyTorch. The bias may be null.
-Var linear(Tape& tape, Var x, Var weight, Var bias = nullptr);
+// x [rows, in] weight' + bias + residual, with weight [out, in] as in PyTorch. The last two may be
+// null.
+Var linear(Tape& tape, Var x, Var weight, Var bias = nullptr, Var residual = nullptr);
 
 Var add(Tape& tape, Var a, Var b);
 

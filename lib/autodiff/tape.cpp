@@ -11,6 +11,11 @@ void Tape::rewind(const Mark& mark) {
   spent_grads_.clear();
 }
 
+void Tape::reset() {
+  rewind({});
+  backend_->reset();
+}
+
 template <class Own, class Given>
 Var Tape::constant_as(Index rows, Index cols, std::span<const Given> numbers) {
   if constexpr (std::is_same_v<Own, Given>) {
@@ -59,6 +64,12 @@ Tape::GradientTarget Tape::grad_target(Var x) {
   return {x->grad, false};
 }
 
+Tape::GradientSum Tape::grad_sum(Var x) {
+  const Input addend = x->grad;
+  if (!addend || !(reuses_grads_ || x->is_leaf)) x->grad = allocate_grad(x->size());
+  return {addend, x->grad};
+}
+
 Output Tape::grad(Var x) {
   if (!grad_target(x).accumulates) run(op::Fill{x->size(), 0, x->grad});
   return x->grad;
@@ -82,7 +93,8 @@ void Tape::backward(Var scalar) {
     Node& result = *step.result;
     if (!result.grad) continue;
     step.run(step.closure);
-    if (result.grad) spent_grads_.push_back({std::exchange(result.grad, {}), result.size()});
+    const Output spent = std::exchange(result.grad, {});
+    if (spent && reuses_grads_) spent_grads_.push_back({spent, result.size()});
   }
 }
 

@@ -15,6 +15,7 @@ struct Node {
   Output value{};
   Output grad{};  // absent until a gradient arrives
   bool needs_grad = false;
+  bool is_leaf = false;  // then its gradient cannot move
 
   Index size() const { return rows * cols; }
   MatrixView<Real> values() const { return {value, cols}; }
@@ -30,7 +31,9 @@ using Var = Node*;
 class Tape {
  public:
   Tape(Device& device, Precision precision, ThreadPool* helpers = nullptr)
-      : device_(device), backend_(device.open(precision, helpers)) {}
+      : device_(device),
+        backend_(device.open(precision, helpers)),
+        reuses_grads_(!device.host_runs_ahead()) {}
 
   Precision precision() const { return backend_->precision(); }
   Device& device() const { return device_; }
@@ -44,7 +47,7 @@ class Tape {
   };
   Mark mark() const { return {host_.mark(), backend_->mark(), steps_.size()}; }
   void rewind(const Mark& mark);
-  void reset() { rewind({}); }
+  void reset();
 
   // An uninitialised array on the host, which lives as long as the Vars made beside it.
   template <class U>
@@ -80,7 +83,7 @@ class Tape {
   Var result(Index rows, Index cols, std::initializer_list<Var> inputs = {});
   // A matrix that lives outside the tape. Gradients are added to `grad` unless it is absent.
   Var leaf(Index rows, Index cols, Output value, Output grad = {}) {
-    return host_.copy_of(Node{rows, cols, value, grad, static_cast<bool>(grad)});
+    return host_.copy_of(Node{rows, cols, value, grad, static_cast<bool>(grad), true});
   }
 
   template <class Backward>
@@ -101,6 +104,12 @@ class Tape {
     bool accumulates;
   };
   GradientTarget grad_target(Var x);
+  // The same for an operation that adds to one buffer and writes the sum to another.
+  struct GradientSum {
+    Input addend;  // absent if no gradient has arrived
+    Output sum;
+  };
+  GradientSum grad_sum(Var x);
   void add_to_grad(Var x, Input gradient);
   // Adds the gradient of a result, which is not used again, to that of `x`.
   void hand_over_grad(Var result, Var x);
@@ -121,6 +130,7 @@ class Tape {
 
   Device& device_;
   std::unique_ptr<Backend> backend_;
+  bool reuses_grads_;  // not on a GPU, where another stream may still be reading one
   Arena host_;
   std::vector<Step> steps_;
   std::vector<SpentGradient> spent_grads_;  // reused while they are still in the cache

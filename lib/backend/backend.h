@@ -16,6 +16,9 @@ class Backend {
   Precision precision() const { return precision_; }
 
   virtual void run(const Operation& operation) = 0;
+  virtual Index numbers_saved_by(const op::Attend& o) const {
+    return o.shape.score_rows() * o.shape.score_width;
+  }
 
   // Uninitialised, and valid until a rewind passes it.
   template <class U = Real>
@@ -23,7 +26,9 @@ class Backend {
     return {scratch_.array<std::byte>(count * element_size<U>()).data(), 0};
   }
   Arena::Mark mark() const { return scratch_.mark(); }
-  void rewind(const Arena::Mark& mark = {}) { scratch_.rewind(mark); }
+  virtual void rewind(const Arena::Mark& mark) { scratch_.rewind(mark); }
+  // Frees all scratch memory and all uploads.
+  virtual void reset() { rewind({}); }
 
   // Makes a host array readable by operations, until a rewind passes this call. The array must stay
   // as it is until then, since the CPU reads it in place. No operation may write to it.
@@ -40,6 +45,11 @@ class Backend {
     return {static_cast<const Host*>(download_bytes(first, count * Index{sizeof(Host)})),
             static_cast<std::size_t>(count)};
   }
+
+  // A download in two halves, between which the host can prepare the next training step. Requests
+  // are answered in order. Only where the host runs ahead may there be more than one at a time.
+  virtual void request_totals(Buffer<const StepTotals> totals) = 0;
+  virtual StepTotals receive_totals() = 0;
 
  protected:
   Backend(Precision precision, Arena scratch)

@@ -16,6 +16,7 @@ inline DType dtype_of(Precision precision) {
 
 // A float or a double, as the backend's precision says.
 struct Real;
+struct BufferPlace;
 
 // A place in a device's memory that holds elements of type U. Only a backend can read or write
 // there; other code uploads and downloads. A default-constructed buffer is an absent operand.
@@ -24,20 +25,20 @@ class Buffer {
  public:
   Buffer() = default;
 
-  explicit operator bool() const { return allocation_ != nullptr; }
+  constexpr explicit operator bool() const { return allocation_ != nullptr; }
   bool operator==(const Buffer&) const = default;
-  operator Buffer<const U>() const { return {allocation_, offset_}; }
-  Buffer operator+(Index elements) const { return {allocation_, offset_ + elements}; }
+  constexpr operator Buffer<const U>() const { return {allocation_, offset_}; }
+  constexpr Buffer operator+(Index elements) const { return {allocation_, offset_ + elements}; }
 
  private:
   template <class>
   friend class Buffer;
   friend class Backend;
   friend class Device;
-  template <class Element, class Opaque>
-  friend Element* address_of(Buffer<Opaque> buffer);
+  template <class Opaque>
+  friend constexpr BufferPlace place_of(Buffer<Opaque> buffer);
 
-  Buffer(void* allocation, Index offset) : allocation_(allocation), offset_(offset) {}
+  constexpr Buffer(void* allocation, Index offset) : allocation_(allocation), offset_(offset) {}
 
   void* allocation_ = nullptr;
   Index offset_ = 0;
@@ -62,7 +63,7 @@ struct MatrixView {
   Index col = 1;
 
   MatrixView transposed() const { return {data, col, row}; }
-  operator MatrixView<const U>() const { return {data, row, col}; }
+  constexpr operator MatrixView<const U>() const { return {data, row, col}; }
 };
 
 }  // namespace iclab

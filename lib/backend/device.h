@@ -9,6 +9,10 @@
 
 namespace iclab {
 
+// How float32 matrices are multiplied: exactly, or with each factor rounded to 10 bits of mantissa.
+enum class Math { fp32, tf32 };
+inline std::vector<std::string> names_of(Math /*unused*/) { return {"fp32", "tf32"}; }
+
 // What a device needs to know of a network in order to cut its batches.
 struct Workload {
   Index weights = 0;
@@ -21,20 +25,26 @@ struct Workload {
 struct BatchPolicy {
   Index rows_per_pass = 1;
   Index most_shards = 1;             // a power of two
-  Index rows_if_one_shard = 1;       // in a training pass
+  Index rows_if_one_shard = 0;       // in a training pass; 0 leaves it at rows_per_pass
   bool passes_take_threads = false;  // each thread scores passes of its own
+  double own_memory = 0;             // in bytes; 0 where the device uses the host's
 };
 
 // Where weights live and operations run.
 class Device {
  public:
   virtual ~Device() = default;
+  virtual std::string name() const = 0;
+  virtual Math math() const { return Math::fp32; }
 
   // With `helpers`, a CPU shares each large operation among those threads.
   virtual std::unique_ptr<Backend> open(Precision precision, ThreadPool* helpers = nullptr) = 0;
   virtual BatchPolicy policy_for(const Workload& workload) const = 0;
   // Whether tiny matrices run best with one prompt in each SIMD lane.
   virtual bool has_lanes() const { return false; }
+  // Whether the host only queues operations, and runs ahead of them, as with a GPU. Then it pays to
+  // make few operations, to repeat their shapes, and not to overwrite what they may still read.
+  virtual bool host_runs_ahead() const { return false; }
 
   // Uninitialised.
   Storage<Real> allocate(Precision precision, Index count) {
@@ -69,12 +79,12 @@ class Device {
 };
 
 Device& cpu_device();
-// A stand-in for a GPU. Its memory faults when anything but an operation or a copy touches it.
-Device& emulated_device();
+// A GPU's kernels, streams and graphs, run on the CPU. Only `make test` builds it.
+Device& emulated_device(Math math = Math::fp32);
 
 // Models run here unless their caller names another device. At first it is the CPU.
 Device& default_device();
 // By its name as --device takes it. An empty name stands for $ICLAB_DEVICE, or else the CPU.
-void choose_default_device(const std::string& name);
+void choose_default_device(const std::string& name, Math math);
 
 }  // namespace iclab

@@ -11,18 +11,19 @@ namespace iclab {
 
 // All that a backend must be able to do. An operation is a value that holds sizes and buffers, and
 // never a host pointer. It covers a whole pass, and its result does not depend on any thread count.
-using Operation = std::variant<
-    op::Fill, op::Copy, op::Add, op::Scale, op::Product, op::AddColumnSums, op::GatherRows,
-    op::ScatterRows, op::EditRuns, op::Activate, op::ActivateBackward, op::LayerNorm,
-    op::LayerNormBackward, op::Dropout, op::DropoutBackward, op::DrawNormals,
-    // attention
-    op::DotScores, op::MixKeys, op::MixQueries, op::ApplyMask, op::Softmax, op::SoftmaxBackward,
-    op::ScaleRows, op::EditRows, op::AddIdentity, op::WeighLowest, op::LearnedScores,
-    op::LearnedScoresBackward, op::TableScores, op::TableScoresBackward, op::FeatureScores,
-    op::FeatureScoresBackward, op::Attend, op::AttendBackward, op::SumHeads, op::SumHeadsBackward,
-    // lanes
-    op::LaneProduct, op::LaneSymmetrise,
-    // training
-    op::Loss, op::LossBackward, op::AddLoss, op::SumShards, op::UpdateWeights>;
+using Operation =
+    std::variant<op::Fill, op::Copy, op::Add, op::Scale, op::Product, op::AddColumnSums,
+                 op::GatherRows, op::ScatterRows, op::EditRuns, op::Activate, op::ActivateBackward,
+                 op::LayerNorm, op::LayerNormBackward, op::Dropout, op::DropoutBackward,
+                 // attention
+                 op::DotScores, op::MixKeys, op::MixQueries, op::ApplyMask, op::Softmax,
+                 op::SoftmaxBackward, op::ScaleRows, op::EditRows, op::AddIdentity, op::WeighLowest,
+                 op::LearnedScores, op::LearnedScoresBackward, op::TableScores,
+                 op::TableScoresBackward, op::FeatureScores, op::FeatureScoresBackward, op::Attend,
+                 op::AttendBackward, op::SumHeads, op::SumHeadsBackward,
+                 // lanes
+                 op::LaneProduct, op::LaneSymmetrise,
+                 // training
+                 op::Loss, op::LossBackward, op::AddLoss, op::SumShards, op::UpdateWeights>;
 
 }  // namespace iclab

@@ -73,7 +73,7 @@ int parse_and_run(const std::string& name, Command& command, int argc, char** ar
     return print(fmt::format("{} (iclab) {}, {} kernels\n", name, ICLAB_VERSION, simd));
   invocation.words = std::move(flags.words);
   invocation.settings = command.options.apply_known(common.apply_known(flags.settings));
-  if (command.runs_models) choose_default_device(invocation.device);
+  if (command.runs_models) choose_default_device(invocation.device, invocation.math);
   fit_threads_to_address_space(invocation.threads);
   return work(invocation);
 }
@@ -98,7 +98,8 @@ void CommonOptions::declare(Options& options, const Command& command) {
               "the most threads to use; the result does not depend on it");
   if (command.runs_models) {
     options.add("device", device, "where models run; unset, $ICLAB_DEVICE, or else cpu")
-        .shown_as("cpu|emulated");
+        .shown_as("cpu|cuda|cuda:N|emulated");
+    options.add("math", math, "on a GPU, tf32 multiplies float32 matrices faster, to 3 digits");
   }
   if (command.takes_tags)
     options.add("tag", tags, "a field to add to every row").shown_as("KEY=VALUE");

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/device.h"
 #include "core/options.h"
 #include "core/thread_pool.h"
 #include "io/records/writer.h"
@@ -53,6 +54,7 @@ struct CommonOptions {
   Index threads = available_threads();
   std::vector<std::string> tags;
   std::string device;
+  Math math = Math::fp32;
 };
 
 struct Invocation : CommonOptions {

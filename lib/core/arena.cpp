@@ -8,8 +8,10 @@ void Arena::open_block(Index bytes) {
   Block& block = blocks_[next_block_++];
   // A block that is too small is replaced, so that growing shapes leave nothing behind.
   // Later ones are larger, so that a large model's matrices do not each leave a gap.
-  if (block.size < bytes) {
-    const Index size = std::max(bytes, kSmallestBlock << std::min<std::size_t>(next_block_ / 4, 6));
+  if (is_exact_ ? block.size != bytes : block.size < bytes) {
+    const Index usual = kSmallestBlock << std::min<std::size_t>(next_block_ / 4, 6);
+    const Index size = is_exact_ ? bytes : std::max(bytes, usual);
+    block = {nullptr, 0};  // first, so that the two are never held at once
     block = {source_(size), size};
   }
   next_ = block.data.get();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -15,8 +16,14 @@ namespace iclab {
 // Memory for one pass. It keeps its blocks across a rewind, so a training step allocates nothing.
 class Arena {
  public:
-  using Source = std::shared_ptr<std::byte> (*)(Index bytes);
-  explicit Arena(Source source = allocate_bytes) : source_(source) {}
+  using Source = std::function<std::shared_ptr<std::byte>(Index bytes)>;
+  // `exact` gives each array a block of its own size, so that a source can guard its end.
+  enum class Blocks { shared, exact };
+
+  Arena() = default;
+  // For memory that the host cannot touch.
+  Arena(Source source, Blocks blocks)
+      : source_(std::move(source)), is_exact_(blocks == Blocks::exact), is_on_host_(false) {}
 
   // Rewinding to a mark frees everything that was allocated after it.
   struct Mark {
@@ -50,7 +57,7 @@ class Arena {
   // is several times faster than missing its lines one by one.
   void prefetch(const void* data, Index bytes) const {
     constexpr Index kLargest = Index{512} << 10;  // a larger array would evict its own start
-    if (next_block_ > 2 && bytes <= kLargest) prefetch_lines(data, bytes);
+    if (next_block_ > 2 && bytes <= kLargest && is_on_host_) prefetch_lines(data, bytes);
   }
 
  private:
@@ -59,7 +66,7 @@ class Arena {
     Index size;
   };
   std::byte* allocate(Index bytes) {
-    bytes = round_up(std::max<Index>(bytes, 1), kAlignment);
+    bytes = round_up(std::max<Index>(bytes, 1), is_exact_ ? 1 : kAlignment);
     if (bytes > room_) open_block(bytes);
     room_ -= bytes;
     prefetch(next_, bytes);
@@ -68,7 +75,9 @@ class Arena {
   void open_block(Index bytes);
   static void prefetch_lines(const void* data, Index bytes);
 
-  Source source_;
+  Source source_ = allocate_bytes;
+  bool is_exact_ = false;
+  bool is_on_host_ = true;
   std::vector<Block> blocks_;
   std::size_t next_block_ = 0;
   std::byte* next_ = nullptr;

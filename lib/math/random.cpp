@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "math/simd/scalar.h"
+#include "math/philox.h"
 
 namespace iclab {
 

@@ -33,22 +33,27 @@ Block::Block(const Scope& scope, const BlockSpec& spec, Index width)
 }
 
 Var Block::forward(Pass& pass, Var x, std::span<const Index> rows) const {
-  const auto joined = [&](const Residual& residual, const HookPoint& out_hook, Var out) {
-    out = residual.dropout.forward(pass, pass.hook(out_hook, out), rows);
+  // A sublayer adds the stream itself, in its last product, unless its own output is needed.
+  const auto joined = [&](const Residual& residual, const HookPoint& out_hook,
+                          const auto& sublayer) {
+    if (!pass.is_hooked(out_hook) && !residual.dropout.acts_in(pass))
+      return sublayer(residual.skips ? x : nullptr);
+    const Var out = residual.dropout.forward(pass, pass.hook(out_hook, sublayer(nullptr)), rows);
     return residual.skips ? add(pass.tape, x, out) : out;
   };
   const Var all_rows = pass.hook(hooks_.resid_pre, x);
   x = rows.empty() ? all_rows : gather_rows(pass.tape, all_rows, rows);
   if (mixer_) {
     const Var in = mixer_residual_.before.forward(pass, all_rows);
-    const Var out = rows.empty() ? mixer_->forward(pass, in) : mixer_->forward_rows(pass, in, rows);
+    const auto mix = [&](Var stream) { return mixer_->forward_rows(pass, in, rows, stream); };
     // Hooked before a post-norm, so that resid_mid = resid_pre + attn_out in every architecture.
-    x = pass.hook(hooks_.resid_mid, joined(mixer_residual_, hooks_.attn_out, out));
+    x = pass.hook(hooks_.resid_mid, joined(mixer_residual_, hooks_.attn_out, mix));
     x = mixer_residual_.after.forward(pass, x);
   }
   if (mlp_) {
-    const Var out = mlp_->forward(pass, mlp_residual_.before.forward(pass, x));
-    x = mlp_residual_.after.forward(pass, joined(mlp_residual_, hooks_.mlp_out, out));
+    const Var in = mlp_residual_.before.forward(pass, x);
+    const auto feed = [&](Var stream) { return mlp_->forward(pass, in, stream); };
+    x = mlp_residual_.after.forward(pass, joined(mlp_residual_, hooks_.mlp_out, feed));
   }
   return pass.hook(hooks_.resid_post, x);
 }

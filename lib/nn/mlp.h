@@ -14,13 +14,16 @@ class Mlp {
         pre_hook_(scope.add_hook("hook_pre", spec.hidden)),
         post_hook_(scope.add_hook("hook_post", spec.hidden)) {}
 
-  Var forward(Pass& pass, Var x) const { return finish(pass, up_.forward(pass, x)); }
+  // The residual is added unless it is null.
+  Var forward(Pass& pass, Var x, Var residual = nullptr) const {
+    return finish(pass, up_.forward(pass, x), residual);
+  }
 
   // The two halves, for a fast path that computes the first in its own way.
   const Projection& up() const { return up_; }
-  Var finish(Pass& pass, Var x) const {
+  Var finish(Pass& pass, Var x, Var residual = nullptr) const {
     x = activate(pass.tape, pass.hook(pre_hook_, x), activation_);
-    return down_.forward(pass, pass.hook(post_hook_, x));
+    return down_.forward(pass, pass.hook(post_hook_, x), residual);
   }
 
  private:

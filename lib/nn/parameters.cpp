@@ -55,6 +55,17 @@ Index ParameterTable::add(Parameter parameter) {
   return std::ssize(parameters_) - 1;
 }
 
+void ParameterTable::lay_out_in_order(const std::vector<Index>& numbers) {
+  const auto [first, last] = std::ranges::minmax(numbers);
+  if (last - first + 1 != std::ssize(numbers)) return;
+  Index offset = buffer_size_;
+  for (const Index number : numbers) offset = std::min(offset, parameters_[number].offset);
+  for (const Index number : numbers) {
+    parameters_[number].offset = offset;
+    offset += round_up(parameters_[number].size(), kOffsetMultiple);
+  }
+}
+
 Index ParameterTable::element_total() const {
   Index total = 0;
   for (const auto& parameter : parameters_) total += parameter.size();
@@ -94,7 +105,9 @@ std::vector<WeightRange> ParameterTable::trained_ranges() const {
       offset += taken;
     }
   };
-  for (const auto& parameter : parameters_) {
+  std::vector<Parameter> in_order = parameters_;
+  std::ranges::sort(in_order, {}, &Parameter::offset);
+  for (const auto& parameter : in_order) {
     if (parameter.frozen) continue;
     if (parameter.entries == PqEntries::dense) {
       append(parameter.offset, round_up(parameter.size(), kOffsetMultiple));  // padding stays 0

@@ -56,6 +56,9 @@ class ParameterTable {
   // Returns its number. Tied blocks add the same name again and get the same number.
   Index add(Parameter parameter);
 
+  // Stores these one after the other, if they were added without another among them.
+  void lay_out_in_order(const std::vector<Index>& numbers);
+
   const std::vector<Parameter>& all() const { return parameters_; }
   const Parameter& operator[](Index number) const { return parameters_[number]; }
   Index buffer_size() const { return buffer_size_; }

@@ -8,6 +8,17 @@ Var Pass::parameter(Index number) const {
                    gradients && !p.frozen ? gradients + p.offset : Output{});
 }
 
+Var Pass::stacked_parameters(std::initializer_list<Index> numbers) const {
+  const Var stack = parameter(*numbers.begin());
+  for (const Index number : std::span(numbers).subspan(1)) {
+    const Var next = parameter(number);
+    if (next->value != stack->value + stack->size() || next->needs_grad != stack->needs_grad)
+      return nullptr;
+    stack->rows += next->rows;
+  }
+  return stack;
+}
+
 std::span<const Slab> Pass::slabs_of(const HookPoint& point, Var x,
                                      std::span<const Segment> segments) const {
   const auto slabs = tape.array<Slab>(std::ssize(rows));

@@ -54,6 +54,8 @@ struct Pass {
 
   // As a matrix over its last axis.
   Var parameter(Index number) const;
+  // Their rows as one matrix. Null unless they lie end to end, and all or none of them are trained.
+  Var stacked_parameters(std::initializer_list<Index> numbers) const;
 
   bool is_hooked(const HookPoint& point) const { return hooks != nullptr && hooks->wants(point); }
   // What the network is to go on from. A point with keys or scores needs attention's segments.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/text.h"
 #include "nn/fused/lsa_lanes.h"
 #include "nn/fused/token_tables.h"
 
@@ -67,11 +68,16 @@ Index PassPlanner::prompts_per_unit(PromptShape shape) const {
 Index PassPlanner::prompts_per_pass(PromptShape shape) const {
   if (lanes_pay(network_, device_, shape.length)) return kLaneCount;
   const TokenLayout layout(network_.spec().encoder, shape.length, shape.examples);
-  return std::max<Index>(1, policy_.rows_per_pass / layout.tokens());
+  Index prompts = policy_.rows_per_pass / layout.tokens();
+  if (policy_.own_memory > 0) {  // in float64 a pass then takes at most half of it
+    const double fitting = policy_.own_memory / 16 / numbers_in_prompt(shape, Use::training);
+    prompts = std::min(prompts, static_cast<Index>(fitting));
+  }
+  return std::max<Index>(1, prompts);
 }
 
 // An upper estimate.
-double PassPlanner::numbers_in_pass(PromptShape shape, Use use) const {
+double PassPlanner::numbers_in_prompt(PromptShape shape, Use use) const {
   const Spec& spec = network_.spec();
   const Index tokens = TokenLayout(spec.encoder, shape.length, shape.examples).tokens();
   const bool in_lanes = use != Use::mixed_training && lanes_pay(network_, device_, shape.length);
@@ -87,13 +93,23 @@ double PassPlanner::numbers_in_pass(PromptShape shape, Use use) const {
     largest = std::max(largest, own);
   }
   if (use == Use::scoring) per_token += largest;
-  return per_token * static_cast<double>(tokens * prompts_per_pass(shape));
+  return per_token * static_cast<double>(tokens);
+}
+
+void PassPlanner::require_room(double bytes, std::string_view what, std::string_view remedy) const {
+  if (policy_.own_memory == 0) return require_memory(bytes, what, remedy);
+  if (bytes <= policy_.own_memory) return;
+  throw UsageError("{} needs {} of memory and the GPU has {}; {}", what,
+                   bytes_text(bytes, policy_.own_memory), bytes_text(policy_.own_memory), remedy);
 }
 
 void PassPlanner::require_pass_memory(PromptShape longest, Index bytes_per_number, Use use) const {
-  require_memory(numbers_in_pass(longest, use) * static_cast<double>(bytes_per_number),
-                 "running the model on these prompts",
-                 "use shorter prompts, a smaller model or fewer --threads");
+  require_room(numbers_in_prompt(longest, use) *
+                   static_cast<double>(prompts_per_pass(longest) * bytes_per_number),
+               "running the model on these prompts",
+               policy_.passes_take_threads
+                   ? "use shorter prompts, a smaller model or fewer --threads"
+                   : "use shorter prompts or a smaller model");
 }
 
 template <class T>

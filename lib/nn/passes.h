@@ -33,11 +33,13 @@ class PassPlanner {
   template <class T>
   void require_fit(const Prompts& block, const PromptViews<T>& prompts, Index passes,
                    Use use) const;
+  // Refuses what does not fit in the device's memory.
+  void require_room(double bytes, std::string_view what, std::string_view remedy) const;
   // `bytes_per_number` counts all the passes that run at once.
   void require_pass_memory(PromptShape longest, Index bytes_per_number, Use use) const;
 
  private:
-  double numbers_in_pass(PromptShape shape, Use use) const;
+  double numbers_in_prompt(PromptShape shape, Use use) const;
 
   const Network& network_;
   const Device& device_;

@@ -20,10 +20,11 @@ class Projection {
   Index weight() const { return weight_.value(); }
   Index bias() const { return bias_.value(); }
 
-  // [rows, in] to [rows, out]
-  Var forward(Pass& pass, Var x) const {
-    if (is_absent()) return x;
-    return linear(pass.tape, x, pass.parameter(*weight_), bias_ ? pass.parameter(*bias_) : nullptr);
+  // [rows, in] to [rows, out], plus the residual unless that is null.
+  Var forward(Pass& pass, Var x, Var residual = nullptr) const {
+    if (is_absent()) return residual ? add(pass.tape, residual, x) : x;
+    return linear(pass.tape, x, pass.parameter(*weight_), bias_ ? pass.parameter(*bias_) : nullptr,
+                  residual);
   }
 
  private:

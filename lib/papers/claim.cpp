@@ -45,6 +45,8 @@ std::span<const ClaimEntry> claim_table() {
        "the dual model's generalisation bound, with explicit constants; reads only the models and "
        "prompts named, or with --held-out",
        ICLAB_FACTORY(Claim, make_generalisation_claim)},
+      {"device", "every operation and preset gives the CPU's numbers on --device; reads nothing",
+       ICLAB_FACTORY(Claim, make_device_claim)},
       {"verdicts", "the means, errors and verdicts of a study; reads its drafts of `check` rows",
        ICLAB_FACTORY(Claim, make_study_verdicts)},
   });

@@ -59,6 +59,7 @@ Record Checkpoints::record() const {
 }
 
 bool Checkpoints::is_due() const {
+  if (options_.checkpoint.empty()) return false;
   const auto every = options_.checkpoint_every;
   return every ? trainer_.step() % *every == 0 : Clock::now() > next_save_;
 }

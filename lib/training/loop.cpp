@@ -45,19 +45,28 @@ class TrainingLoop {
 
  private:
   void advance() {
-    const PromptSpan batch = saving_on_failure([&] {
+    trainer_.start_step(saving_on_failure([&] {
       throw_if_interrupted();
       return trainer_.next_batch();
-    });
-    const std::optional<StepResult> result = trainer_.learn(batch);
-    if (!result) throw Diverged{trainer_.step() + 1};
-    has_learned_ = has_learned_ || result->scored_weight > 0;
-    const auto log = [&] { log_.add(trainer_, *result); };
-    outputs_.checkpoint.empty() ? rescuing(log) : saving_on_failure(log);
-    progress_.update("steps", trainer_.step(), steps_, result->loss);
-    if (trainer_.step() == steps_) return;
-    if (outputs_.emits_at(trainer_.step())) saving_on_failure([&] { emit(); });
-    if (checkpoints_.is_due()) rescuing([&] { checkpoints_.save(); });
+    }));
+    log_.note_start(trainer_);
+    if (trainer_.step() == steps_) return finish_steps();
+    const bool emits = outputs_.emits_at(trainer_.step());
+    const bool saves = checkpoints_.is_due();
+    finish_steps(emits || saves ? 0 : trainer_.stepper().lead());
+    if (emits) saving_on_failure([&] { emit(); });
+    if (saves) rescuing([&] { checkpoints_.save(); });
+  }
+
+  // Waits for the steps that have been started, but for the `latest` ones, and reports them.
+  void finish_steps(Index latest = 0) {
+    while (trainer_.stepper().unfinished() > latest) {
+      const StepResult result = trainer_.finish_step();
+      has_learned_ = has_learned_ || result.scored_weight > 0;
+      const auto log = [&] { log_.add(trainer_, result); };
+      outputs_.checkpoint.empty() ? rescuing(log) : saving_on_failure(log);
+      progress_.update("steps", result.step, steps_, result.loss);
+    }
   }
 
   void emit() {
@@ -72,6 +81,7 @@ class TrainingLoop {
     try {
       return work();
     } catch (...) {
+      finish_steps();
       if (trainer_.step() > 0) rescuing([&] { checkpoints_.save(); });
       throw;
     }
@@ -79,7 +89,10 @@ class TrainingLoop {
 
   // If `write` fails, as on a full disk, a checkpoint goes to the temporary folder instead.
   void rescuing(const std::function<void()>& write) {
-    write_or_rescue(write, [&] { return checkpoints_.record(); });
+    write_or_rescue(write, [&] {
+      while (trainer_.stepper().unfinished() > 0) trainer_.finish_step();
+      return checkpoints_.record();
+    });
   }
 
   Index steps_;

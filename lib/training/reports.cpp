@@ -8,15 +8,24 @@ TrainingLog::TrainingLog(const TrainPlan& plan, std::optional<Index> resumed_ste
   if (!plan.output.log.empty()) journal_.emplace(plan.output.log, resumed_step);
 }
 
+bool TrainingLog::has_row_for(Index step) const {
+  return journal_ && (step % every_ == 0 || step == options_.steps);
+}
+
+void TrainingLog::note_start(const Trainer& trainer) {
+  if (has_row_for(trainer.step())) task_of_step_[trainer.step()] = trainer.batches().runs().task();
+}
+
 void TrainingLog::add(const Trainer& trainer, const StepResult& result) {
-  const Index step = trainer.step();
-  if (!journal_ || (step % every_ != 0 && step != options_.steps)) return;
+  const Index step = result.step;
+  if (!has_row_for(step)) return;
   Value row = Value::object({{"kind", "train"},
                              {"step", step},
                              {"loss", result.loss},
                              {"lr", options_.learning_rate(step)},
                              {"grad_norm", result.gradient_norm}});
-  if (const Value& task = trainer.batches().runs().task(); !task.is_null()) row.set("task", task);
+  if (const Value task = task_of_step_.extract(step).mapped(); !task.is_null())
+    row.set("task", task);
   journal_->append({.fields = row.fill(trainer.row_fields())});
 }
 

@@ -10,12 +10,17 @@ namespace iclab {
 class TrainingLog {
  public:
   TrainingLog(const TrainPlan& plan, std::optional<Index> resumed_step);
+  // A step's task is known when it starts, and its result may come after the next has started.
+  void note_start(const Trainer& trainer);
   void add(const Trainer& trainer, const StepResult& result);
 
  private:
+  bool has_row_for(Index step) const;
+
   const TrainOptions& options_;
   Index every_;
   std::optional<Journal> journal_;
+  std::map<Index, Value> task_of_step_;
 };
 
 // The models of --emit-every and --emit-at. Beside a checkpoint it keeps a copy of them, and writes

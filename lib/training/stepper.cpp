@@ -24,11 +24,16 @@ BatchPart part_of(Index prompts, Index part, Index parts, Index unit) {
 void require_training_memory(const Network& network, Precision precision) {
   // The initial and the current weights, two moments, and three arrays of a loaded checkpoint.
   constexpr Index kOtherCopies = 7;
-  const Index shards = PassPlanner(network, default_device()).policy().most_shards;
-  const Index bytes = network.parameters().buffer_size() * size_of(dtype_of(precision));
-  require_memory(static_cast<double>(bytes) * static_cast<double>(kOtherCopies + shards),
-                 fmt::format("training {} parameters", network.parameters().element_total()),
+  constexpr Index kOtherCopiesOnDevice = 3;
+  const PassPlanner planner(network, default_device());
+  const Index shards = planner.policy().most_shards;
+  const auto bytes =
+      static_cast<double>(network.parameters().buffer_size() * size_of(dtype_of(precision)));
+  const auto what = fmt::format("training {} parameters", network.parameters().element_total());
+  require_memory(bytes * static_cast<double>(kOtherCopies + shards), what,
                  "make the model smaller");
+  planner.require_room(bytes * static_cast<double>(kOtherCopiesOnDevice + shards), what,
+                       "make the model smaller");
 }
 
 Stepper::Stepper(const Network& network, const TrainOptions& options, const Model& start,
@@ -54,7 +59,8 @@ TensorMap Stepper::weights() const {
 
 Index Stepper::passes_at_once() const {
   if (!has_one_shard()) return pool_.size();
-  return ceil_div(planner_.policy().rows_if_one_shard, planner_.prompts_per_pass({1, 0}));
+  return std::max<Index>(
+      1, ceil_div(planner_.policy().rows_if_one_shard, planner_.prompts_per_pass({1, 0})));
 }
 
 Stepper::StepPlan Stepper::plan_step(Index number, PromptSpan batch) const {
@@ -77,7 +83,8 @@ Stepper::StepPlan Stepper::plan_step(Index number, PromptSpan batch) const {
 }
 
 Index Stepper::passes_for(PromptSpan prompts, const StepPlan& plan) const {
-  if (!has_one_shard()) return ceil_div(prompts.size(), plan.per_pass);
+  if (!has_one_shard() || planner_.policy().rows_if_one_shard == 0)
+    return ceil_div(prompts.size(), plan.per_pass);
   Index rows = 0;
   prompts.for_each([&](Index /*i*/, const auto& prompt) {
     rows += TokenLayout(network_.spec().encoder, prompt).tokens();
@@ -106,7 +113,7 @@ void Stepper::run_shard(Tape& tape, const StepPlan& plan, Index shard, PromptSpa
   }
 }
 
-StepResult Stepper::step(Index number, PromptSpan batch) {
+void Stepper::start(Index number, PromptSpan batch) {
   const StepPlan plan = plan_step(number, batch);
   shared_tape_.reset();
   pool_.run(plan.shards, [&](Index shard, Index thread) {
@@ -114,10 +121,18 @@ StepResult Stepper::step(Index number, PromptSpan batch) {
   });
   optimizer_.step(shared_tape_, number, plan.shards, gradients_.buffer, totals_.buffer,
                   weights_.buffer);
-  const StepTotals totals = shared_tape_.backend().download<StepTotals>(totals_.buffer, 1)[0];
+  shared_tape_.backend().request_totals(totals_.buffer);
+  unfinished_.push_back(plan);
+}
+
+StepResult Stepper::finish() {
+  const StepTotals totals = shared_tape_.backend().receive_totals();
+  const StepPlan plan = unfinished_.front();
+  unfinished_.pop_front();
   return {.loss = totals.loss,
           .gradient_norm = totals.gradient_norm,
-          .scored_weight = plan.total_weight};
+          .scored_weight = plan.total_weight,
+          .step = plan.number};
 }
 
 }  // namespace iclab

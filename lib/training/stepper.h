@@ -11,6 +11,7 @@ struct StepResult {
   double loss = 0;
   double gradient_norm = 0;  // before clipping
   double scored_weight = 0;
+  Index step = 0;
 };
 
 // One training step. The batch is cut into shards by its shapes and the device's policy alone. Each
@@ -21,8 +22,13 @@ class Stepper {
   Stepper(const Network& network, const TrainOptions& options, const Model& start, ThreadPool& pool,
           Device& device = default_device());
 
-  // Leaves the weights as they were if the loss or the gradient is not finite.
-  StepResult step(Index number, PromptSpan batch);
+  // The step leaves the weights as they were if the loss or the gradient is not finite.
+  void start(Index number, PromptSpan batch);
+  // Waits for the earliest step that is unfinished.
+  StepResult finish();
+  Index unfinished() const { return std::ssize(unfinished_); }
+  // So many may be unfinished when the next one starts. One keeps a GPU busy meanwhile.
+  Index lead() const { return device_.host_runs_ahead() ? 1 : 0; }
 
   const PassPlanner& planner() const { return planner_; }
   // How many passes of `prompts_per_pass` take as much memory as a step holds at once.
@@ -60,6 +66,7 @@ class Stepper {
   Optimizer optimizer_;
   Tape shared_tape_;  // all threads share its operations: the optimiser's, and a lone shard's
   std::deque<Worker> workers_;
+  std::deque<StepPlan> unfinished_;
 };
 
 // Refuses a network whose weights, gradients and moments cannot fit in memory.

@@ -26,10 +26,10 @@ Trainer::Trainer(const TrainOptions& options, Model start, const Model* saved, P
   start_.weights.clear();
 }
 
-std::optional<StepResult> Trainer::learn(PromptSpan batch) {
-  const StepResult result = stepper_.step(step_ + 1, batch);
-  if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm)) return std::nullopt;
-  ++step_;
+StepResult Trainer::finish_step() {
+  const StepResult result = stepper_.finish();
+  if (!std::isfinite(result.loss) || !std::isfinite(result.gradient_norm))
+    throw Diverged{result.step};
   return result;
 }
 

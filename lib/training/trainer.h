@@ -12,20 +12,22 @@ class Trainer {
   Trainer(const TrainOptions& options, Model start, const Model* saved, PromptQueue& prompts,
           ThreadPool& pool);
 
-  Index step() const { return step_; }
+  Index step() const { return step_; }  // the latest that was started
   const Batches& batches() const { return *batches_; }
   // The fields of the model that rows carry.
   const Value& row_fields() const { return row_fields_; }
 
-  // A step is taken in two calls, since a failure to read leaves a state that is worth saving.
+  // Reading is a call of its own, since its failure leaves a state that is worth saving.
   PromptSpan next_batch() { return batches_->next(); }
-  // If the loss or the gradient is not finite, it takes no step and returns nothing.
-  std::optional<StepResult> learn(PromptSpan batch);
+  void start_step(PromptSpan batch) { stepper_.start(++step_, batch); }
+  // Waits for the earliest unfinished step. Throws Diverged if its loss or gradient is not finite.
+  StepResult finish_step();
+  const Stepper& stepper() const { return stepper_; }
   // Reads past the prompts of a step that a checkpoint has taken already.
   void skip_step();
 
-  // On the CPU these share the live weights, so they must be written before the next step. They
-  // throw Diverged if a weight is not finite.
+  // These need every step to be finished. On the CPU they share the live weights, so they must be
+  // written before the next step. They throw Diverged if a weight is not finite.
   Model snapshot() const;
   Model checkpoint(TrainingPosition emissions) const;
 

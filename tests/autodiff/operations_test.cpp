@@ -1,5 +1,5 @@
+#include "agreement/operation_cases.h"
 #include "autodiff/attention_ops.h"
-#include "autodiff/operation_cases.h"
 #include "support/helpers.h"
 
 namespace iclab::test {
@@ -9,6 +9,7 @@ TEST_CASE("the gradient of every operation matches central differences") {
   constexpr double kStep = 1e-5;
   Tape tape(cpu_device(), Precision::f64);
   for (const OperationCase& operation : operation_cases()) {
+    if (operation.is_large) continue;
     CAPTURE(operation.name);
     CaseNumbers inputs = random_inputs(operation);
     const CaseNumbers gradients = run_case(operation, inputs, tape).gradients;
@@ -23,27 +24,6 @@ TEST_CASE("the gradient of every operation matches central differences") {
       }
       CHECK(distance(gradients[i], differences) < 1e-6);
       CHECK(distance(gradients[i], std::vector<double>(differences.size())) > 1e-4);
-    }
-  }
-}
-
-TEST_CASE("every operation gives the same on every device, in both precisions") {
-  Tape reference(cpu_device(), Precision::f64);
-  for (const OperationCase& operation : operation_cases()) {
-    CAPTURE(operation.name);
-    const CaseNumbers inputs = random_inputs(operation);
-    const CaseResult expected = run_case(operation, inputs, reference);
-    for (Device* device : {&cpu_device(), &emulated_device()}) {
-      for (const auto& [precision, tolerance] :
-           {std::pair{Precision::f64, 1e-9}, {Precision::f32, 1e-4}}) {
-        if (operation.needs_lanes && !device->has_lanes()) continue;
-        if (operation.needs_float64 && precision == Precision::f32) continue;
-        Tape tape(*device, precision);
-        const CaseResult found = run_case(operation, inputs, tape);
-        CHECK(distance(found.result, expected.result) < tolerance);
-        for (std::size_t i = 0; i < inputs.size(); ++i)
-          CHECK(distance(found.gradients[i], expected.gradients[i]) < tolerance);
-      }
     }
   }
 }

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import bert
+import host_share
 import modifications
 import studies
 import training
@@ -14,7 +15,8 @@ from workloads import WORKLOADS
 
 
 def main() -> None:
-    choices = [*WORKLOADS, *VARIATIONS, "scoring", "probing", "diagram", "modifications", "bert"]
+    others = ["scoring", "probing", "diagram", "modifications", "gpu-host", "bert"]
+    choices = [*WORKLOADS, *VARIATIONS, *others]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(choices)}; default all")
@@ -48,6 +50,8 @@ def main() -> None:
         print(studies.diagram_line(), flush=True)
     if "modifications" in chosen:
         print(modifications.report_lines(rounds), flush=True)
+    if "gpu-host" in chosen:
+        print(host_share.report_lines(rounds), flush=True)
     if "bert" in chosen:
         print(bert.report_line(os.environ.get("GLUE"), args.rounds or 1))
 

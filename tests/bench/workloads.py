@@ -73,6 +73,9 @@ WORKLOADS = {
     "gpt2-small": Workload("gpt2", batch=64, layers=6, length=40, dim=20, width=128, heads=4),
 }
 
+# Garg et al.'s model.
+GPT2_STANDARD = Workload("gpt2", batch=64, layers=12, length=40, dim=20, width=256, heads=8)
+
 # Times faster than the fastest peer.
 TARGETS = {"counting": 4, "lsa": 5, "linear": 3, "gpt2-tiny": 2.2, "gpt2-small": 1.5}
 

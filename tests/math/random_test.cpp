@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "math/simd/scalar.h"
+#include "math/philox.h"
 #include "support/helpers.h"
 
 namespace iclab::test {

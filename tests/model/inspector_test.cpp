@@ -2,17 +2,17 @@
 
 #include <numeric>
 
+#include "agreement/model_cases.h"
 #include "model/edit/editing.h"
 #include "model/runner.h"
 #include "support/helpers.h"
-#include "support/model_cases.h"
 
 namespace iclab::test {
 namespace {
 
 TEST_CASE("a pruned model is smaller and predicts what the masked one does") {
   ThreadPool pool(2);
-  for (const Case& c : model_cases()) {
+  for (const ModelCase& c : model_cases()) {
     CAPTURE(c.preset);
     const Prompts block = draw_prompts(c.task, 50);
     const Model model = random_model(c.preset, block);
@@ -42,7 +42,7 @@ TEST_CASE("a pruned model is smaller and predicts what the masked one does") {
 TEST_CASE(
     "patching a hook with its own activation changes nothing, and with another prompt's does") {
   ThreadPool pool(2);
-  for (const Case& c : model_cases()) {
+  for (const ModelCase& c : model_cases()) {
     CAPTURE(c.preset);
     const Prompts both = draw_prompts(c.task, 80);
     const Prompts block = both.slice(0, 40);
@@ -82,7 +82,7 @@ TEST_CASE("an edit of one head's pattern at the queries is an edit of its output
 // Adding e d to an activation moves the scalar by e <gradient, d>.
 TEST_CASE("the gradient at every hook, through an edit, matches central differences") {
   ThreadPool pool(1);
-  for (const Case& c : model_cases()) {
+  for (const ModelCase& c : model_cases()) {
     CAPTURE(c.preset);
     const Prompts block = draw_prompts(c.task, 3);
     const Model model = random_model(c.preset, block);

@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include "agreement/model_cases.h"
 #include "core/error.h"
 #include "model/runner.h"
 #include "support/helpers.h"
-#include "support/model_cases.h"
 #include "support/network_run.h"
 
 namespace iclab::test {
@@ -42,7 +42,7 @@ std::vector<double> hooked(const Runner& runner, const Prompts& block, Hooks* ho
 }
 
 TEST_CASE("hooked and unhooked runs agree, and an edit at any hook takes effect") {
-  for (const Case& c : model_cases()) {
+  for (const ModelCase& c : model_cases()) {
     CAPTURE(c.preset);
     const Prompts block = draw_prompts(c.task, 19);
     const Runner runner(random_model(c.preset, block));
@@ -57,7 +57,7 @@ TEST_CASE("hooked and unhooked runs agree, and an edit at any hook takes effect"
 }
 
 TEST_CASE("resid_mid = resid_pre + attn_out in every architecture") {
-  for (const Case& c : model_cases()) {
+  for (const ModelCase& c : model_cases()) {
     CAPTURE(c.preset);
     const Prompts block = draw_prompts(c.task, 3);
     const Runner runner(random_model(c.preset, block));

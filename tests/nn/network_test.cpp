@@ -1,8 +1,8 @@
+#include "agreement/model_cases.h"
 #include "math/mean.h"
 #include "model/runner.h"
 #include "model/spec_file.h"
 #include "support/helpers.h"
-#include "support/model_cases.h"
 #include "support/network_run.h"
 
 namespace iclab::test {
@@ -26,7 +26,7 @@ Prompts overwritten(const Prompts& block, const std::string& name, Index first, 
 }
 
 TEST_CASE("changing a query's label changes no prediction") {
-  for (const Case& c : model_cases()) {
+  for (const ModelCase& c : model_cases()) {
     CAPTURE(c.preset);
     const Prompts block = draw_prompts(c.task, 5);
     const Model model = random_model(c.preset, block);
@@ -102,7 +102,7 @@ TEST_CASE("a mixer's settings are stored apart from its block's, and come back")
 }
 
 TEST_CASE("the gradient of every network matches finite differences") {
-  for (const Case& c : model_cases()) {
+  for (const ModelCase& c : model_cases()) {
     CAPTURE(c.preset);
     const Prompts block = draw_prompts(c.task, 2);
     const PromptViews<double> prompts(block);
@@ -115,7 +115,7 @@ TEST_CASE("the gradient of every network matches finite differences") {
 
 // For lsa this also holds the chain, which takes the mixed pass, against the lanes.
 TEST_CASE("prompts of different lengths in one pass add up to separate passes, on every device") {
-  for (const Case& c : model_cases()) {
+  for (const ModelCase& c : model_cases()) {
     CAPTURE(c.preset);
     const Prompts block = draw_prompts(c.task, 4);
     const PromptViews<double> views(block);

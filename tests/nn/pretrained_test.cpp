@@ -1,4 +1,3 @@
-#include "model/import/family.h"
 #include "nn/initialise.h"
 #include "nn/network.h"
 #include "support/helpers.h"
@@ -7,40 +6,6 @@
 // The parts that only imported models have. tests/parity holds them against transformers.
 namespace iclab::test {
 namespace {
-
-Spec bert_of(Index width, Index hidden) {
-  Spec spec = bert_family().spec_of({Value::object({{"vocab_size", 7},
-                                                    {"hidden_size", width},
-                                                    {"intermediate_size", hidden},
-                                                    {"num_hidden_layers", 2},
-                                                    {"num_attention_heads", 2},
-                                                    {"max_position_embeddings", 40}})});
-  set_classifier(spec.readout, 3, true);
-  spec.readout.pooler = true;
-  spec.init = Init::torch;
-  return spec;
-}
-
-Spec tied_gpt2() {
-  return gpt2_family().spec_of({Value::object(
-      {{"vocab_size", 7}, {"n_embd", 4}, {"n_layer", 2}, {"n_head", 2}, {"n_positions", 6}})});
-}
-
-Prompts labelled_pairs(Index count, Index longest) {
-  std::vector<std::int32_t> tokens, types, lengths, labels;
-  for (Index i = 0; i < count; ++i) {
-    for (Index t = 0; t < longest; ++t) {
-      tokens.push_back(static_cast<std::int32_t>((3 * i + t * t) % 7));
-      types.push_back(t > i % 3 ? 1 : 0);
-    }
-    lengths.push_back(static_cast<std::int32_t>(longest - i % 4));
-    labels.push_back(static_cast<std::int32_t>(i % 3));
-  }
-  return Prompts({.tensors = {{"tokens", Tensor::of({count, longest}, tokens)},
-                              {"token_types", Tensor::of({count, longest}, types)},
-                              {"lengths", Tensor::of({count}, lengths)},
-                              {"label", Tensor::of({count}, labels)}}});
-}
 
 NetworkRun fresh_run(const Spec& spec, Device& device = cpu_device(),
                      ThreadPool* helpers = nullptr) {

@@ -1,7 +1,7 @@
 #include "nn/state.h"
 
+#include "agreement/model_cases.h"
 #include "support/helpers.h"
-#include "support/model_cases.h"
 #include "support/network_run.h"
 
 namespace iclab::test {
@@ -19,10 +19,10 @@ Views beginnings(const PromptViews<double>& whole, const std::vector<Index>& len
   return prompts;
 }
 
-std::vector<Case> causal_cases() {
+std::vector<ModelCase> causal_cases() {
   const std::string vectors = "linear-regression:dim=3,examples=5";
   const std::string tokens = "histogram:alphabet=7,length=6";
-  std::vector<Case> cases{
+  std::vector<ModelCase> cases{
       {vectors, "gpt2:layers=2,width=6,attention=relu,norm=post,tie-layers=true"},
       {vectors, "gpt2:layers=2,width=4,alpha=0.2,augment=both,negatives=0.4,features=5"},
       {vectors, "linear:layers=2,width=4,heads=2,layout=inputs,mask=causal"},
@@ -38,7 +38,7 @@ std::vector<Case> causal_cases() {
 
 TEST_CASE(
     "prompts that are fed in pieces, through the mixers' state, give the outputs of one pass") {
-  for (const Case& c : causal_cases()) {
+  for (const ModelCase& c : causal_cases()) {
     CAPTURE(c.preset);
     const Prompts block = draw_prompts(c.task, 2);
     const PromptViews<double> whole(block);

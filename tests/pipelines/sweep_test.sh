@@ -234,6 +234,21 @@ sweep grid.mk sede=1 2>said
 grep -q 'does not mention the variable sede' said
 holds 'map([.y, .prediction, .value]) == [[0, 0, 1.5], [0, 1, 2.5], [1, 0, 3.5], [1, 1, 4.5]]' <grid.summary.ndjson
 
+enter devices
+cat >grid.mk <<'END'
+GRID := seed
+seed := 1 2 3 4
+RUN = touch began$(seed); until [[ $$(ls began* | wc -l) == 4 ]]; do sleep 0.02; done; jq -nc '{value: 1, device: env.ICLAB_DEVICE}'
+END
+devices_are() { holds "map(.device) | sort == $1" <grid.ndjson && rm -r runs began*; }
+CUDA_VISIBLE_DEVICES=5,7 sweep grid.mk -j 4 DEVICE=cuda 2>said
+devices_are '["cuda:0", "cuda:0", "cuda:1", "cuda:1"]'
+CUDA_VISIBLE_DEVICES=5,7 sweep grid.mk -j 4 DEVICE=cuda:1 2>said
+devices_are '["cuda:1", "cuda:1", "cuda:1", "cuda:1"]'
+DEVICE=cuda ICLAB_DEVICE=cpu sweep grid.mk -j 4 2>said
+devices_are '["cpu", "cpu", "cpu", "cpu"]'
+sweep grid.mk -n DEVICE=gpu 2>&1 | grep -q 'it chooses no device' || ((PIPESTATUS[1] == 0))
+
 enter refused
 printf '%s\n' 'GRID := a b' 'a := 1' 'b := 1' 'RUN = echo $(a)' >grid.mk
 refuses 2 'the axis a has no values' sweep grid.mk a=

@@ -88,6 +88,7 @@ holds 'length == 12 and all(.step == 6)' <grid.ndjson
 
 echo 'What sbatch refuses is an error.'
 ! sweep grid.mk ON=slurm PARTITION=absent 2>said && grep -q 'invalid partition' said || fail 'a wrong partition passed'
+! sweep grid.mk ON=slurm DEVICE=cuda 2>said && grep -q 'generic resource' said || fail 'no GPU was asked of this cluster, which has none'
 started
 
 echo 'A study, whose sweeps need one another, gives the same bytes too.'

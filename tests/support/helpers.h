@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "agreement/model_cases.h"
 #include "io/records/prompt_views.h"
 #include "model/model.h"
 #include "model/presets/preset.h"
@@ -54,12 +55,8 @@ class ScratchFile {
   std::string path_;
 };
 
-// From "NAME:key=value,..".
-Prompts draw_prompts(const std::string& task, Index count);
 // One line of text.
 Prompts parse_prompt(const std::string& json);
-// A float64 model for these prompts, from "PRESET:key=value,..", with every weight random.
-Model random_model(const std::string& preset, const Prompts& prompts);
 // The same block with another tensor.
 Prompts with_tensor(const Prompts& block, const std::string& name, const Tensor& tensor);
 

@@ -55,6 +55,8 @@ endef
 
 define sweep_plan
 $(call sweep_ask,$1,check,$(sweep_declaration))
+$(if $(and $(filter command,$(origin $(call sweep_variable,$1,DEVICE))),$(call sweep_setting,$1,DEVICE),$(if $(sweep_device),,unknown)), \
+  $(warning sweep $1: DEVICE is not cpu, cuda, cuda:N or emulated, so it chooses no device))
 sweep_walk := $(shell mktemp)
 $(eval sweep_dirs.$1 := $$(strip $(sweep_loops)))
 sweep_stale.$1 := $(call sweep_ask,$1,plan,$(call sweep_quoted,$(sweep_walk)))

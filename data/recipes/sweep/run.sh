@@ -46,9 +46,26 @@ until_enough() (
 )
 export -f until_enough
 
+# Names the visible GPU that has the fewest of this user's runs. A run holds a locked file, its seat, while it lasts.
+choose_gpu() {
+  local seats=${TMPDIR:-/tmp}/iclab-gpus-$EUID visible=${CUDA_VISIBLE_DEVICES-} gpus row gpu
+  [[ -v CUDA_VISIBLE_DEVICES ]] || visible=$(nvidia-smi --query-gpu=index --format=csv,noheader 2>/dev/null | paste -sd ,) || return 0
+  IFS=, read -r -a gpus <<<"$visible"
+  ((${#gpus[@]} > 1)) || return 0
+  mkdir -p "$seats"
+  for ((row = 0; ; ++row)); do
+    for gpu in "${!gpus[@]}"; do
+      exec 8>>"$seats/${gpus[gpu]//\//-}-$row"
+      flock --nonblock 8 && ICLAB_DEVICE=cuda:$gpu && return
+      (($? == 1)) || fail 3 "cannot lock a file in $seats; set TMPDIR to a folder that supports flock"
+    done
+  done
+}
+
 attempt() {
   local code=0 log_bytes
   log_bytes=$(stat -c %s "$dir/log")
+  [[ ${ICLAB_DEVICE-} != cuda ]] || choose_gpu
   SECONDS=0
   # Bash runs a trap only between commands. So this shell can answer a signal at once, and the inner
   # one stays until its pipeline has ended.

@@ -16,9 +16,11 @@ Var layer_norm(Tape& tape, Var x, Var gain, Var bias, double eps) {
 
   // An input that needs no gradient gets one in scratch memory, which nothing reads.
   tape.on_backward(y, [=, &tape] {
+    const auto [addend, dx] = tape.grad_sum(x);
     tape.run(op::LayerNormBackward{.forward = forward,
                                    .dy = y->grad,
-                                   .dx = tape.grad(x),
+                                   .addend = addend,
+                                   .dx = dx,
                                    .dgain = tape.grad(gain),
                                    .dbias = tape.grad(bias)});
   });

@@ -12,18 +12,19 @@ void send_product(Tape& tape, op::Product product, Var x) {
 
 }  // namespace
 
-Var linear(Tape& tape, Var x, Var weight, Var bias) {
+Var linear(Tape& tape, Var x, Var weight, Var bias, Var residual) {
   const Index rows = x->rows;
   const Index in = weight->cols;
   const Index out = weight->rows;
-  const Var y = tape.result(rows, out, {x, weight, bias});
+  const Var y = tape.result(rows, out, {x, weight, bias, residual});
   tape.run(op::Product{.m = rows,
                        .n = out,
                        .k = in,
                        .a = x->values(),
                        .b = weight->values().transposed(),
                        .c = y->values(),
-                       .addend = {bias ? bias->value : Output{}, 0}});
+                       .addend = residual ? residual->values() : MatrixView<Real>{},
+                       .bias = bias ? bias->value : Output{}});
 
   tape.on_backward(y, [=, &tape] {
     const MatrixView<Real> dy = y->grads();
@@ -34,6 +35,7 @@ Var linear(Tape& tape, Var x, Var weight, Var bias) {
                    weight);
     if (bias && bias->needs_grad)
       tape.run(op::AddColumnSums{.rows = rows, .cols = out, .x = y->grad, .sums = tape.grad(bias)});
+    if (residual) tape.hand_over_grad(y, residual);
   });
   return y;
 }

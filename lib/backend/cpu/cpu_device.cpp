@@ -14,12 +14,17 @@ class CpuBackend final : public Backend {
   void run(const Operation& operation) override {
     cpu::execute(precision(), scratch_, helpers_, operation);
   }
+  void request_totals(Buffer<const StepTotals> totals) override {
+    totals_ = *address_of<const StepTotals>(totals);
+  }
+  StepTotals receive_totals() override { return totals_; }
 
  private:
   const void* upload_bytes(std::span<const std::byte> host) override { return host.data(); }
   const void* download_bytes(const void* address, Index /*bytes*/) override { return address; }
 
   ThreadPool* helpers_;
+  StepTotals totals_;
 };
 
 // A power of two, so that the shards divide evenly among 2, 4, 8 or 16 threads. Each costs a sweep
@@ -35,6 +40,8 @@ Index most_shards_for(Index weights) {
 
 class CpuDevice final : public Device {
  public:
+  std::string name() const override { return "CPU"; }
+
   std::unique_ptr<Backend> open(Precision precision, ThreadPool* helpers) override {
     return std::make_unique<CpuBackend>(precision, helpers);
   }

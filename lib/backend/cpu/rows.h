@@ -41,33 +41,50 @@ void run(const Cpu<T>& cpu, const op::Scale& o) {
                 : for_entries([=](T from, T& to) { to = factor * from; });
 }
 
+// The kernel has one addend, which is the bias if there is one.
 template <class T>
 Product<T> product_of(const Cpu<T>& cpu, const op::Product& o) {
-  return {o.m, o.n, o.k, cpu(o.a), cpu(o.b), cpu(o.c), cpu(o.addend)};
+  return {o.m,
+          o.n,
+          o.k,
+          cpu(o.a),
+          cpu(o.b),
+          cpu(o.c),
+          o.bias ? Strided<const T>{cpu(o.bias), 0} : cpu(o.addend)};
 }
 
 // Parts that share columns each pack the same b, so columns are split first, while they stay wide.
 template <class T>
-void run(const Cpu<T>& cpu, const op::Product& o) {
+void multiply(const Cpu<T>& cpu, const Product<T>& p) {
   constexpr Index kColumnStep = 64;
   constexpr Index kNarrowest = 384;
   constexpr Index kSmallestToShare = Index{1} << 22;
-  cpu.prefetch(o.b.data, o.k * o.n);
-  if (o.addend.data && o.addend.row != 0) cpu.prefetch(o.addend.data, o.m * o.n);
-  const Product<T> product = product_of(cpu, o);
-  if (cpu.helpers == nullptr || o.m * o.n * o.k < kSmallestToShare) return cpu.math.gemm(product);
+  if (cpu.helpers == nullptr || p.m * p.n * p.k < kSmallestToShare) return cpu.math.gemm(p);
 
   const Index threads = cpu.helpers->size();
-  Index across = o.m >= 2 * o.n ? 1 : std::clamp<Index>(o.n / kNarrowest, 1, threads);
+  Index across = p.m >= 2 * p.n ? 1 : std::clamp<Index>(p.n / kNarrowest, 1, threads);
   while (threads % across != 0) --across;
-  const Index rows = ceil_div(o.m, threads / across);
-  const Index cols = round_up(ceil_div(o.n, across), kColumnStep);
-  across = ceil_div(o.n, cols);
-  cpu.helpers->run(ceil_div(o.m, rows) * across, [&](Index job, Index /*thread*/) {
+  const Index rows = ceil_div(p.m, threads / across);
+  const Index cols = round_up(ceil_div(p.n, across), kColumnStep);
+  across = ceil_div(p.n, cols);
+  cpu.helpers->run(ceil_div(p.m, rows) * across, [&](Index job, Index /*thread*/) {
     const Index i = job / across * rows;
     const Index j = job % across * cols;
-    cpu.math.gemm(product.part(i, std::min(rows, o.m - i), j, std::min(cols, o.n - j)));
+    cpu.math.gemm(p.part(i, std::min(rows, p.m - i), j, std::min(cols, p.n - j)));
   });
+}
+
+template <class T>
+void run(const Cpu<T>& cpu, const op::Product& o) {
+  cpu.prefetch(o.b.data, o.k * o.n);
+  if (o.addend.data) cpu.prefetch(o.addend.data, o.m * o.n);
+  multiply(cpu, product_of(cpu, o));
+  if (!o.bias || !o.addend.data) return;
+  const bool is_dense = o.c.row == o.n && o.addend.row == o.n;
+  for (Index i = 0; i < (is_dense ? 1 : o.m); ++i) {
+    const Output row = o.c.data + i * o.c.row;
+    run(cpu, op::Add{is_dense ? o.m * o.n : o.n, o.addend.data + i * o.addend.row, row, row});
+  }
 }
 
 template <class T>
@@ -122,8 +139,7 @@ void run(const Cpu<T>& cpu, const op::Activate& o) {
         return cpu.math.gelu(count, x, y, cpu(o.slope + i));
       case ActivationKind::exact_gelu:
         return cpu.math.exact_gelu(count, x, y, cpu(o.slope + i));
-      case ActivationKind::tanh:  // without a kernel, since only a pooler's one row a prompt gets
-                                  // it
+      case ActivationKind::tanh:  // no kernel: only a pooler uses it, on one row a prompt
         std::transform(x, x + count, y, [](T value) { return std::tanh(value); });
     }
   });
@@ -157,6 +173,9 @@ void run(const Cpu<T>& cpu, const op::LayerNorm& o) {
 // On one thread, since the gain's gradient is a sum over the rows.
 template <class T>
 void run(const Cpu<T>& cpu, const op::LayerNormBackward& o) {
+  const Index count = o.forward.rows * o.forward.cols;
+  if (!o.addend) run(cpu, op::Fill{count, 0, o.dx});
+  if (o.addend && o.addend != Input{o.dx}) run(cpu, op::Copy{count, o.addend, o.dx});
   cpu.math.layer_norm_backward(norm_rows(cpu, o.forward, 0, o.forward.rows), cpu(o.dy), cpu(o.dx),
                                cpu(o.dgain), cpu(o.dbias));
 }

@@ -201,6 +201,15 @@ void run(const Cpu<T>& cpu, const op::AttendBackward& o) {
   for (const auto& x : {f.k, f.v}) cpu.prefetch(x.data, (last.first_key + last.keys) * x.cols);
   cpu.prefetch(f.saved, f.shape.score_rows() * f.shape.score_width);
 
+  const auto clear = [&](Output dx, Index rows, Index cols, Index size) {
+    for (Index r = 0; r < rows; ++r) std::fill_n(cpu(dx) + r * cols, f.shape.heads * size, T{0});
+  };
+  if (!o.accumulates) {
+    clear(o.dq, f.shape.query_rows, f.q.cols, f.options.key_size);
+    clear(o.dk, last.first_key + last.keys, f.k.cols, f.options.key_size);
+    clear(o.dv, last.first_key + last.keys, f.v.cols, f.options.value_size);
+  }
+
   const StripAttention<T> attention(cpu, f);
   const typename StripAttention<T>::Gradients gradients{
       .z = {cpu(o.dz), f.shape.heads * f.options.value_size, f.options.value_size},

@@ -21,7 +21,7 @@ struct AttentionShape {
   Index query_rows = 0;
   Index score_width = 0;  // at least the most keys of a prompt
 
-  Index score_rows() const { return heads * query_rows; }
+  constexpr Index score_rows() const { return heads * query_rows; }
 };
 
 // Row r of the scores sees its first prefix[r] keys and the key visible[r] - 1. Mostly the two
@@ -57,7 +57,7 @@ struct LowestChoice {
   double weight;
 };
 
-// A matrix with `size` columns for each head, or `size` in all.
+// A matrix with `size` columns for each head, or `size` in all. Its rows are `cols` apart.
 template <class U>
 struct HeadsView {
   Buffer<U> data{};
@@ -234,15 +234,16 @@ struct Attend {
   AttentionShape shape;
   AttentionOptions options;
   HeadsView<const Real> q, k, v;
-  Output saved;  // as large as the scores, for the backward half; absent if none follows
-  Output z;      // [query rows, heads * value_size]
+  Output saved{};  // for the backward half, or absent; Backend::numbers_saved_by gives its size
+  Output z{};      // [query rows, heads * value_size]
 };
 
-// Adds to dq, dk and dv.
+// dq, dk and dv are laid out as q, k and v. Heads that share one need `accumulates`.
 struct AttendBackward {
   Attend forward;
   Input dz;
   Output dq, dk, dv;
+  bool accumulates = true;
 };
 
 // sum [rows, size] = the sum over the heads of z [rows, heads, size].

@@ -64,13 +64,14 @@ struct Scale {
   bool accumulates = false;
 };
 
-// c [m, n] = a [m, k] b [k, n] + addend. The rows of c and of the addend are contiguous, as is one
-// axis of b. The addend may be absent, c itself, or one row (with a row stride of 0).
+// c [m, n] = a [m, k] b [k, n] + bias + addend. The rows of c and of the addend are contiguous, as
+// is one axis of b. The last two terms may be absent. Without a bias, the addend may be c itself.
 struct Product {
   Index m, n, k;
   MatrixView<const Real> a, b;
   MatrixView<Real> c{};
   MatrixView<const Real> addend{};
+  Input bias{};  // [n]
 };
 
 // sums [cols] += the sum of the rows of x [rows, cols].
@@ -131,10 +132,10 @@ struct LayerNorm {
   Output y;
 };
 
-// Adds to dx, dgain and dbias.
+// Adds to dgain and dbias. dx gets the gradient by x plus the addend, which may be absent or dx.
 struct LayerNormBackward {
   LayerNorm forward;
-  Input dy;
+  Input dy, addend;
   Output dx, dgain, dbias;
 };
 
@@ -152,13 +153,6 @@ struct Dropout {
 struct DropoutBackward {
   Dropout forward;
   Output grad;
-};
-
-// Fills y with N(0, sd^2). The parts cover it, and have no padding.
-struct DrawNormals {
-  DeviceSpan<RandomRows> parts;
-  double sd;
-  Output y;
 };
 
 }  // namespace iclab::op

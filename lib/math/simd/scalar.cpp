@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "math/philox.h"
 #include "math/simd/constants.h"
 
 namespace iclab {
@@ -231,22 +232,6 @@ Kernels<T> table() {
 }
 
 }  // namespace
-
-std::array<std::uint32_t, 4> philox(std::uint64_t key, std::uint32_t purpose, Index stream,
-                                    std::uint32_t position) {
-  const auto low = [](std::uint64_t bits) { return static_cast<std::uint32_t>(bits); };
-  std::array<std::uint32_t, 4> c{position, purpose, low(stream), low(stream >> 32)};
-  std::uint32_t key0 = low(key);
-  std::uint32_t key1 = low(key >> 32);
-  for (int round = 0; round < kPhiloxRounds; ++round) {
-    const std::uint64_t p0 = std::uint64_t{kPhiloxMultiplier0} * c[0];
-    const std::uint64_t p1 = std::uint64_t{kPhiloxMultiplier1} * c[2];
-    c = {low(p1 >> 32) ^ c[1] ^ key0, low(p1), low(p0 >> 32) ^ c[3] ^ key1, low(p0)};
-    key0 += kPhiloxKeyStep0;
-    key1 += kPhiloxKeyStep1;
-  }
-  return c;
-}
 
 KernelSet scalar_kernels() { return {"scalar", table<float>(), table<double>()}; }
 

@@ -101,7 +101,9 @@ Var first_block_by_tables(const Network& network, Pass& pass) {
   const AttentionSpec& spec = network.spec().blocks[0].attention();
   network.encoder().lay_out(pass);
   const auto ids = network.encoder().token_ids(pass);
-  if (spec.scores == Scores::learned || spec.mask != Mask::full || spec.divisor != Divisor::one)
+  // Leaving out repeated tokens would give a GPU new shapes in every step.
+  if (spec.scores == Scores::learned || spec.mask != Mask::full || spec.divisor != Divisor::one ||
+      pass.tape.device().host_runs_ahead())
     return run_by_tables(network, pass, ids, {});
 
   const DistinctTokens distinct = distinct_tokens(pass, network.spec().encoder, ids);

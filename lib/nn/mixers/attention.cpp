@@ -34,6 +34,8 @@ Attention::Attention(const Scope& scope, const AttentionSpec& spec, Index width)
     : spec_(spec),
       edits_(spec_.edits.active()),
       is_fusable_(fused_attention_accepts(spec)),
+      can_join_qkv_(spec.scores == Scores::dot && spec.value_projection &&
+                    spec.key_size == spec.value_size && edits_.empty()),
       pattern_dropout_(scope, Dropout::Site::pattern, spec.pattern_dropout),
       key_cache_(scope),
       value_cache_(scope) {
@@ -69,6 +71,10 @@ void Attention::add_projections(const Scope& scope, Index width) {
   if (spec_.value_projection) {
     value_ =
         Projection(scope.inside("v"), width, heads * spec_.value_size, Role::weight, spec_.bias);
+  }
+  if (can_join_qkv_ && spec_.bias) {
+    scope.registry.parameters.lay_out_in_order({query_.weight(), key_.weight(), value_.weight(),
+                                                query_.bias(), key_.bias(), value_.bias()});
   }
   if (spec_.output_projection) {
     output_ =
@@ -157,30 +163,42 @@ bool Attention::can_fuse(const Pass& pass, const MaskPlan& plan) const {
          !pass.is_hooked(hooks_.scores) && !pass.is_hooked(hooks_.pattern);
 }
 
+Var Attention::joined_qkv(Pass& pass, Var x) const {
+  if (!can_join_qkv_ || !pass.tape.device().host_runs_ahead() || pass.state != nullptr ||
+      pass.is_hooked(hooks_.q) || pass.is_hooked(hooks_.k) || pass.is_hooked(hooks_.v))
+    return nullptr;
+  const Var weights = pass.stacked_parameters({query_.weight(), key_.weight(), value_.weight()});
+  const Var biases =
+      spec_.bias ? pass.stacked_parameters({query_.bias(), key_.bias(), value_.bias()}) : nullptr;
+  return weights && (biases || !spec_.bias) ? linear(pass.tape, x, weights, biases) : nullptr;
+}
+
 Var Attention::z_fused(Pass& pass, const MaskPlan& plan, Var x, Var sources) const {
   const AttentionOptions options{.key_size = spec_.key_size,
                                  .value_size = spec_.value_size,
                                  .scale = spec_.scale,
                                  .visible = plan.rows.visible,
                                  .row_scale = plan.row_scale};
+  if (const Var qkv = x == sources ? joined_qkv(pass, x) : nullptr)
+    return attend_joined(pass.tape, plan.shape, options, qkv);
   const Var q = queries(pass, x);
   const Var k = keys(pass, plan, sources);
   return attend(pass.tape, plan.shape, options, q, k, values(pass, plan, sources));
 }
 
-// Here an empty `rows` stands for all of them.
-Var Attention::forward_rows(Pass& pass, Var x, std::span<const Index> rows) const {
+Var Attention::forward_rows(Pass& pass, Var x, std::span<const Index> rows, Var residual) const {
   if (std::ranges::any_of(edits_, &AttentionEdit::needs_every_row)) {
     if (pass.state != nullptr)
       throw UsageError("this modification of attention cannot go on from earlier tokens");
-    if (!rows.empty()) return Mixer::forward_rows(pass, x, rows);
+    if (!rows.empty()) return Mixer::forward_rows(pass, x, rows, residual);
   }
   const MaskPlan& plan = plan_mask(pass, MaskRequest::of(spec_), rows);
   const Var sources = kept_rows(pass.tape, x, plan.key_rows);
   if (!rows.empty()) x = gather_rows(pass.tape, x, rows);
   const Var z = pass.hook(hooks_.z, can_fuse(pass, plan) ? z_fused(pass, plan, x, sources)
                                                          : z_by_steps(pass, plan, x, sources));
-  return output_.is_absent() ? sum_heads(pass.tape, z, spec_.heads) : output_.forward(pass, z);
+  return output_.forward(pass, output_.is_absent() ? sum_heads(pass.tape, z, spec_.heads) : z,
+                         residual);
 }
 
 }  // namespace iclab

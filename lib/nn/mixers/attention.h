@@ -14,8 +14,8 @@ class Attention : public Mixer {
   Attention(const Attention&) = delete;
   Attention& operator=(const Attention&) = delete;
 
-  Var forward(Pass& pass, Var x) const override { return forward_rows(pass, x, {}); }
-  Var forward_rows(Pass& pass, Var x, std::span<const Index> rows) const override;
+  Var forward(Pass& pass, Var x) const override { return forward_rows(pass, x, {}, nullptr); }
+  Var forward_rows(Pass& pass, Var x, std::span<const Index> rows, Var residual) const override;
 
   // The parts, for fast paths. In P, Q form `query` and `value` hold Q and P.
   Var normalised(Pass& pass, const MaskPlan& plan, Var scores) const;
@@ -37,11 +37,14 @@ class Attention : public Mixer {
   // The heads' outputs z, step by step or in one operation.
   Var z_by_steps(Pass& pass, const MaskPlan& plan, Var x, Var sources) const;
   Var z_fused(Pass& pass, const MaskPlan& plan, Var x, Var sources) const;
+  // q, k and v side by side, from one product. Null where that cannot be done, or does not pay.
+  Var joined_qkv(Pass& pass, Var x) const;
   bool can_fuse(const Pass& pass, const MaskPlan& plan) const;
 
   AttentionSpec spec_;
   std::vector<const AttentionEdit*> edits_;  // those of spec_ that are on
   bool is_fusable_;
+  bool can_join_qkv_;
   Projection query_, key_, value_, output_;
   Dropout pattern_dropout_;
   StateSlot key_cache_, value_cache_;

@@ -15,10 +15,12 @@ class Mixer {
   // x and the result are [tokens of all prompts, width], and pass.rows says whose each row is.
   virtual Var forward(Pass& pass, Var x) const = 0;
 
-  // Only these rows of the result, which ascend. Overriding it saves work in a network's last
-  // block.
-  virtual Var forward_rows(Pass& pass, Var x, std::span<const Index> rows) const {
-    return gather_rows(pass.tape, forward(pass, x), rows);
+  // Only these rows of the result, which ascend, or all if that is empty; plus the residual, unless
+  // that is null. Overriding it saves work, most of all in a network's last block.
+  virtual Var forward_rows(Pass& pass, Var x, std::span<const Index> rows, Var residual) const {
+    x = forward(pass, x);
+    if (!rows.empty()) x = gather_rows(pass.tape, x, rows);
+    return residual ? add(pass.tape, residual, x) : x;
   }
 };
 

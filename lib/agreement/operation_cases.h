@@ -19,8 +19,12 @@ struct OperationCase {
   std::function<Var(Tape&, Inputs)> run;
   bool needs_lanes = false;
   bool needs_float64 = false;  // float32 cannot hold its numbers
+  bool is_large = false;       // too large for finite differences
 };
 std::vector<OperationCase> operation_cases();
+
+// Standard normals that a float can hold, so that both precisions start from the same numbers.
+std::vector<double> case_normals(Index count, Index stream);
 
 // The numbers of each of a case's inputs, or their gradients.
 using CaseNumbers = std::vector<std::vector<double>>;

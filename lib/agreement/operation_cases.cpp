@@ -1,4 +1,4 @@
-#include "autodiff/operation_cases.h"
+#include "agreement/operation_cases.h"
 
 #include "autodiff/attention_ops.h"
 #include "autodiff/lane_ops.h"
@@ -10,13 +10,6 @@ namespace {
 
 using Inputs = OperationCase::Inputs;
 using Cases = std::vector<OperationCase>;
-
-// They are floats, so both precisions start from the same numbers.
-std::vector<double> case_normals(Index count, Index stream) {
-  std::vector<float> values(count);
-  kernels<float>().random_normals({.key = 2, .first = stream}, count, values.data());
-  return {values.begin(), values.end()};
-}
 
 template <class U>
 std::span<const U> on_tape(Tape& tape, const std::vector<U>& items) {
@@ -42,6 +35,10 @@ void add_row_cases(Cases& cases) {
   declare("linear, of itself", {{3, 3}}, [](Tape& t, Inputs x) { return linear(t, x[0], x[0]); });
   declare("linear, to one column", {{37, 19}, {1, 19}, {1, 1}},
           [](Tape& t, Inputs x) { return linear(t, x[0], x[1], x[2]); });
+  declare("linear, with a residual", {{5, 4}, {6, 4}, {1, 6}, {5, 6}},
+          [](Tape& t, Inputs x) { return linear(t, x[0], x[1], x[2], x[3]); });
+  declare("linear, with its input as the residual", {{5, 7}, {7, 7}},
+          [](Tape& t, Inputs x) { return linear(t, x[0], x[1], nullptr, x[0]); });
   declare("add", {{3, 5}, {3, 5}},
           [](Tape& t, Inputs x) { return add(t, add(t, x[0], x[1]), x[0]); });
   declare("add, to itself", {{3, 5}}, [](Tape& t, Inputs x) { return add(t, x[0], x[0]); });
@@ -62,6 +59,8 @@ void add_row_cases(Cases& cases) {
   }
   declare("layer_norm", {{3, 37}, {1, 37}, {1, 37}},
           [](Tape& t, Inputs x) { return layer_norm(t, x[0], x[1], x[2], 1e-5); });
+  declare("layer_norm, beside a skip", {{3, 5}, {1, 5}, {1, 5}},
+          [](Tape& t, Inputs x) { return add(t, x[0], layer_norm(t, x[0], x[1], x[2], 1e-5)); });
   declare("dropout", {{5, 7}}, [](Tape& t, Inputs x) {
     return dropout(
         t, x[0], on_tape<RandomRows>(t, {{0, 2, 7, {.key = 1}}, {2, 3, 5, {.key = 1, .first = 1}}}),
@@ -154,40 +153,58 @@ void add_attention_cases(Cases& cases) {
   }
 }
 
+// Two heads, on prompts of the given lengths.
+struct FusedCase {
+  std::vector<Segment> prompts{{0, 3, 0, 3}, {3, 18, 3, 18}};
+  Index key_size = 3;
+  Index value_size = 2;
+  bool is_causal = true;
+  bool is_softmax = true;
+
+  // x holds q, k and v, or the three joined.
+  Var operator()(Tape& t, Inputs x) const {
+    std::vector<std::int32_t> visible;
+    std::vector<double> scales;
+    Index width = 0;
+    for (const Segment& p : prompts) {
+      for (Index row = 0; row < 2 * p.queries; ++row) {
+        const Index seen =
+            is_causal ? std::max<Index>(0, p.keys - p.queries + row % p.queries + 1) : p.keys;
+        visible.push_back(static_cast<std::int32_t>(seen));
+        scales.push_back(1.0 / std::max(1, visible.back()));
+      }
+      width = std::max(width, round_up(p.keys, 8));
+    }
+    const AttentionShape shape{.prompts = t.upload(on_tape(t, prompts)),
+                               .heads = 2,
+                               .query_rows = x[0]->rows,
+                               .score_width = width};
+    const AttentionOptions options{
+        .key_size = key_size,
+        .value_size = value_size,
+        .scale = 1.2 / std::sqrt(key_size),
+        .visible = t.upload(on_tape(t, visible)).items,
+        .row_scale = is_softmax ? Output{} : constant_of(t, shape.score_rows(), 1, scales)->value};
+    return x.size() == 1 ? attend_joined(t, shape, options, x[0])
+                         : attend(t, shape, options, x[0], x[1], x[2]);
+  }
+};
+
 void add_fused_cases(Cases& cases) {
   for (Index form = 0; form < 8; ++form) {
-    const bool is_causal = form % 2 == 1;
-    const bool is_softmax = form / 2 % 2 == 1;
+    const FusedCase run{.is_causal = form % 2 == 1, .is_softmax = form / 2 % 2 == 1};
     const Index own = form / 4 == 1 ? 1 : 2;  // heads of the keys and values
-    const auto run = [=](Tape& t, Inputs x) {
-      const std::vector<Segment> prompts{{0, 3, 0, 3}, {3, 18, 3, 18}};
-      std::vector<std::int32_t> visible;
-      std::vector<double> scales;
-      for (const Segment& p : prompts) {
-        for (Index row = 0; row < 2 * p.queries; ++row) {
-          visible.push_back(static_cast<std::int32_t>(is_causal ? row % p.queries + 1 : p.keys));
-          scales.push_back(1.0 / visible.back());
-        }
-      }
-      const AttentionOptions options{
-          .key_size = 3,
-          .value_size = 2,
-          .scale = 0.7,
-          .visible = t.upload(on_tape(t, visible)).items,
-          .row_scale = is_softmax ? Output{} : constant_of(t, 42, 1, scales)->value};
-      return attend(t,
-                    {.prompts = t.upload(on_tape(t, prompts)),
-                     .heads = 2,
-                     .query_rows = 21,
-                     .score_width = 24},
-                    options, x[0], x[1], x[2]);
-    };
-    cases.push_back(
-        {fmt::format("attend, {}, {}{}", is_causal ? "causal" : "full",
-                     is_softmax ? "softmax" : "linear", own == 1 ? ", shared by the heads" : ""),
-         {{21, 6}, {21, own * 3}, {21, own * 2}},
-         run});
+    cases.push_back({fmt::format("attend, {}, {}{}", run.is_causal ? "causal" : "full",
+                                 run.is_softmax ? "softmax" : "linear",
+                                 own == 1 ? ", shared by the heads" : ""),
+                     {{21, 6}, {21, own * 3}, {21, own * 2}},
+                     run});
   }
+  const FusedCase joined{.key_size = 4, .value_size = 4};
+  cases.push_back({"attend_joined", {{21, 24}}, joined});
+  cases.push_back({"attend_joined, twice", {{21, 24}}, [=](Tape& t, Inputs x) {
+                     return add(t, joined(t, x), joined(t, x));
+                   }});
   const auto one_head = [](Tape& t) {
     return AttentionShape{.prompts = t.upload(on_tape<Segment>(t, {{0, 3, 0, 3}, {3, 2, 3, 2}})),
                           .query_rows = 5,
@@ -203,6 +220,29 @@ void add_fused_cases(Cases& cases) {
   cases.push_back({"skip_and_mix", {{5, 3}, {5, 4}, {1, 4}}, [=](Tape& t, Inputs x) {
                      return add(t, skip_and_mix(t, one_head(t), x[0], x[1], x[2]), x[1]);
                    }});
+}
+
+// Sizes at which a GPU's kernels take several strips, chunks, slabs or turns of a warp.
+void add_large_cases(Cases& cases) {
+  const auto declare = [&](std::string name, std::vector<std::array<Index, 2>> shapes, auto run) {
+    cases.push_back(
+        {.name = std::move(name), .shapes = std::move(shapes), .run = run, .is_large = true});
+  };
+  // One prompt has fewer queries than keys, and another has queries that see nothing.
+  const std::vector<Segment> prompts{
+      {0, 1, 0, 1}, {1, 35, 1, 35}, {36, 17, 36, 41}, {53, 20, 77, 3}};
+  for (const Index size : {20, 32, 44, 64, 128, 132}) {
+    declare(fmt::format("attend, with heads of {}", size),
+            {{73, 2 * size}, {80, 2 * size}, {80, 2 * size}},
+            FusedCase{
+                .prompts = prompts, .key_size = size, .value_size = size, .is_causal = size != 44});
+  }
+  declare("linear, of many rows", {{1301, 21}, {34, 21}, {1, 34}},
+          [](Tape& t, Inputs x) { return linear(t, x[0], x[1], x[2]); });
+  declare("linear, wide", {{96, 128}, {256, 128}, {1, 256}, {96, 256}},
+          [](Tape& t, Inputs x) { return linear(t, x[0], x[1], x[2], x[3]); });
+  declare("layer_norm, wide", {{131, 261}, {1, 261}, {1, 261}},
+          [](Tape& t, Inputs x) { return layer_norm(t, x[0], x[1], x[2], 1e-5); });
 }
 
 void add_lane_cases(Cases& cases) {
@@ -238,9 +278,16 @@ void add_lane_cases(Cases& cases) {
 
 }  // namespace
 
+std::vector<double> case_normals(Index count, Index stream) {
+  std::vector<float> values(count);
+  kernels<float>().random_normals({.key = 2, .first = stream}, count, values.data());
+  return {values.begin(), values.end()};
+}
+
 std::vector<OperationCase> operation_cases() {
   Cases cases;
-  for (const auto add_cases : {add_row_cases, add_attention_cases, add_fused_cases, add_lane_cases})
+  for (const auto add_cases :
+       {add_row_cases, add_attention_cases, add_fused_cases, add_large_cases, add_lane_cases})
     add_cases(cases);
   return cases;
 }

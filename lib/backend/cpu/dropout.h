@@ -44,15 +44,4 @@ void run(const Cpu<T>& cpu, const op::DropoutBackward& o) {
   });
 }
 
-template <class T>
-void run(const Cpu<T>& cpu, const op::DrawNormals& o) {
-  thread_local std::vector<float> normals;
-  for (const RandomRows& part : cpu(o.parts)) {
-    normals.resize(part.rows * part.cols);
-    kernels<float>().random_normals(part.stream, std::ssize(normals), normals.data());
-    std::ranges::transform(normals, cpu(o.y) + part.first_row * part.cols,
-                           [sd = static_cast<T>(o.sd)](float normal) { return sd * normal; });
-  }
-}
-
 }  // namespace iclab::cpu

@@ -1,0 +1,152 @@
+#include "backend/gpu/recorder.h"
+
+namespace iclab::gpu {
+namespace {
+
+FusedAttentionArgs fused_args(const op::Attend& o) {
+  return {.shape = o.shape,
+          .size = o.options.key_size,
+          .scale = o.options.scale,
+          .visible = o.options.visible,
+          .q = o.q,
+          .k = o.k,
+          .v = o.v};
+}
+
+template <AttentionPhase Phase, int Chunks = 1>
+void launch_fused(const Recorder& r, const FusedAttentionArgs& args) {
+  constexpr Index kLargest = Index{32} * Chunks;
+  if constexpr (kLargest < kLargestFusedHead) {
+    if (args.size > kLargest) return launch_fused<Phase, 2 * Chunks>(r, args);
+  }
+  r.math == Math::tf32 ? r.launch(FusedAttention<Phase, Chunks, false>{args})
+                       : r.launch(FusedAttention<Phase, Chunks, true>{args});
+}
+
+op::Softmax softmax_of(const op::Attend& o, Input scores, Output pattern) {
+  return {o.shape.score_rows(), o.shape.score_width, o.options.visible, scores, pattern};
+}
+
+op::ScaleRows scaling_of(const op::Attend& o, Input x, Output y) {
+  return {o.shape.score_rows(), o.shape.score_width, o.options.visible, o.options.row_scale, x, y};
+}
+
+HeadsView<Real> shares_of(const op::FeatureMap& phi, Index features) {
+  return {phi.shares, phi.heads * features};
+}
+
+}  // namespace
+
+bool is_fused(Precision precision, const op::Attend& o) {
+  const Index size = o.options.key_size;
+  const auto fits = [&](HeadsView<const Real> x) {
+    return x.cols >= o.shape.heads * size && (x.cols | place_of(x.data).offset) % 4 == 0;
+  };
+  return precision == Precision::f32 && !o.options.row_scale && o.options.value_size == size &&
+         size % 4 == 0 && size <= kLargestFusedHead && fits(o.q) && fits(o.k) && fits(o.v);
+}
+
+void record(const Recorder& r, const op::Attend& o) {
+  if (is_fused(r.backend.precision(), o)) {
+    FusedAttentionArgs args = fused_args(o);
+    args.forward = {.z = o.z, .log_sums = o.saved};
+    return launch_fused<AttentionPhase::forward>(r, args);
+  }
+  const AttentionOptions& options = o.options;
+  const Output pattern = o.saved ? o.saved : r.backend.scratch(score_count(o.shape));
+  r.launch(DotScores{{o.shape, options.key_size, options.scale, o.q, o.k, pattern}});
+  options.row_scale ? r.launch(ScaleRows{scaling_of(o, pattern, pattern)})
+                    : r.launch(Softmax{softmax_of(o, pattern, pattern)});
+  r.launch(MixKeys{{.shape = o.shape,
+                    .size = options.value_size,
+                    .weights = pattern,
+                    .v = o.v,
+                    .z = {o.z, o.shape.heads * options.value_size}}});
+}
+
+void record(const Recorder& r, const op::AttendBackward& o) {
+  const op::Attend& f = o.forward;
+  if (is_fused(r.backend.precision(), f)) {
+    FusedAttentionArgs args = fused_args(f);
+    args.backward = {.z = f.z,
+                     .log_sums = f.saved,
+                     .dz = o.dz,
+                     .z_dot_dz = r.backend.scratch(f.shape.score_rows()),
+                     .dq = o.dq,
+                     .dk = o.dk,
+                     .dv = o.dv,
+                     .accumulates = o.accumulates};
+    launch_fused<AttentionPhase::to_queries>(r, args);
+    return launch_fused<AttentionPhase::to_keys>(r, args);
+  }
+  const AttentionOptions& options = f.options;
+  const HeadsView<const Real> dz{o.dz, f.shape.heads * options.value_size};
+  const Output dpattern = r.backend.scratch(score_count(f.shape));
+  r.launch(
+      MixQueries{{f.shape, options.value_size, 1, f.saved, dz, {o.dv, f.v.cols}, o.accumulates}});
+  r.launch(DotScores{{f.shape, options.value_size, 1, dz, f.v, dpattern}});
+  Output dscores = dpattern;
+  if (options.row_scale) {
+    r.launch(ScaleRows{scaling_of(f, dpattern, dscores)});
+  } else {
+    dscores = r.backend.scratch(score_count(f.shape));
+    r.launch(Fill{{score_count(f.shape), 0, dscores}});
+    r.launch(SoftmaxBackward{{softmax_of(f, {}, f.saved), dpattern, dscores}});
+  }
+  r.launch(MixKeys{{.shape = f.shape,
+                    .size = options.key_size,
+                    .scale = options.scale,
+                    .weights = dscores,
+                    .v = f.k,
+                    .z = {o.dq, f.q.cols},
+                    .accumulates = o.accumulates}});
+  r.launch(MixQueries{
+      {f.shape, options.key_size, options.scale, dscores, f.q, {o.dk, f.k.cols}, o.accumulates}});
+}
+
+void record(const Recorder& r, const op::FeatureScores& o) {
+  for (const op::FeatureMap& phi : {o.q, o.k}) {
+    r.launch(Product{{.m = phi.tokens * phi.heads,
+                      .n = o.features,
+                      .k = o.size,
+                      .a = {phi.x, o.size},
+                      .b = {o.omega, 1, o.size},
+                      .c = {phi.log_shares, o.features}}});
+    r.launch(NormaliseFeatures{phi, o.size, o.features, o.scale});
+  }
+  r.launch(DotScores{{.shape = o.shape,
+                      .size = o.features,
+                      .q = shares_of(o.q, o.features),
+                      .k = shares_of(o.k, o.features),
+                      .scores = o.overlaps}});
+  r.launch(ScoresFromOverlaps{o});
+}
+
+void record(const Recorder& r, const op::FeatureScoresBackward& o) {
+  const op::FeatureScores& f = o.forward;
+  const Output logs = r.backend.scratch(score_count(f.shape));
+  r.launch(OverlapGradients{f, o.dscores, logs});
+  const auto finish = [&](const op::FeatureMap& phi, bool is_for_keys, Output work, Output dx) {
+    r.launch(FeatureGradients{f, o.dscores, logs, is_for_keys, work});
+    r.launch(FeatureInputGradient{phi.tokens * phi.heads, f.size, f.features, f.scale, f.omega,
+                                  phi.x, work, dx});
+  };
+  if (o.dq) {
+    r.launch(MixKeys{{.shape = f.shape,
+                      .size = f.features,
+                      .weights = f.overlaps,
+                      .v = shares_of(f.k, f.features),
+                      .z = {o.q_work, f.q.heads * f.features}}});
+    finish(f.q, false, o.q_work, o.dq);
+  }
+  if (o.dk) {
+    r.launch(MixQueries{{.shape = f.shape,
+                         .size = f.features,
+                         .weights = f.overlaps,
+                         .dz = shares_of(f.q, f.features),
+                         .dv = {o.k_work, f.k.heads * f.features}}});
+    finish(f.k, true, o.k_work, o.dk);
+  }
+}
+
+}  // namespace iclab::gpu
