@@ -35,7 +35,7 @@ ICLAB_EMULATED_MB=8 "${small[@]}" --log tight
 cat roomy tight | holds 'map(.loss) | length == 4 and (.[1] - .[3] | fabs) < 1e-12'
 
 export ICLAB_EMULATED_MB=1
-refuses 2 'and the GPU has 1' train prompts --arch gpt2 --width 256 -o out
+refuses 2 'and the GPU has 976.6 KiB' train prompts --arch gpt2 --width 256 -o out
 gen-task linear-regression --examples 20 --dim 5 --count 4 -o few
 ICLAB_DEVICE=cpu train few --arch gpt2 --width 256 --steps 0 -o wide
 refuses 3 'the GPU is out of memory' eval-risk wide few
