@@ -33,6 +33,14 @@ Settings settings_in(const Value& fields, std::string_view name) {
   return at_place(name, [&] { return Settings(fields.get(name)); });
 }
 
+Names class_names_in(const Value& stored) {
+  return at_place("class_names", [&] {
+    Names names;
+    for (const Value& name : stored.as_array()) names.push_back(name.as_string());
+    return names;
+  });
+}
+
 template <class Part>
 std::optional<Part> part_in(const Value& fields, std::string_view name) {
   if (!fields.has(name)) return std::nullopt;
@@ -70,6 +78,7 @@ Model parse_model(const Record& record) {
     model.tags = settings_in(fields, "tags");
     model.task = settings_in(fields, "task");
     model.trained_on = part_in<TrainedOn>(fields, "trained_on");
+    if (fields.has("class_names")) model.class_names = class_names_in(fields.get("class_names"));
     model.checkpoint = part_in<TrainingPosition>(fields, "checkpoint");
     model.imported = part_in<ImportedFrom>(fields, "imported");
     if (fields.has("history"))
@@ -93,6 +102,8 @@ Record to_record(const Model& model) {
                 model.weights};
   if (!model.task.empty()) record.fields.set("task", model.task);
   if (model.trained_on) record.fields.set("trained_on", model.trained_on->stored());
+  if (!model.class_names.empty())
+    record.fields.set("class_names", Value::array_of(model.class_names));
   if (model.checkpoint) record.fields.set("checkpoint", model.checkpoint->stored());
   if (model.imported) record.fields.set("imported", model.imported->stored());
   record.tensors.insert(model.files.begin(), model.files.end());

@@ -19,6 +19,7 @@ struct Model {
   Settings tags;
   Settings task;  // empty after users' own prompts, or after several tasks
   std::optional<TrainedOn> trained_on;
+  std::vector<std::string> class_names;  // of the read-out's classes, by number, if known
   std::vector<HistoryEntry> history;
   Spec spec;
   TensorMap weights;
