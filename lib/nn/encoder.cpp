@@ -20,6 +20,16 @@ std::span<const Index> row_numbers(const Pass& pass, const NumberOf& number_of) 
   return numbers;
 }
 
+// The values of x, through which no gradient flows in the rows whose id is `padding`.
+Var detached_padding(Tape& tape, Var x, std::span<const Index> ids, Index padding) {
+  const auto runs = tape.array<EntryRun>(std::ranges::count(ids, padding));
+  auto next = runs.begin();
+  for (Index row = 0; row < x->rows; ++row) {
+    if (ids[row] == padding) *next++ = {row * x->cols, row * x->cols, x->cols};
+  }
+  return runs.empty() ? x : edit_entries(tape, x, {.runs = runs, .source = x});
+}
+
 }  // namespace
 
 Encoder::Encoder(const Scope& scope, const EncoderSpec& spec)
@@ -109,7 +119,9 @@ std::span<const Index> Encoder::token_ids(const Pass& pass) const {
 // With noise, (embedding + noise * n) / sqrt(1 + noise^2) for a fresh n ~ N(0, I / width).
 Var Encoder::embedded_tokens(Pass& pass) const {
   Tape& tape = pass.tape;
-  const Var x = gather_rows(tape, pass.parameter(embedding_), token_ids(pass));
+  const auto ids = token_ids(pass);
+  Var x = gather_rows(tape, pass.parameter(embedding_), ids);
+  if (spec_.padding && pass.gradients) x = detached_padding(tape, x, ids, *spec_.padding);
   if (spec_.noise == 0 || !pass.random) return x;
   const auto parts = tape.array<RandomRows>(std::ssize(pass.rows));
   for (Index i = 0; i < std::ssize(parts); ++i) {

@@ -1,5 +1,8 @@
 #include "nn/network.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "core/error.h"
 #include "nn/fused/accepted.h"
 #include "nn/fused/lsa_lanes.h"
@@ -8,16 +11,25 @@
 namespace iclab {
 namespace {
 
+// The point at whose token the point t is read: for the last one, the last that is not padding.
+template <class T>
+Index point_read(const Prompt<T>& prompt, Index t, std::optional<Index> padding) {
+  if (!padding || t + 1 < prompt.length) return t;
+  while (t > 0 && prompt.tokens[t] == *padding) --t;
+  return t;
+}
+
 // The result of number_of(number of its prompt, its row) for each covered point of the pass.
 template <class NumberOf>
-std::span<const Index> point_numbers(const Pass& pass, Coverage coverage,
-                                     const NumberOf& number_of) {
+std::span<const Index> point_numbers(const Pass& pass, const ReadoutSpec& readout,
+                                     Coverage coverage, const NumberOf& number_of) {
   const auto numbers = pass.tape.array<Index>(pass.row_count());
   auto next = numbers.begin();
   pass.prompts.for_each([&](Index i, const auto& prompt) {
     const PromptRows p = pass.rows[i];
     for (Index t = first_covered(prompt, coverage); t < prompt.length; ++t) {
-      if (const Index row = p.layout.row_of(t) - p.past; row >= 0)
+      if (const Index row = p.layout.row_of(point_read(prompt, t, readout.padding)) - p.past;
+          row >= 0)
         *next++ = number_of(i, p.first + row);
     }
   });
@@ -26,7 +38,7 @@ std::span<const Index> point_numbers(const Pass& pass, Coverage coverage,
 
 std::span<const Index> rows_read(const Pass& pass, const ReadoutSpec& readout, Coverage coverage) {
   if (!readout.pooler)
-    return point_numbers(pass, coverage, [](Index /*prompt*/, Index row) { return row; });
+    return point_numbers(pass, readout, coverage, [](Index /*prompt*/, Index row) { return row; });
   const auto firsts = pass.tape.array<Index>(std::ssize(pass.rows));
   std::ranges::transform(pass.rows, firsts.begin(), &PromptRows::first);
   return firsts;
@@ -90,6 +102,8 @@ Network::Network(Spec spec)
 
 void Network::add_readout(Index width) {
   const ReadoutSpec& readout = spec_.readout;
+  if (readout.padding && spec_.encoder.layout != Layout::tokens)
+    throw UsageError("only a model of tokens has a padding token");
   if (readout.norm) final_norm_ = Norm(scope(0).inside("final_norm"), width);
   if (readout.pooler)
     pooler_ = Projection(scope(0).inside("pooler"), width, width, Role::weight, true);
@@ -116,9 +130,9 @@ Var Network::read_out(Pass& pass, Var x, std::span<const Index> rows, Coverage c
   if (readout.pooler) x = activate(pass.tape, pooler_.forward(pass, x), ActivationKind::tanh);
   x = readout_.forward(pass, dropout_.forward(pass, x, rows));
   if (readout.pooler) {
-    x = gather_rows(pass.tape, x, point_numbers(pass, coverage, [](Index prompt, Index /*row*/) {
-                      return prompt;
-                    }));
+    x = gather_rows(
+        pass.tape, x,
+        point_numbers(pass, readout, coverage, [](Index prompt, Index /*row*/) { return prompt; }));
   }
   if (x->cols == readout.outputs && !readout.negate) return x;
   return scaled_columns(pass.tape, x, x->cols - readout.outputs, readout.outputs,
@@ -128,8 +142,11 @@ Var Network::read_out(Pass& pass, Var x, std::span<const Index> rows, Coverage c
 Var Network::predict_from(Pass& pass, Var x, Index first_block, Coverage coverage) const {
   const auto rows = rows_read(pass, spec_.readout, coverage);
   auto blocks = std::span(blocks_).subspan(first_block);
+  // Where the read-out steps back over padding, a row may be read twice.
+  const bool ascends = std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
   // The last block computes only the rows that are read, unless a hook may look at the others.
-  const bool narrows = !blocks.empty() && pass.hooks == nullptr && std::ssize(rows) < x->rows;
+  const bool narrows =
+      ascends && !blocks.empty() && pass.hooks == nullptr && std::ssize(rows) < x->rows;
   if (narrows) blocks = blocks.first(blocks.size() - 1);
   if (pass.has_backward() || blocks.size() < 2) {
     for (const Block& block : blocks) x = block.forward(pass, x);
@@ -138,6 +155,7 @@ Var Network::predict_from(Pass& pass, Var x, Index first_block, Coverage coverag
         x->rows, std::ranges::max_element(blocks, {}, &Block::output_width)->output_width());
     for (const Block& block : blocks) x = block.forward_into(pass, x, stream);
   }
+  if (!ascends) return read_out(pass, gather_rows(pass.tape, x, rows), rows, coverage);
   x = narrows ? blocks_.back().forward(pass, x, rows) : kept_rows(pass.tape, x, rows);
   return read_out(pass, x, rows, coverage);
 }
@@ -154,6 +172,8 @@ Var Network::extend(Pass pass, NetworkState& state) const {
   if (!spec_.is_causal() || spec_.encoder.layout == Layout::stacked || spec_.readout.pooler)
     throw UsageError(
         "a later token changes this model's earlier ones, so it cannot go on from them");
+  if (spec_.readout.padding)
+    throw UsageError("this model may read an earlier token, so it cannot go on from its state");
   if (state.past.empty()) state.past.resize(pass.prompts.size());
   if (std::ssize(state.past) != pass.prompts.size())
     throw UsageError("the state is of {} prompts, not {}", state.past.size(), pass.prompts.size());

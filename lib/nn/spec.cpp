@@ -23,6 +23,7 @@ void EncoderSpec::declare(Options& options) {
   options.add("token-types", token_types, kSizeOrZero, "");
   options.add("norm", norm, "");
   options.add("dropout", dropout, kDropoutRate, "");
+  options.add("padding", padding, kSizeOrZero, "");
 }
 
 Index EncoderSpec::token_width() const {
@@ -65,6 +66,7 @@ void ReadoutSpec::declare(Options& options) {
   options.add("loss-on", loss_on, "");
   options.add("pooler", pooler, "");
   options.add("dropout", dropout, kDropoutRate, "");
+  options.add("padding", padding, kSizeOrZero, "");
 }
 
 void Spec::declare(Options& options) {

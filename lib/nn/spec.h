@@ -55,6 +55,7 @@ struct EncoderSpec {
   Index token_types = 0;  // how many have an embedding; with 0, those of the prompts are ignored
   bool norm = false;      // of the sum of the embeddings
   double dropout = 0;     // of that sum too. Every dropout acts only in training
+  std::optional<Index> padding{};  // a token whose embedding gets no gradient where it is read in
 
   void declare(Options& options);
   bool operator==(const EncoderSpec&) const = default;
@@ -110,6 +111,7 @@ struct ReadoutSpec {
   Coverage loss_on = Coverage::queries;
   bool pooler = false;  // every point is read from tanh(a map of its prompt's first token)
   double dropout = 0;   // before the last map
+  std::optional<Index> padding{};  // the last point is read at the last token that is not this one
 
   void declare(Options& options);
   bool operator==(const ReadoutSpec&) const = default;
