@@ -241,6 +241,8 @@ void add_large_cases(Cases& cases) {
           [](Tape& t, Inputs x) { return linear(t, x[0], x[1], x[2]); });
   declare("linear, wide", {{96, 128}, {256, 128}, {1, 256}, {96, 256}},
           [](Tape& t, Inputs x) { return linear(t, x[0], x[1], x[2], x[3]); });
+  declare("layer_norm, of many rows", {{203, 24}, {1, 24}, {1, 24}},
+          [](Tape& t, Inputs x) { return layer_norm(t, x[0], x[1], x[2], 1e-5); });
   declare("layer_norm, wide", {{131, 261}, {1, 261}, {1, 261}},
           [](Tape& t, Inputs x) { return layer_norm(t, x[0], x[1], x[2], 1e-5); });
 }

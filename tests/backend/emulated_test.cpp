@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <numeric>
 
 #include "autodiff/attention_ops.h"
 #include "backend/gpu/gpu_device.h"
@@ -91,6 +92,27 @@ TEST_CASE("attention on the tensor cores passes on either kind of NaN") {
       CHECK(std::isnan(tape.download(z)[0]));
       CHECK(tape.download(z)[1] == 1);
     }
+  }
+}
+
+// With dz = 1, the values' gradients add up to the sum of the pattern that the backward half
+// rebuilds.
+TEST_CASE("under TF32, the rows of a sharp pattern still sum to 1 in the backward half") {
+  constexpr Index kKeys = 40, kSize = 32;
+  const std::vector<Segment> prompts{{0, 1, 0, kKeys}};
+  const std::vector<std::int32_t> visible{kKeys};
+  Tape tape(emulated_device(Math::tf32), Precision::f32);
+  for (int trial = 0; trial < 8; ++trial) {
+    const std::vector<double> q = normals(kSize), k = normals(kKeys * kSize);
+    const Watched v = watch(tape, tape.filled(kKeys, kSize, 1));
+    const Var z = attend(
+        tape, {.prompts = tape.upload(std::span(prompts)), .query_rows = 1, .score_width = kKeys},
+        {kSize, kSize, 5.3, tape.upload(std::span(visible)).items}, tape.constant(1, kSize, q),
+        tape.constant(kKeys, kSize, k), v.value);
+    tape.backward(weighted_sum(tape, z, tape.filled(1, kSize, 1)));
+    const std::vector<double> dv = tape.download(v.gradient);
+    CHECK(std::abs(std::accumulate(dv.begin(), dv.end(), 0.0) / kSize - 1) < 5e-4);  // one rounding
+    tape.reset();
   }
 }
 

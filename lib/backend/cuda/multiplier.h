@@ -29,18 +29,19 @@ class Multiplier {
     if (g.bias != nullptr) set(plan, CUBLASLT_MATMUL_DESC_BIAS_POINTER, g.bias);
     const auto run = [&](auto alpha) {  // the two factors have the type of the matrices
       const decltype(alpha) beta = g.c != nullptr ? 1 : 0;
-      check(cublasLtMatmul(handle_, plan.operation.get(), &alpha, g.a.data, plan.a.get(), g.b.data,
-                           plan.b.get(), &beta, addend_of(g), plan.d.get(), g.d, plan.d.get(),
-                           &*plan.algorithm, workspace_, kWorkspaceBytes, stream_));
+      return cublasLtMatmul(handle_, plan.operation.get(), &alpha, g.a.data, plan.a.get(), g.b.data,
+                            plan.b.get(), &beta, addend_of(g), plan.d.get(), g.d, plan.d.get(),
+                            &*plan.algorithm, workspace_, kWorkspaceBytes, stream_);
     };
-    g.precision == Precision::f32 ? run(1.0F) : run(1.0);
-    return true;
+    const cublasStatus_t status = g.precision == Precision::f32 ? run(1.0F) : run(1.0);
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status);
+    return status == CUBLAS_STATUS_SUCCESS;
   }
 
  private:
   template <class Handle>
   using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
-  using Key = std::array<Index, 15>;
+  using Key = std::array<Index, 16>;
   struct Plan {
     Owned<cublasLtMatmulDesc_t> operation;
     Owned<cublasLtMatrixLayout_t> a, b, d;
@@ -68,6 +69,7 @@ class Multiplier {
             g.precision == Precision::f32,
             g.may_use_tf32,
             g.bias != nullptr,
+            addend_of(g) == g.d,
             alignment_of(g.a.data),
             alignment_of(g.b.data),
             alignment_of(addend_of(g)),
@@ -104,7 +106,8 @@ class Multiplier {
                       g.b.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     if (g.bias != nullptr) {
       set<std::uint32_t>(plan, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-      set(plan, CUBLASLT_MATMUL_DESC_BIAS_POINTER, g.bias);
+      // The heuristic reads only this address's alignment, and the plan must suit any bias.
+      set(plan, CUBLASLT_MATMUL_DESC_BIAS_POINTER, reinterpret_cast<std::uintptr_t>(g.bias) | 16);
     }
     plan.algorithm = algorithm_for(plan, g);
     return plan;
@@ -128,7 +131,8 @@ class Multiplier {
     const cublasStatus_t status =
         cublasLtMatmulAlgoGetHeuristic(handle_, plan.operation.get(), plan.a.get(), plan.b.get(),
                                        plan.d.get(), plan.d.get(), wishes, 1, &choice, &choices);
-    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status);
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED && status != CUBLAS_STATUS_INVALID_VALUE)
+      check(status);
     if (status != CUBLAS_STATUS_SUCCESS || choices == 0 || choice.state != CUBLAS_STATUS_SUCCESS)
       return std::nullopt;
     return choice.algo;

@@ -75,7 +75,8 @@ class CudaRuntime final : public gpu::Runtime {
       multipliers_.emplace_back(handle, stream, workspace);
     }
     check(cudaEventCreateWithFlags(&order_, cudaEventDisableTiming));
-    for (cudaEvent_t& mark : marks_) check(cudaEventCreateWithFlags(&mark, cudaEventDisableTiming));
+    for (cudaEvent_t& mark : marks_)
+      check(cudaEventCreateWithFlags(&mark, cudaEventDisableTiming | cudaEventBlockingSync));
   }
 
   Properties properties() const override {

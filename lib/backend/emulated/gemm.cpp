@@ -56,6 +56,7 @@ bool has_algorithm(const Gemm& g) {
   require(g.bias == nullptr ||
               (g.precision == Precision::f32 && reinterpret_cast<std::uintptr_t>(g.bias) % 16 == 0),
           "a bias must be float32, and start on 16 bytes");
+  require(g.bias == nullptr || std::min({g.m, g.n, g.k}) > 1, "a bias needs sides above 1");
   return g.k != 3 && (g.bias == nullptr || g.m % 2 == 0);
 }
 

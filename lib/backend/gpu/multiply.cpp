@@ -53,9 +53,9 @@ bool multiply_by_library(Runtime& runtime, const Launch& launch) {
   std::optional<Gemm> gemm = gemm_for(o, launch);
   if (!gemm) return false;
 
-  // cuBLASLt adds a bias only in float32, and only one that starts on 16 bytes.
-  const bool may_fuse_bias =
-      launch.precision == Precision::f32 && reinterpret_cast<std::uintptr_t>(gemm->bias) % 16 == 0;
+  // cuBLASLt is sure to add a bias only in float32, from 16 bytes, and where no side is 1.
+  const bool may_fuse_bias = launch.precision == Precision::f32 && std::min({o.m, o.n, o.k}) > 1 &&
+                             reinterpret_cast<std::uintptr_t>(gemm->bias) % 16 == 0;
   if (o.bias && may_fuse_bias && runtime.multiply(launch.stream, *gemm)) return true;
   gemm->bias = nullptr;
   if (!runtime.multiply(launch.stream, *gemm)) return false;

@@ -42,8 +42,7 @@ class HeadAttention {
   // The running largest score `top` and the sum of exp(score - top) follow the tiles.
   ON_GPU void forward(int first_query) const {
     constexpr int kTiles = 2;
-    Rows q(at_queries(args_.q.data, args_.q.cols), first_query, lane_);
-    q.scale(scale_, scale_);
+    const Rows q(at_queries(args_.q.data, args_.q.cols), first_query, lane_);
     Rows z(first_query, lane_);
     const int sees[2] = {visible(q.row(0)), visible(q.row(1))};
     const int end = max_of_lanes(std::max(sees[0], sees[1]));
@@ -56,7 +55,9 @@ class HeadAttention {
       for (int n = 0; n < kTiles; ++n) {
         q.add_dots(p[n], at_keys(args_.k.data, args_.k.cols), first + n * kTileColumns);
         FOR_FOUR(e) {
-          if (column(first + n * kTileColumns, e) >= sees[e / 2]) p[n][e] = -INFINITY;
+          // Scaled after the product, as in the backward half, so that both round q alike.
+          p[n][e] =
+              column(first + n * kTileColumns, e) < sees[e / 2] ? scale_ * p[n][e] : -INFINITY;
           new_top[e / 2] = std::max(new_top[e / 2], p[n][e]);
         }
       }

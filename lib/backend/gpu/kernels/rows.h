@@ -141,29 +141,38 @@ struct ColumnSums {
 
   template <class T>
   ON_GPU void run(Gpu<T> gpu, Index four) const {
-    constexpr int kInFlight = 8;  // loads that do not wait for each other
     const Index slab = four / ceil_div(cols, 4);
     const Index j = four % ceil_div(cols, 4) * 4;
     T* const target = gpu(sums) + slab * cols + j;
     Four<T> sum = accumulates ? load_four<T>(target, cols - j) : Four<T>{};
-    for (Index first = slab; first < rows; first += kInFlight * slabs) {
-      Four<T> terms[kInFlight];
-      UNROLL
-      for (int n = 0; n < kInFlight; ++n) terms[n] = term(gpu, first + n * slabs, j);
-      UNROLL
-      for (const Four<T>& next : terms) FOR_FOUR(i) sum.at[i] += next.at[i];
+    if (cols % 4 != 0 || !is_whole_four(gpu(dy), 4) || !is_whole_four(gpu(x), 4)) {
+      add_rows<1>(gpu, slab, j, sum, [&](const T* first) { return load_four(first, cols - j); });
+    } else {
+      add_rows<8>(gpu, slab, j, sum, [](const T* first) { return four_at(first); });
     }
     store_four(target, cols - j, sum);
   }
 
-  template <class T>
-  ON_GPU Four<T> term(Gpu<T> gpu, Index row, Index j) const {
-    if (row >= rows) return {};
-    Four<T> d = load_four(gpu(dy) + row * cols + j, cols - j);
-    if (!x) return d;
-    const Four<T> a = load_four(gpu(x) + row * cols + j, cols - j);
-    FOR_FOUR(i) d.at[i] *= (a.at[i] - gpu(statistics)[row]) * gpu(statistics)[rows + row];
-    return d;
+  // The loads of `InFlight` rows come first and have no branch, so that they overlap.
+  template <int InFlight, class T, class Load>
+  ON_GPU void add_rows(Gpu<T> gpu, Index slab, Index j, Four<T>& sum, const Load& load) const {
+    for (Index first = slab; first < rows; first += InFlight * slabs) {
+      const auto row = [&](int n) { return std::min(first + n * slabs, rows - 1); };
+      Four<T> terms[InFlight];
+      UNROLL
+      for (int n = 0; n < InFlight; ++n) terms[n] = load(gpu(dy) + row(n) * cols + j);
+      if (x) {
+        UNROLL
+        for (int n = 0; n < InFlight; ++n) {
+          const Four<T> a = load(gpu(x) + row(n) * cols + j);
+          const T* const own = gpu(statistics) + row(n);
+          FOR_FOUR(i) terms[n].at[i] *= (a.at[i] - own[0]) * own[rows];
+        }
+      }
+      UNROLL
+      for (int n = 0; n < InFlight; ++n)
+        FOR_FOUR(i) sum.at[i] += first + n * slabs < rows ? terms[n].at[i] : 0;
+    }
   }
 };
 

@@ -122,10 +122,14 @@ class Strip {
     if constexpr (Exact) {
       float a_low[4];
       FOR_FOUR(i) a_low[i] = a[i] - a_high[i];
-      mma_tf32(c, a_low, b_high);
-      mma_tf32(c, a_high, {b[0] - b_high[0], b[1] - b_high[1]});
+      Tile term = {};  // tensor cores truncate their sums, so the long sum is kept outside them
+      mma_tf32(term, a_low, b_high);
+      mma_tf32(term, a_high, {b[0] - b_high[0], b[1] - b_high[1]});
+      mma_tf32(term, a_high, b_high);
+      FOR_FOUR(e) c[e] += term[e];
+    } else {
+      mma_tf32(c, a_high, b_high);
     }
-    mma_tf32(c, a_high, b_high);
   }
 
   int first_row_, g_, t_;
