@@ -117,9 +117,9 @@ Mapping natural_mapping(const Table& table, const Rows& rows, const Columns& tak
             .x = "y",
             .y = "prediction",
             .panels = {"method"}};
+  // `importance` is a share within one layer, so one colour bar could not compare the layers.
   if (kind == "risk" && table.any_has(rows, "head") && table.any_has(rows, "delta"))
-    return map_of(with_most_examples(table, rows), "head", "layer",
-                  table.any_has(rows, "importance") ? "importance" : "delta");
+    return map_of(with_most_examples(table, rows), "head", "layer", "delta");
   const Columns favourites = kind == "risk" ? Columns{"examples", "step", "steps"} : Columns{};
   return {.rows = rows, .x = swept_column(table, rows, favourites, taken), .y = "value"};
 }

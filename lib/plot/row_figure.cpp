@@ -121,8 +121,8 @@ Figure row_figure(Table table, const PlotOptions& options) {
     merge_repeated_baselines(table, mapping);
   }
   if (figure.title.empty() && options.color.empty() && mappings.size() == 1 &&
-      mappings.front().value() == "importance")
-    figure.title = "Each masked head's share of its layer's rise in risk";
+      mappings.front().color == "delta")
+    figure.title = "The effect of masking each head";
   std::size_t count = 0;
   for (const Mapping& mapping : mappings) {
     const std::vector<Rows> series = table.group(mapping.rows, mapping.series);

@@ -134,12 +134,13 @@ void fill_chart(const Table& table, const Mapping& mapping, const Rows& rows, Pa
   }
 }
 
-// `value` is called by its metric or quantity, where the rows agree on one.
+// `value` and its change are called by the metric or quantity, where the rows agree on one.
 std::string value_label(const Table& table, const Rows& rows, const std::string& column) {
   for (const std::string name : {"metric", "quantity"}) {
-    if (column == "value" && table.code(rows.front(), name) != 0 && !varies(table, rows, name)) {
+    if (contains({"value", "delta"}, column) && table.code(rows.front(), name) != 0 &&
+        !varies(table, rows, name)) {
       const std::string text = table.at(rows.front(), name).text();
-      return text == "excess" ? "excess risk" : text;
+      return (column == "delta" ? "change in " : "") + (text == "excess" ? "excess risk" : text);
     }
   }
   return column == "importance" && table.any_has(rows, "head") ? "share of layer" : column;

@@ -150,19 +150,27 @@ TEST_CASE("excess hides mse unless it is asked for, and other metrics get a pane
             .panels.size() == 2);
 }
 
-TEST_CASE("masked heads make a map of layers by heads, blank where importance is undefined") {
-  const auto figure =
-      figure_of("risk", {"'value':1", "'layer':1,'head':0,'delta':0,'value':1,'intervention':'c'",
-                         "'layer':0,'head':1,'delta':3,'importance':0.75,'intervention':'b'",
-                         "'layer':0,'head':0,'delta':1,'importance':0.25,'intervention':'a'"});
+TEST_CASE("masked heads make a map of the change in risk, which compares across layers") {
+  // The head of layer 1 has all of its layer's importance, and a thirtieth of the largest effect.
+  const Labels rows{
+      "'metric':'mse','value':1",
+      "'metric':'mse','layer':1,'head':0,'delta':0.1,'importance':1,'intervention':'c'",
+      "'metric':'mse','layer':0,'head':1,'delta':3,'importance':0.75,'intervention':'b'",
+      "'metric':'mse','layer':0,'head':0,'delta':1,'importance':0.25,'intervention':'a'"};
+  const auto figure = figure_of("risk", rows);
   REQUIRE(figure.panels.size() == 1);
   const auto& map = figure.panels[0];
-  CHECK(map.color_label == "share of layer");
+  CHECK(map.color_label == "change in mse");
   CHECK(map.rows == Labels{"0", "1"});
   REQUIRE(map.cells.size() == 4);
-  CHECK(map.cells[0] == 0.25);
-  CHECK(map.cells[1] == 0.75);
-  CHECK(std::isnan(map.cells[2]));
+  CHECK(std::vector(map.cells.begin(), map.cells.end() - 1) == std::vector{1.0, 3.0, 0.1});
+  CHECK(std::isnan(map.cells[3]));
+
+  plot::PlotOptions options;
+  options.color = "importance";
+  const auto shares = figure_of("risk", rows, options).panels.at(0);
+  CHECK(shares.color_label == "share of layer");
+  CHECK(shares.cells[2] == 1);
 }
 
 TEST_CASE("a heat map can rise, and outline the cells where a column is true") {
