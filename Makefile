@@ -21,7 +21,8 @@ SHELL := bash
 .DELETE_ON_ERROR:
 
 BUILD := build
-JOBS ?= $(shell nproc)
+# Make's own -j N, or else the CPUs. nproc would take the OpenMP variables for their number.
+JOBS ?= $(or $(patsubst -j%,%,$(firstword $(filter -j%,$(MAKEFLAGS)))),$(shell env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc))
 VENV ?= $(BUILD)/venv
 RESULTS ?= results
 PREFIX ?= /usr/local

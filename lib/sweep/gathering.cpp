@@ -119,14 +119,15 @@ void gather(const std::string& sweep, const std::string& plan, const Names& axes
   std::vector<Run> done;
   std::vector<Failure> failures;
   std::string layout = join(axes, " ");
-  for (Run& run : read_plan(plan)) {
+  std::vector<Run> runs = read_plan(plan);
+  Survey survey(axes, runs);
+  for (Run& run : runs) {
     layout += " " + run.folder;
     const Status status = run.status();
     status.state == State::done ? done.push_back(std::move(run))
                                 : failures.push_back({std::move(run), reason_of(status)});
   }
   const DoneRows rows(done, plan);
-  Survey survey(axes);
   rows.for_runs(std::bind_front(&Survey::add, &survey));
   for (const std::string& note : survey.notes()) report(note);
   write_results(sweep, rows, failures, survey, layout);

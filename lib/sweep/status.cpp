@@ -50,15 +50,15 @@ std::string note_finished(const std::string& sweep, const Run& run,
   const Status status = run.status();
   std::filesystem::create_directories(std::filesystem::path(progress_file).parent_path());
   const FileLock lock(progress_file);
-  std::ofstream(progress_file, std::ios::app) << began << ' ' << name_of(status.state) << '\n';
-
+  // The file is one line: the earliest start, and the runs that have finished and failed.
   Tally tally;
-  std::ifstream notes(progress_file);
-  std::string state;
-  for (Index start = 0; notes >> start >> state; ++tally.finished) {
-    tally.failed += state == name_of(State::failed) ? 1 : 0;
+  if (Index start = 0; std::ifstream(progress_file) >> start >> tally.finished >> tally.failed)
     began = std::min(began, start);
-  }
+  ++tally.finished;
+  tally.failed += status.state == State::failed ? 1 : 0;
+  // Written in place, since some file systems go to the disk when a file is emptied and refilled.
+  std::fstream(progress_file) << fmt::format("{:20} {:20} {:20}\n", began, tally.finished,
+                                             tally.failed);
   tally.total =
       std::max(total, tally.finished);  // make cannot count a run whose input changes midway
   tally.seconds = std::time(nullptr) - began + 1;

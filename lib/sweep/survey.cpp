@@ -25,6 +25,18 @@ Value typed(const std::string& value) {
   return parse_number(value).value();
 }
 
+// "1.1 and 1.10", or nothing if no two of the words are one number.
+std::string equal_as_numbers(const std::set<std::string>& words) {
+  std::map<double, std::string> spellings;
+  for (const std::string& word : words) {
+    const Value value = typed(word);
+    if (!value.is_number()) continue;
+    const auto [known, is_new] = spellings.try_emplace(value.as_number(), word);
+    if (!is_new) return known->second + " and " + word;
+  }
+  return "";
+}
+
 // The columns in which the flat rows differ, but for measurements and seeds. Those of one object,
 // such as `model`, stay together.
 Names varying_columns(const std::vector<Value>& rows) {
@@ -91,7 +103,12 @@ std::optional<Value> averageable(Value row) {
   return row;
 }
 
-Survey::Survey(Names axes) : axes_(std::move(axes)) {
+Survey::Survey(Names axes, const std::vector<Run>& runs) : axes_(std::move(axes)) {
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    std::set<std::string> words;
+    for (const Run& run : runs) words.insert(run.values.at(i));
+    if (const auto pair = equal_as_numbers(words); !pair.empty()) kept_as_text_[axes_[i]] = pair;
+  }
   const Names summary_fields{"kind",  "value",  "se",    "min", "max",
                              "count", "failed", "error", "log", "sweep"};
   std::ranges::copy_if(axes_, std::back_inserter(displaced_),
@@ -100,7 +117,10 @@ Survey::Survey(Names axes) : axes_(std::move(axes)) {
 
 Value Survey::point_of(const Run& run) const {
   Value point = Value::object();
-  for (std::size_t i = 0; i < axes_.size(); ++i) point.set(axes_[i], typed(run.values.at(i)));
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    const std::string& word = run.values.at(i);
+    point.set(axes_[i], kept_as_text_.contains(axes_[i]) ? Value(word) : typed(word));
+  }
   return point;
 }
 
@@ -150,6 +170,9 @@ Names Survey::group_columns() const {
 
 Names Survey::notes() const {
   Names notes;
+  for (const auto& [axis, pair] : kept_as_text_)
+    notes.push_back(fmt::format("{} would be one number, so the values of `{}` are tagged as text",
+                                pair, axis));
   for (const std::string& axis : displaced_)
     notes.push_back(fmt::format(
         "`{0}` is a field of the rows themselves, so the axis is tagged as sweep.{0}", axis));

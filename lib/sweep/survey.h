@@ -16,7 +16,7 @@ std::optional<Value> averageable(Value row);
 // and the columns that tell the rows of one run apart.
 class Survey {
  public:
-  explicit Survey(Names axes);
+  Survey(Names axes, const std::vector<Run>& runs);
   void add(const Run& run, const std::vector<Value>& rows);
 
   // A field for each axis. Those that are displaced go into the object `sweep`.
@@ -32,7 +32,8 @@ class Survey {
 
   Names axes_;
   Names displaced_;
-  std::set<std::pair<Names, std::size_t>> shapes_;  // of runs seen: their varying columns and rows
+  std::map<std::string, std::string> kept_as_text_;  // axes, and their values that are one number
+  std::set<std::pair<Names, std::size_t>> shapes_;   // of runs seen: their varying columns and rows
   std::set<std::string> telling_columns_;
   Index valued_ = 0;
   Index valueless_ = 0;

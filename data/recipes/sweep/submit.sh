@@ -17,11 +17,28 @@ job_name=$sweep-$(cd "$shared" && pwd -P | cksum | cut -d ' ' -f 1)
 # squeue would take these as filters, and miss our tasks.
 unset "${!SQUEUE_@}"
 
+# Prints the clusters that sbatch will take from the flags, or else from the environment; nothing for the local one.
+chosen_clusters() {
+  local flag clusters=${SLURM_CLUSTERS:-${SBATCH_CLUSTERS-}} is_next=
+  for flag in "${flags[@]}"; do
+    if [[ $is_next ]]; then
+      clusters=$flag is_next=
+    elif [[ $flag =~ ^(--clusters?(=|$)|-[HOQsvW]*M)(.*) ]]; then
+      clusters=${BASH_REMATCH[3]}
+      [[ $clusters || $flag == *= ]] || is_next=yes
+    fi
+  done
+  echo "$clusters"
+}
+clusters=$(chosen_clusters)
+on_clusters=(${clusters:+"--clusters=$clusters"})
+
 # Prints the file that lists the runs of each task that may still run.
 queued_lists() {
-  squeue --all --noheader --array --states=all --user="$EUID" --name="$job_name" --format='%T %K %k' |
-    awk -v shared="$shared" '$1 !~ /^(BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT)$/ {
-      print shared "/" $3 "/" $2 ".runs" }'
+  squeue "${on_clusters[@]}" --all --noheader --array --states=all --user="$EUID" --name="$job_name" --format='%T %K %k' |
+    awk -v shared="$shared" 'NF == 0 || $1 == "CLUSTER:" { next }
+      $1 !~ /^(BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT)$/ {
+        print shared "/" $3 "/" $2 ".runs" }'
 }
 
 # Sets `missing` to the lines of the runs that are not done, and `longest` to the seconds of the slowest that is, or 0.
@@ -30,13 +47,22 @@ find_missing() {
   { read -r longest && mapfile -t missing; } <"$plan.missing"
 }
 
-largest_array() {
+# largest_array_on [CLUSTER]
+largest_array_on() {
   local config size tasks
-  config=$(scontrol show config) || fail 3 "scontrol cannot reach Slurm"
+  config=$(env -u SLURM_CLUSTERS scontrol ${1:+"--clusters=$1"} show config) || fail 3 "scontrol cannot reach Slurm${1:+ on $1}"
   size=$(sed -nE 's/^MaxArraySize *= *([0-9]+).*/\1/p' <<<"$config")
   tasks=$(sed -nE 's/^SchedulerParameters.*max_array_tasks=([0-9]+).*/\1/p' <<<"$config")
   ((size > 0)) || fail 3 "this Slurm has no job arrays (MaxArraySize is ${size:-unknown})"
   echo $((${tasks:-size} < size ? ${tasks:-size} : size))
+}
+
+# scontrol takes one cluster, and sbatch may choose any of a list. With `all`, the local limit stands for theirs.
+largest_array() {
+  local names name
+  IFS=, read -r -a names <<<"$clusters"
+  [[ $clusters && $clusters != all ]] || names=("")
+  for name in "${names[@]}"; do largest_array_on "$name"; done | sort -n | sed -n 1p
 }
 
 # submit LINE..: the runs are dealt out in turn, since neighbours in a grid cost about the same.
@@ -54,8 +80,8 @@ submit() {
     for ((task = 0; task < size; ++task)); do
       for ((run = first + task; run < $#; run += tasks)); do printf '%s\n' "${runs[run]}"; done >"$array/$task.runs"
     done
-    job=$(sbatch --requeue --export=ALL --open-mode=append "${flags[@]}" --parsable --chdir=. --ntasks=1 --job-name="$job_name" \
-      --comment="${array##*/}" --array="0-$((size - 1))" --output="$array/%a.log" \
+    job=$(sbatch --requeue --export=ALL --open-mode=append "${flags[@]}" "${on_clusters[@]}" --parsable --chdir=. --ntasks=1 \
+      --job-name="$job_name" --comment="${array##*/}" --array="0-$((size - 1))" --output="$array/%a.log" \
       "$scripts/task.sh" "$scripts" "$array" "$sweep_runs" "$sweep") || {
       rm -r "$array"
       fail 3 "sbatch refused an array of $size tasks; a rerun submits the runs that are not queued"
@@ -84,7 +110,7 @@ submit_unqueued() {
 
 follow() {
   local pause=1 lists progress shown=
-  echo "$sweep: waiting; Ctrl-C leaves the jobs queued, and \`scancel --name $job_name\` ends them" >&2
+  echo "$sweep: waiting; Ctrl-C leaves the jobs queued, and \`scancel ${clusters:+--clusters=$clusters }--name $job_name\` ends them" >&2
   printf '%s\n' "${missing[@]}" | sed '/^$/d' >"$plan.missing"
   SECONDS=0
   while true; do

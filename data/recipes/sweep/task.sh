@@ -6,10 +6,14 @@ scripts=$1 array=$2
 # Slurm may signal this script alone, and kills whatever outlives it.
 trap 'kill -TERM $! 2>/dev/null || true; wait; exit 143' TERM
 
+runs=$array/$SLURM_ARRAY_TASK_ID.runs wanted=$array/../wanted searched=
 while IFS= read -r line; do
-  # The grid may have changed while this task was queued.
-  grep -qxF -e "$line" "$array/../wanted" || continue
+  # The grid may have changed since this task was queued. Its plan is long, so it is searched again only then.
+  version=$(stat -c '%i %y' "$wanted")
+  [[ $version == "$searched" ]] || still_wanted=$(grep -xF -f "$runs" "$wanted" || true)
+  searched=$version
+  grep -qxF -e "$line" <<<"$still_wanted" || continue
   echo "${line%%|*}"
   "$scripts/run.sh" "$3" "$4" "$line" &
   wait $! || echo "${line%%|*} was stopped"
-done <"$array/$SLURM_ARRAY_TASK_ID.runs"
+done <"$runs"
