@@ -28,7 +28,7 @@ iclab_layer(math hwy::hwy Eigen3::Eigen)
 # Highway includes this file again for each target. Unoptimised, it would make the tests crawl.
 set_source_files_properties(math/simd/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS $<$<BOOL:${ICLAB_SANITIZE}>:-O1>)
-iclab_layer(io nlohmann_json::nlohmann_json ${UTF8PROC_LIBRARY})
+iclab_layer(io nlohmann_json::nlohmann_json ZLIB::ZLIB LibArchive::LibArchive ${UTF8PROC_LIBRARY})
 iclab_layer(backend ${CMAKE_DL_LIBS})
 include(backend/plug_ins.cmake)
 iclab_layer(autodiff)

@@ -4,12 +4,15 @@
 #include <filesystem>
 
 #include "core/error.h"
-#include "io/csv/csv.h"
-#include "io/csv/csv_cells.h"
+#include "io/csv/result_table.h"
+#include "io/files/gzip.h"
+#include "io/files/other_formats.h"
 #include "io/files/text_encoding.h"
 #include "io/folded_name.h"
 #include "io/npy/npy.h"
+#include "io/npy/npz.h"
 #include "io/records/flat_row.h"
+#include "io/records/foreign_arrays.h"
 #include "io/records/reader.h"
 
 namespace iclab {
@@ -30,22 +33,9 @@ bool visit_records(const Paths& paths, bool needs_whole_runs, const Visit& visit
 bool visit_csv(const std::string& path, const Visit& visit) {
   InputFile input(path);
   const std::string text = at_place(input.name(), [&] { return file_as_utf8(input.read_all()); });
-  CsvReader reader(text, input.name());
-  bool has_warned = false;
-  for (std::vector<std::string> cells; reader.next(cells);) {
-    Value flat = Value::object();
-    for (std::size_t c = 0; c < cells.size(); ++c) {
-      if (cells[c].empty()) continue;
-      if (!reader.header()[c].empty()) {
-        flat.set(reader.header()[c], cell_value(cells[c], reader.separator()));
-      } else if (c > 0 &&
-                 !std::exchange(has_warned, true)) {  // the first is an index of pandas or R
-        warn(
-            fmt::format("{}: column {} has no name, and columns without one are left out; the "
-                        "first line must be the header",
-                        reader.place(), c + 1));
-      }
-    }
+  ResultTable reader(text, input.name());
+  while (const auto row = reader.next()) {
+    const Value& flat = *row;
     if (flat.get("kind") == "prompts" || flat.get("kind") == "model") {
       throw UsageError("{}: CSV holds only rows; for a table of data see gen-task table",
                        reader.place());
@@ -58,15 +48,24 @@ bool visit_csv(const std::string& path, const Visit& visit) {
 
 Record gather_npy(const Paths& paths) {
   Record record{.origin = paths.front()};
+  Index bytes = 0;
   for (const auto& path : paths) {
     InputFile input(path);
     at_place(path, [&] {
-      if (!npy_follows(input)) throw UsageError("is not a .npy file");
-      const std::string name = std::filesystem::path(path).stem();
-      if (!record.tensors.emplace(name, read_npy(input)).second)
+      if (npz_follows(input)) throw UsageError("is a .npz file; give it that ending");
+      if (!npy_follows(input)) {
+        refuse_other_formats(input.buffered());
+        throw UsageError("is not a .npy file");
+      }
+      const std::string name = std::filesystem::path(without_gzip_ending(path)).stem();
+      if (!record.tensors.emplace(name, read_npy(input, bytes)).second)
         throw UsageError("two files are named {}", name);
+      bytes += record.tensors[name].byte_count();
+      if (!input.peek(1).empty())
+        throw UsageError("holds more than its one array; save several with numpy.savez");
     });
   }
+  at_place(record.origin, [&] { adopt_array_names(record); });
   const auto has = [&](const char* name) { return record.tensors.contains(name); };
   const bool is_prompts =
       (has("x") && has("y")) || (has("tokens") && (has("targets") || has("label")));
@@ -80,9 +79,9 @@ void read_any_records(Paths paths, ReadingRules rules, const Visit& visit) {
   if (paths.empty()) paths.emplace_back("-");
   std::ranges::for_each(paths, require_readable);
   const auto kind_of = [&](const std::string& path) {
-    const std::string name = folded_name(path);
+    const std::string name = folded_name(without_gzip_ending(path));
     if (rules.all_csv || name.ends_with(".csv") || name.ends_with(".tsv")) return FileKind::csv;
-    return path.ends_with(".npy") ? FileKind::npy : FileKind::records;
+    return name.ends_with(".npy") ? FileKind::npy : FileKind::records;
   };
   bool goes_on = true;
   for (auto first = paths.begin(); goes_on && first != paths.end();) {

@@ -1,11 +1,14 @@
 #include "analysis/rows/conversion.h"
 
 #include <filesystem>
+#include <map>
+#include <set>
 
 #include "analysis/rows/row_summary.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "io/foreign.h"
+#include "io/records/flat_row.h"
 #include "io/records/reader.h"
 
 namespace iclab {
@@ -34,10 +37,43 @@ Record with_only(const Record& record, const std::vector<std::string>& names) {
   return chosen;
 }
 
+// Rows that lack the averaged column, as an empty cell of CSV makes them, count as failed. If no
+// row of their kind has it, the column is misnamed, and the summary says so.
+class MissingValues {
+ public:
+  explicit MissingValues(std::string column) : column_(std::move(column)) {}
+
+  Record marked(Record row) {
+    if (!row.is_row() || row.fields.has("error")) return row;
+    const std::string column = column_.empty() ? averaged_field(row.fields) : column_;
+    const std::string kind(row.kind());
+    if (row.fields.has(column) || flattened(row.fields).has(column)) {
+      kinds_with_values_.insert(kind);
+    } else {
+      first_without_.try_emplace(kind, row, column);
+      row.fields.set("error", "no " + column);
+    }
+    return row;
+  }
+
+  void report_to(RowSummary& summary) const {
+    for (const auto& [kind, first] : first_without_) {
+      const auto& [row, column] = first;
+      if (!kinds_with_values_.contains(kind)) summary.add(row);
+      warn(fmt::format("{}: has no {}; such rows count as errors", row.origin, excerpt(column)));
+    }
+  }
+
+ private:
+  std::string column_;
+  std::set<std::string> kinds_with_values_;
+  std::map<std::string, std::pair<Record, std::string>> first_without_;
+};
+
 class Conversion {
  public:
   Conversion(const ConversionOptions& options, RecordWriter& output)
-      : options_(options), output_(output) {
+      : options_(options), output_(output), missing_(options.value) {
     std::vector<std::string> keys;
     for (const auto& list : options.group_by)
       std::ranges::move(split(list, ','), std::back_inserter(keys));
@@ -70,6 +106,7 @@ class Conversion {
       throw UsageError("the input has only {}, fewer than --count {}", taken_, *options_.count);
     }
     if (!summary_) return;
+    missing_.report_to(*summary_);
     for (auto& row : summary_->rows()) output_.write_row(std::move(row));
   }
 
@@ -103,7 +140,7 @@ class Conversion {
 
   void emit(Record record) {
     if (!options_.tensors.empty()) record = with_only(record, options_.tensors);
-    if (summary_) return summary_->add(record);
+    if (summary_) return summary_->add(missing_.marked(std::move(record)));
     if (!options_.split.empty()) return write_part(record);
     const bool as_description = options_.describe && output_.format() != Format::table;
     output_.write(as_description ? description_of(record) : record);
@@ -125,6 +162,7 @@ class Conversion {
   const ConversionOptions& options_;
   RecordWriter& output_;
   std::optional<RowSummary> summary_;
+  MissingValues missing_;
   PromptGatherer gatherer_;
   Index taken_ = 0;
   Index parts_ = 0;

@@ -13,6 +13,7 @@
 #include "core/pipe_pages.h"
 #include "core/signals.h"
 #include "core/text.h"
+#include "io/files/gzip.h"
 
 namespace iclab {
 namespace {
@@ -52,8 +53,11 @@ InputFile::InputFile(const std::string& path)
   if (S_ISFIFO(status.st_mode)) promise_to_copy(descriptor_);
 }
 
+InputFile::InputFile(std::string name, ByteSource source)
+    : name_(std::move(name)), source_(std::move(source)), buffer_(kReadAheadBytes) {}
+
 InputFile::~InputFile() {
-  if (descriptor_ != STDIN_FILENO) close(descriptor_);
+  if (descriptor_ >= 0 && descriptor_ != STDIN_FILENO) close(descriptor_);
 }
 
 Index InputFile::read_some(void* to, Index count) {
@@ -65,11 +69,22 @@ Index InputFile::read_some(void* to, Index count) {
   }
 }
 
+void InputFile::choose_source() {
+  source_ = std::bind_front(&InputFile::read_some, this);
+  if (!refill() || buffer_[0] != '\x1F') return;
+  while (end_ < 9 && refill()) {
+  }
+  is_compressed_ = is_gzip(buffered());
+  if (!is_compressed_) return;
+  source_ = gunzipped(buffered(), source_);
+  end_ = 0;
+}
+
 bool InputFile::refill() {
   std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= begin_;
   begin_ = 0;
-  const Index got = read_some(buffer_.data() + end_, kReadAheadBytes - end_);
+  const Index got = source_(buffer_.data() + end_, kReadAheadBytes - end_);
   end_ += got;
   return got > 0;
 }
@@ -80,17 +95,19 @@ void InputFile::consume(Index count) {
 }
 
 std::string_view InputFile::peek(Index count) {
+  if (!source_) choose_source();
   while (end_ - begin_ < count && refill()) {
   }
   return buffered().substr(0, count);
 }
 
 Index InputFile::read(std::span<std::byte> to) {
+  if (!source_) choose_source();
   Index done = std::min(std::ssize(to), end_ - begin_);
   std::copy_n(buffer_.data() + begin_, done, reinterpret_cast<char*>(to.data()));
   consume(done);
   while (done < std::ssize(to)) {
-    const Index got = read_some(to.data() + done, std::ssize(to) - done);
+    const Index got = source_(to.data() + done, std::ssize(to) - done);
     if (got == 0) break;
     done += got;
     offset_ += got;
@@ -118,7 +135,8 @@ std::optional<std::string> InputFile::read_line(Index longest) {
 
 bool InputFile::may_hold(Index more_bytes) const {
   struct stat status {};
-  return !is_regular_ || fstat(descriptor_, &status) != 0 || status.st_size - offset_ >= more_bytes;
+  return !is_regular_ || is_compressed_ || fstat(descriptor_, &status) != 0 ||
+         status.st_size - offset_ >= more_bytes;
 }
 
 std::string InputFile::read_all() {
@@ -127,7 +145,7 @@ std::string InputFile::read_all() {
     require_memory(3 * static_cast<double>(status.st_size), name_, "use a smaller file");
     text.reserve(status.st_size);
   }
-  while (!peek(1).empty()) {
+  while (!at_place(name_, [&] { return peek(1); }).empty()) {
     require_memory(3 * static_cast<double>(text.size()), name_, "use a smaller file");
     text += buffered();
     consume(end_ - begin_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,10 +12,15 @@
 
 namespace iclab {
 
-// Buffered bytes from a file, or from standard input for "-".
+// Writes at most so many bytes, and returns how many; 0 only at the end.
+using ByteSource = std::function<Index(void*, Index)>;
+
+// Buffered bytes from a file, or from standard input for "-". Those of a gzip file are unpacked.
 class InputFile {
  public:
   explicit InputFile(const std::string& path);
+  // A file inside another, whose bytes are taken as they are.
+  InputFile(std::string name, ByteSource source);
   ~InputFile();
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
@@ -22,7 +28,7 @@ class InputFile {
   const std::string& name() const { return name_; }
   bool is_regular() const { return is_regular_; }
   Index offset() const { return offset_; }  // bytes consumed
-  // False only for a regular file that is too short.
+  // False only for a regular file that is too short, and not compressed.
   bool may_hold(Index more_bytes) const;
 
   // The next `count` bytes (a few at most) without consuming them; fewer only at the end.
@@ -32,18 +38,22 @@ class InputFile {
   // Up to a newline, which is dropped, or to a NUL, which is kept. Null at the end.
   std::optional<std::string> read_line(Index longest);
   std::string read_all();
-
- private:
-  Index read_some(void* to, Index count);
-  bool refill();
+  // The next bytes that can be had without waiting for a writer.
   std::string_view buffered() const {
     return {buffer_.data() + begin_, std::size_t(end_ - begin_)};
   }
+
+ private:
+  Index read_some(void* to, Index count);
+  void choose_source();
+  bool refill();
   void consume(Index count);
 
   std::string name_;
-  int descriptor_ = 0;
+  int descriptor_ = -1;
   bool is_regular_ = false;
+  bool is_compressed_ = false;
+  ByteSource source_;  // chosen at the first read
   std::vector<char> buffer_;
   Index begin_ = 0;
   Index end_ = 0;

@@ -58,6 +58,22 @@ Shape parse_shape(std::string_view text) {
   return shape;
 }
 
+// The type is a byte order, a letter and a size in quotes, or a list of named fields.
+[[noreturn]] void fail_type(std::string_view type) {
+  const char letter = type.starts_with('[') ? 'V' : (type.size() > 2 ? type[2] : '?');
+  const auto fail = [](std::string_view what, std::string_view remedy) {
+    return UsageError("the array holds {}, not plain numbers; {}", what, remedy);
+  };
+  if (letter == 'c') throw fail("complex numbers", "save .real and .imag");
+  if (letter == 'O') throw fail("Python objects", "use .astype(float), on rows of one length");
+  if (letter == 'U' || letter == 'S') throw fail("strings", "leave it out, or number them");
+  if (letter == 'M' || letter == 'm') throw fail("dates or durations", "use .astype(float)");
+  if (letter == 'f') throw fail("long doubles", "use .astype(float)");
+  if (type.starts_with('[')) throw fail("named fields", "save each field as an array");
+  if (letter == 'V') throw fail("raw bytes, as bfloat16 and fp8 are saved", "use .astype(float)");
+  throw fail("the type " + excerpt(type.substr(0, type.find(','))), "use .astype(float)");
+}
+
 Tensor from_column_major(const Tensor& stored) {
   Tensor result(stored.dtype(), stored.shape());
   const Index item = size_of(stored.dtype());
@@ -77,17 +93,17 @@ Tensor from_column_major(const Tensor& stored) {
 
 bool npy_follows(InputFile& input) { return input.peek(kMagic.size()) == kMagic; }
 
-Tensor read_npy(InputFile& input) {
+Tensor read_npy(InputFile& input, Index record_bytes) {
   const std::string header = read_header(input);
   const std::string_view type = text_after(header, "descr");  // such as '<f8'
   const bool is_simple = type.size() > 4 && type[4] == type[0];
   const auto* code = std::ranges::find(kTypeCodes, is_simple ? type.substr(2, 2) : "?");
-  if (code == kTypeCodes.end()) {
-    throw UsageError("the type {} is not plain numbers; save the array with .astype(float)",
-                     excerpt(type.substr(0, type.find(','))));
-  }
+  if (code == kTypeCodes.end()) fail_type(type);
   const auto dtype = static_cast<DType>(code - kTypeCodes.begin());
-  const Tensor tensor = read_tensor(input, dtype, parse_shape(text_after(header, "shape")));
+  const Shape shape = parse_shape(text_after(header, "shape"));
+  require_record_fits(static_cast<double>(record_bytes) +
+                      element_count(shape) * static_cast<double>(size_of(dtype)));
+  const Tensor tensor = read_tensor(input, dtype, shape);
   if (type[1] == '>') {
     for (Index i = 0; i < tensor.size(); ++i) {
       std::ranges::reverse(tensor.bytes().subspan(i * size_of(dtype), size_of(dtype)));

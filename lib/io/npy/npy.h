@@ -12,7 +12,8 @@ namespace iclab {
 
 bool npy_follows(InputFile& input);
 // Takes either byte order and either axis order. Object arrays are pickles, and are refused.
-Tensor read_npy(InputFile& input);
+// `record_bytes` are those of the other tensors of its record, which count towards the limits.
+Tensor read_npy(InputFile& input, Index record_bytes = 0);
 
 // Joins tensors along axis 0 into one file, in constant memory.
 class NpyWriter {

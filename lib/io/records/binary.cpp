@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/options.h"
 #include "core/text.h"
+#include "io/records/foreign_arrays.h"
 #include "io/records/json.h"
 
 namespace iclab {
@@ -35,6 +36,25 @@ void read_exactly(InputFile& input, std::span<std::byte> to) {
   if (got == std::ssize(to)) return;
   throw UsageError("the stream is cut inside this record, after {} bytes; did its writer fail?",
                    input.offset());
+}
+
+// The types that safetensors has and we lack.
+void refuse_other_types(const Value& header) {
+  for (const auto& [name, description] : header.as_object()) {
+    if (name == "__metadata__" || !description.is_object()) continue;
+    const std::string type = description.get("dtype").text();
+    if (type == "C64") {
+      throw UsageError(
+          "the tensor {} holds complex numbers, which are not read; save .real and .imag",
+          excerpt(name));
+    }
+    if (type == "F4" || type.starts_with("F6_") || type.starts_with("F8_")) {
+      throw UsageError(
+          "the tensor {} holds {}-bit floats ({}), which are not read; apply any scales, and save "
+          "it as float32 or bfloat16",
+          excerpt(name), type[1], excerpt(type));
+    }
+  }
 }
 
 Entry parse_entry(const std::string& name, const Value& description) {
@@ -84,6 +104,11 @@ bool binary_record_follows(InputFile& input) {
   return start.size() == 9 && start.substr(4) == std::string_view("\0\0\0\0{", 5);
 }
 
+void require_record_fits(double bytes) {
+  check_size("a record", bytes, kMaxRecordBytes);
+  require_memory(bytes, "the record", "write smaller blocks");
+}
+
 Tensor read_tensor(InputFile& input, DType dtype, const Shape& shape) {
   check_size("a record", bytes_of(dtype, shape), kMaxRecordBytes);
   if (!input.may_hold(static_cast<Index>(bytes_of(dtype, shape)))) {  // before allocating
@@ -104,19 +129,20 @@ Record read_binary(InputFile& input) {
   read_exactly(input, std::as_writable_bytes(std::span(text)));
 
   Record record;
+  Value header = at_place("damaged header", [&] { return parse_json(text); });
+  refuse_other_types(header);
+  Value metadata;
   const auto entries = at_place("damaged header", [&] {
-    Value header = parse_json(text);
-    const Value metadata = header.take("__metadata__");
-    if (metadata.has("record")) record.fields = parse_json(metadata.get("record").as_string());
+    metadata = header.take("__metadata__");
+    if (metadata.has("record")) record.fields = parse_json(metadata.take("record").as_string());
     if (!record.fields.is_object()) throw UsageError("__metadata__.record is not a JSON object");
     return parse_entries(header);
   });
-  const auto bytes = static_cast<double>(entries.empty() ? 0 : entries.back().end);
-  check_size("a record", bytes, kMaxRecordBytes);
-  require_memory(bytes, "the record", "write smaller blocks");
+  require_record_fits(static_cast<double>(entries.empty() ? 0 : entries.back().end));
   for (const auto& entry : entries) {
     record.tensors[entry.name] = read_tensor(input, entry.dtype, entry.shape);
   }
+  adopt_metadata(record, std::move(metadata));
   return record;
 }
 

@@ -60,9 +60,9 @@ Tensor tensor_of(const Value& value, const Shape& shape) {
 
 // scikit-learn's users write X.
 void lower_capitals(Value& prompt) {
-  if (!prompt.get("X").is_array() || prompt.has("x")) return;
-  prompt.set("x", prompt.take("X"));
-  if (prompt.has("Y") && !prompt.has("y")) prompt.set("y", prompt.take("Y"));
+  if (prompt.get("X").is_array() && !prompt.has("x")) prompt.set("x", prompt.take("X"));
+  if (prompt.get("x").is_array() && prompt.has("Y") && !prompt.has("y"))
+    prompt.set("y", prompt.take("Y"));
 }
 
 // Refuses an x, y, tokens or targets that is no tensor, so that it is not kept as a plain field.
@@ -135,7 +135,7 @@ Record parse_ndjson(std::string_view line) {
   if (!object.is_object()) throw UsageError("a record is one JSON object on one line");
   if (object.get("kind").is_object() && object.get("kind").has("0"))
     warn_once(R"(this is a table by columns; from pandas use to_json(orient="records"))");
-  if (!object.has("kind")) lower_capitals(object);
+  if (!object.has("kind") || object.get("kind") == "prompts") lower_capitals(object);
   const bool is_prompt = object.has("kind")
                              ? object.get("kind") == "prompts"
                              : object.get("x").is_array() || object.get("tokens").is_array();

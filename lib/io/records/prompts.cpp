@@ -51,6 +51,8 @@ Prompts::Prompts(Record record) : record_(std::move(record)) {
     for (const char* name : {"vocab", "classes"}) {
       if (record_.fields.has(name)) count_field(record_.fields, name, 1);
     }
+    if (const Value& follow = record_.fields.get("labels_follow"); !follow.is_null())
+      at_place("labels_follow", [&] { return follow.as_bool(); });
     const Value& scale = record_.fields.get("label_scale");
     if (!scale.is_null() &&
         (scale != "numeric" || !record_.fields.has("classes") || label_dim_ > 1))

@@ -4,8 +4,12 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "io/files/gzip.h"
+#include "io/files/other_formats.h"
 #include "io/npy/npy.h"
+#include "io/npy/npz.h"
 #include "io/records/binary.h"
+#include "io/records/foreign_arrays.h"
 #include "io/records/ndjson.h"
 
 namespace iclab {
@@ -41,10 +45,14 @@ std::string FileReader::place() const {
 // False at the end of the file.
 bool FileReader::read_line() {
   if (input_.peek(1).empty()) return false;
-  if (lines_ >= 0) ++lines_;
-  if (!objects_.is_inside_object()) record_line_ = lines_;
   if (npy_follows(input_))
     throw UsageError("this is a .npy file; convert it with cat-records x.npy y.npy");
+  if (lines_ <= 0 && !objects_.is_inside_object() && input_.peek(1) != "{")
+    refuse_other_formats(input_.buffered());
+  if (lines_ >= 0) ++lines_;
+  if (!objects_.is_inside_object()) record_line_ = lines_;
+  if (is_gzip(input_.buffered()))
+    throw UsageError("gzip data follow plain data; name the files, or join them with zcat -f");
   if (input_.offset() == 0) wide_ = marked_encoding(input_.peek(4));
   line_ = wide_.name != nullptr ? read_wide_line(input_, wide_)
                                 : input_.read_line(kMaxHeaderBytes).value_or("");
@@ -69,6 +77,12 @@ std::optional<Record> FileReader::read_record() {
       lines_ = -1;
       return read_binary(input_);
     }
+    if (!objects_.is_inside_object() && wide_.name == nullptr && npz_follows(input_)) {
+      lines_ = -1;
+      Record record{.tensors = read_npz(input_)};
+      adopt_array_names(record);
+      return record;
+    }
     if (read_line()) continue;
     text = objects_.finish();
     return text ? std::optional(parse_ndjson(*text)) : std::nullopt;
@@ -82,7 +96,7 @@ std::optional<Record> FileReader::next() {
     if (!record) return record;
     verify_checksum(*record);
   } catch (const UsageError& error) {  // the place is known only after reading
-    throw UsageError("{}: {}", place(), error.what());
+    throw UsageError("{}: {}", lines_ == 0 ? input_.name() : place(), error.what());
   }
   settle_kind(*record);
   record->origin = place();

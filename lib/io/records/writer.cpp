@@ -43,6 +43,7 @@ void RecordWriter::warn_of_misleading_name(const Record& first) const {
   if (!wanted.empty()) remedy = fmt::format("{} --format {}", giving, wanted);
   if (is_among("npz pt pth pkl parquet h5 tsv xlsx"))
     remedy = fmt::format("there is none for .{}, so {} --format csv or npy", extension, giving);
+  if (is_among("gz xz zst bz2 zip")) remedy = "to compress it, pipe it through gzip";
   if (is_among("svg png pdf")) remedy = "plot-results draws figures";
   if (remedy.empty()) return;
   warn(fmt::format("{} is written as {}, since a name does not choose the format; {}",

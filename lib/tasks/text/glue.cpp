@@ -111,7 +111,7 @@ class Glue : public Corpus {
   std::string find_file(const GlueLayout& layout, const std::string& stem) const {
     const std::filesystem::path root(data_);
     for (const auto& folder : {root / layout.folder, root / name_of(set_), root}) {
-      for (const char* ending : {".tsv", ".csv"}) {
+      for (const char* ending : {".tsv", ".csv", ".tsv.gz", ".csv.gz"}) {
         std::error_code ignored;
         if (std::filesystem::exists(folder / (stem + ending), ignored))
           return folder / (stem + ending);
@@ -124,7 +124,7 @@ class Glue : public Corpus {
   std::vector<PlacedRow> read_rows(const std::string& path) {
     const std::string contents = read_text_file(path);
     std::vector<PlacedRow> rows;
-    if (path.ends_with(".csv")) {
+    if (path.ends_with(".csv") || path.ends_with(".csv.gz")) {
       CsvReader reader(contents, path);
       rows.push_back({path + ": line 1", reader.header()});
       for (GlueRow cells; reader.next(cells);) rows.push_back({reader.place(), cells});

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "io/csv/csv.h"
 #include "io/csv/csv_cells.h"
+#include "io/files/gzip.h"
 #include "io/files/text_encoding.h"
 #include "tasks/tables/column_choice.h"
 #include "tasks/text/corpus.h"
@@ -56,7 +57,7 @@ class UserTexts : public Corpus {
   void check_options(const Tokenizer& tokenizer) const {
     if (text_.empty() && (!pair_.empty() || !target_.empty()))
       throw UsageError("--pair and --target name columns, so they need --text COLUMN");
-    if (text_.empty() && data_.ends_with(".csv"))
+    if (text_.empty() && without_gzip_ending(data_).ends_with(".csv"))
       throw UsageError("{}: is a table; name its column of texts with --text", data_);
     if (!text_.empty() && unit_ != TextUnit::line)
       throw UsageError("--unit does not apply with --text, where each row is a prompt");

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/tensor.h"
+#include "io/files/input_file.h"
+
+// NumPy's .npz files, which are zip archives of .npy files, stored or compressed.
+namespace iclab {
+
+bool npz_follows(InputFile& input);
+// Reads to the end of the input, which need not be a regular file.
+TensorMap read_npz(InputFile& input);
+
+}  // namespace iclab
