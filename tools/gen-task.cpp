@@ -1,10 +1,12 @@
+#include <filesystem>
+
 #include "cli/command.h"
 #include "cli/progress_bar.h"
 #include "cli/sections.h"
 #include "core/error.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
-#include "model/model.h"
+#include "model/provenance.h"
 #include "tasks/source.h"
 #include "tasks/text/corpus.h"
 
@@ -31,8 +33,9 @@ PromptSource source_of(const GenTaskOptions& options, const Invocation& call) {
   if (words.empty() && options.like.empty())
     throw UsageError("name a task ({}) or give --like MODEL", join(names_in(task_table())));
   if (words.empty()) {
-    const Value task = load_model(options.like).task;
-    if (is_our_task(task)) return PromptSource::held_out(task, call.settings);
+    const Model model = load_model(options.like);
+    if (is_our_task(model.task))
+      return PromptSource::held_out_for(trained_data_of(model), call.settings);
     throw UsageError("{}: was not trained on one task of gen-task; name a task as well",
                      options.like);
   }
@@ -41,11 +44,14 @@ PromptSource source_of(const GenTaskOptions& options, const Invocation& call) {
   if (words.size() > most_words)
     throw UsageError("unexpected argument {}; each option takes one word",
                      excerpt(words[most_words]));
-  const Value settings =
+  Value settings =
       words.size() == 2 ? Value::object({{"data", words[1]}}).merge(call.settings) : call.settings;
   if (options.like.empty()) return {words[0], settings};
   const Model model = load_model(options.like);
-  return PromptSource::for_model(words[0], settings, model.task, model.spec.encoder.dim);
+  if (!model.files.empty() && Options::of(*named).find("vocabulary") != nullptr &&
+      settings.has("data") && std::filesystem::is_regular_file(options.like))
+    settings.fill(Value::object({{"vocabulary", options.like}}));
+  return PromptSource::for_model(words[0], settings, trained_data_of(model));
 }
 
 int generate(const GenTaskOptions& options, const Invocation& call) {

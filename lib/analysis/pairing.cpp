@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/aligned_measurement.h"
 #include "analysis/held_prompts.h"
 #include "core/error.h"
 #include "core/memory.h"
@@ -9,6 +10,7 @@
 #include "io/records/lookalikes.h"
 #include "model/provenance.h"
 #include "tasks/source.h"
+#include "tasks/tables/table_schema.h"
 #include "tasks/text/corpus.h"
 
 namespace iclab {
@@ -23,12 +25,12 @@ class ByTask {
       : models_(models), start_(start), warned_(warned), watches_(models.begin(), models.end()) {}
 
   void add(const Prompts& block) {
-    const Value task = task_field(block);
+    const Value task = is_our_task(block.task()) ? block.task() : task_field(block);
     auto found = std::ranges::find(measurements_, task, &Entry::first);
     if (found == measurements_.end()) {
       if (!is_our_task(task)) warn_of_lookalike_arrays(block);
       for (const Model& model : models_) warn_of_other_vocabulary(model, block);
-      found = measurements_.emplace(found, task, start_(models_, block));
+      found = measurements_.emplace(found, task, start_aligned(start_, models_, block));
     }
     found->second->add(block);
     for (std::size_t i = 0; i < models_.size(); ++i) {
@@ -36,7 +38,7 @@ class ByTask {
       warn(fmt::format("the model in {} was trained on these prompts, so its score flatters it; {}",
                        models_[i].origin,
                        is_our_task(block.task())
-                           ? "train on --split train and score on --split test"
+                           ? "train on --split train and score on --split test, or use --held-out"
                            : "draw the test prompts with another seed"));
       warned_ = true;
     }
@@ -222,14 +224,11 @@ class Pairing {
           model.origin);
     }
     const Value changes = options_.task_changes(model.task);
-    if (!source_ || source_task_ != model.task) {
-      source_ = at_place(model.origin, [&] { return PromptSource::held_out(model.task, changes); });
-      source_task_ = model.task;
-    }
+    const PromptSource& source = sources_.of(model, changes);
     const Index count =
-        options_.count.value_or(prompts_left_in(source_->description()).value_or(kDefaultCount));
+        options_.count.value_or(prompts_left_in(source.description()).value_or(kDefaultCount));
     ByTask measurements({&model, 1}, start_, warned_);
-    source_->for_blocks(count, [&](const Prompts& block) {
+    source.for_blocks(count, [&](const Prompts& block) {
       measurements.add(block);
       progress_.update("prompts", block.place()->first + block.count(), count, {});
     });
@@ -259,8 +258,7 @@ class Pairing {
   HeldPrompts held_prompts_;
   PromptGatherer gatherer_;
   std::optional<ByTask> streaming_;
-  std::optional<PromptSource> source_;
-  Settings source_task_;
+  HeldOutSources sources_;
   Index prompts_taken_ = 0;
   Value endless_task_;
   Index endless_taken_ = 0;
@@ -314,7 +312,7 @@ StartMeasurement measure_each_model(StartForModel start) {
 }
 
 Value task_field(const Prompts& block) {
-  if (is_our_task(block.task())) return block.task();
+  if (is_our_task(block.task())) return without_schema(block.task());
   Value task = Value::object({{"name", "custom"}});
   if (!block.has_tokens()) task.set("dim", block.dim());
   if (block.label_dim() > 1) task.set("label-dim", block.label_dim());

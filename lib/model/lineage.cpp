@@ -1,6 +1,13 @@
 #include "model/lineage.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/error.h"
 #include "core/options.h"
+#include "tasks/tables/name_index.h"
 
 namespace iclab {
 namespace {
@@ -16,6 +23,19 @@ std::string text_in(const Value& stored, std::string_view name) {
 
 Value::Array list_in(const Value& stored, std::string_view name) {
   return stored.has(name) ? stored.get(name).as_array() : Value::Array();
+}
+
+constexpr std::size_t kKeyDigits = 12;
+
+std::vector<RowKey> keys_from_hex(std::string_view hex) {
+  if (hex.size() % kKeyDigits != 0 ||
+      hex.find_first_not_of("0123456789abcdef") != std::string_view::npos)
+    throw UsageError("'rows' must have {} hex digits for each row", kKeyDigits);
+  std::vector<RowKey> keys;
+  for (std::size_t at = 0; at < hex.size(); at += kKeyDigits)
+    std::from_chars(hex.data() + at, hex.data() + at + kKeyDigits, keys.emplace_back(), 16);
+  std::ranges::sort(keys);
+  return keys;
 }
 
 }  // namespace
@@ -38,7 +58,9 @@ TrainedOn TrainedOn::parse(const Value& stored) {
                     .hash = text_in(stored, "hash"),
                     .first_prompt = text_in(stored, "first_prompt")};
   for (const Value& run : list_in(stored, "runs"))
-    trained.runs.push_back({run.get("task"), count_in(run, "prompts")});
+    trained.runs.push_back({run.get("task"), count_in(run, "prompts"), run.get("keyed") == true,
+                            names_from(run.get("key_columns"))});
+  trained.rows = keys_from_hex(text_in(stored, "rows"));
   if (const Value& opening = stored.get("opening"); !opening.is_null())
     trained.opening = {count_in(opening, "prompts"), text_in(opening, "hash")};
   return trained;
@@ -46,14 +68,19 @@ TrainedOn TrainedOn::parse(const Value& stored) {
 
 Value TrainedOn::stored() const {
   Value::Array stored_runs;
-  for (const TaskRun& run : runs)
-    stored_runs.push_back(Value::object({{"task", run.task}, {"prompts", run.prompts}}));
+  for (const TaskRun& run : runs) {
+    Value& fields =
+        stored_runs.emplace_back(Value::object({{"task", run.task}, {"prompts", run.prompts}}));
+    if (run.is_keyed) fields.set("keyed", true);
+    if (!run.key_columns.empty()) fields.set("key_columns", Value::array_of(run.key_columns));
+  }
   Value fields = Value::object({{"prompts", prompts},
                                 {"hash", hash},
                                 {"first_prompt", first_prompt},
                                 {"runs", stored_runs}});
   if (opening)
     fields.set("opening", Value::object({{"prompts", opening->prompts}, {"hash", opening->hash}}));
+  if (!rows.empty()) fields.set("rows", fmt::format("{:012x}", fmt::join(rows, "")));
   return fields;
 }
 

@@ -8,6 +8,7 @@
 #include "core/tensor.h"
 #include "core/text.h"
 #include "model/settings.h"
+#include "tasks/trained_data.h"
 
 // What a model records of where it came from. Each struct is a field of its record, which
 // docs/records.md describes.
@@ -28,6 +29,8 @@ struct HistoryEntry {
 struct TaskRun {
   Settings task;
   Index prompts = 0;
+  bool is_keyed = false;  // whether TrainedOn::rows lists the rows of its file that it held
+  Names key_columns{};    // of a table: the columns that those keys are made of
 };
 
 struct TrainedOn {
@@ -45,6 +48,7 @@ struct TrainedOn {
   std::string first_prompt{};  // a hash too
   std::vector<TaskRun> runs{};
   std::optional<Opening> opening{};
+  std::vector<RowKey> rows{};  // of tables and texts; sorted
 };
 
 // What an export needs in order to write another project's files back as they were.

@@ -2,9 +2,11 @@
 
 #include <deque>
 #include <string>
+#include <unordered_set>
 
 #include "io/records/prompt_views.h"
 #include "model/model.h"
+#include "tasks/source.h"
 
 // What a model remembers of the prompts that it was trained on, in its `trained_on` field.
 namespace iclab {
@@ -14,16 +16,20 @@ class TrainingRuns {
  public:
   void add(const Prompts& block, Index count);
   // The task of the latest run, once there is one.
-  const Value& task() const { return runs_.back().task; }
-  // Sets the model's `task`, and adds these runs to its `trained_on` and its `history`.
+  Value task() const;
+  // Sets the model's `task` and `class_names`, and adds these runs to its `trained_on` and its
+  // `history`.
   void describe(Model& model, const std::string& prompts_hash) const;
 
  private:
   void extend_opening(const Prompts& block, Index count);
+  void add_rows(const Prompts& block, Index count);
+  void add_classes(const Prompts& block);
 
   struct Run {
     Value task;
     Index prompts;
+    bool is_keyed;
   };
   std::vector<Run> runs_;
   bool is_mixed_ = false;
@@ -32,6 +38,10 @@ class TrainingRuns {
   bool keeps_opening_ = false;
   std::deque<std::string> opening_;  // the fingerprints of the first prompts
   Index taken_ = 0;                  // of the block that they have reached
+  std::unordered_set<RowKey> rows_;
+  Index keyed_ = 0;  // prompts of the latest block whose rows have been added
+  Names class_names_;
+  bool has_class_conflict_ = false;
 };
 
 // Looks through a stream for prompts, or rows of a table, that are known to have trained a model.
@@ -48,6 +58,22 @@ class TrainingPromptWatch {
   const Model* model_;
   bool is_at_start_ = true;
   std::deque<std::string> latest_;
+};
+
+// The names of a model's classes, or of those of prompts, by number. Empty if they have none.
+Names class_names_of(const Model& model);
+Names class_names_of_task(const Value& task);
+
+TrainedData trained_data_of(const Model& model);
+
+// Test prompts of each model's own task. A file is read again only if the model needs other rows.
+class HeldOutSources {
+ public:
+  const PromptSource& of(const Model& model, const Value& changes);
+
+ private:
+  std::optional<PromptSource> source_;
+  TrainedData trained_;
 };
 
 // Texts that were cut with another model's vocabulary would give plausible nonsense.

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "math/simd/kernels.h"
+#include "tasks/tables/table_schema.h"
 
 namespace iclab {
 namespace {
@@ -24,6 +25,62 @@ Value label_size_of(const Value& description) {
   return size > 0 ? Value(fmt::format("{:.2g}", size)) : Value();
 }
 
+// The task of an earlier run, from its own files or else from those that `changes` names.
+std::optional<PromptSource> reopened(const Value& task, const Value& changes) {
+  Value moved = Value::object();
+  for (const char* option : {"data", "vocabulary"}) {
+    if (changes.has(option) && changes.get(option) != "-" && task.has(option))
+      moved.set(option, changes.get(option));
+  }
+  for (const Value& where : {Value(), moved}) {
+    try {
+      return PromptSource::stored(task, where);
+    } catch (const UsageError&) {
+      continue;  // it has gone or changed
+    }
+  }
+  return std::nullopt;
+}
+
+// Adds the rows and columns that a model does not hold itself, from the files that it was trained
+// on. The runs whose files cannot be found stay in `unkeyed_runs`.
+TrainedData recalled(TrainedData trained, std::string_view name, const Value& changes) {
+  std::erase_if(trained.unkeyed_runs, [&](const TrainedData::UnkeyedRun& run) {
+    if (run.task.get("name") != name) return true;
+    const auto source = reopened(run.task, changes);
+    if (!source) return false;
+    const Sampling& sampling = source->sampling();
+    const auto keys =
+        source->task().row_keys({sampling.seed, sampling.split, sampling.first, run.prompts});
+    trained.rows.insert(trained.rows.end(), keys.begin(), keys.end());
+    const TableSchema schema = TableSchema::of_task(source->description());
+    if (schema.empty()) return true;
+    trained.key_columns.push_back(schema.names());
+    if (without_schema(trained.task) == run.task) trained.task.set("columns", schema.stored());
+    return true;
+  });
+  std::ranges::sort(trained.rows);
+  return trained;
+}
+
+void warn_of_lost_files(const TrainedData& trained) {
+  if (trained.unkeyed_runs.empty()) return;
+  warn(
+      fmt::format("{} has gone or changed, and the model does not list its rows, so it may have "
+                  "been trained on these test rows",
+                  trained.unkeyed_runs[0].task.get("data").text()));
+}
+
+// What a file of texts need not be told again.
+void offer_text_options(Value& settings, const Value& changes, const Value& trained) {
+  if (!changes.has("test-share") && changes.get("split") != "train") settings.set("test-share", 1);
+  const std::string file = changes.get("data").text();
+  if (trained.get("name") != "text" || changes.has("text") || !file.ends_with(".csv")) return;
+  for (const char* option : {"text", "pair", "target", "score", "answer-after"}) {
+    if (trained.has(option)) settings.set(option, trained.get(option));
+  }
+}
+
 }  // namespace
 
 void Sampling::declare(Options& options) {
@@ -36,15 +93,16 @@ void Sampling::declare(Options& options) {
 }
 
 PromptSource::PromptSource(std::string_view name, const Value& settings)
-    : PromptSource(name, {}, settings) {}
+    : PromptSource(name, {}, settings, {}) {}
 
-PromptSource::PromptSource(std::string_view name, const Value& stored, const Value& settings)
+PromptSource::PromptSource(std::string_view name, const Value& stored, const Value& settings,
+                           const TrainedData& trained)
     : task_(find_named(task_table(), "task", name).make()) {
   Options options = Options::of(*task_);
   sampling_.declare(options);
   const Value facts = options.apply_known(stored, "task.");
   options.apply(settings, name);
-  task_->prepare(sampling_.world_seed, facts);
+  task_->prepare_for(trained, sampling_.world_seed, facts);
   description_ = Value::object({{"name", name}}).merge(options.values());
   const Value found = task_->facts();
   for (const auto& [key, value] : found.as_object()) {
@@ -66,31 +124,46 @@ PromptSource::PromptSource(std::string_view name, const Value& stored, const Val
 }
 
 PromptSource PromptSource::stored(const Value& description, const Value& changes) {
-  return {description.at("name").as_string(), description, changes};
+  return {description.at("name").as_string(), description, changes, {}};
 }
 
 PromptSource PromptSource::held_out(const Value& description, const Value& changes) {
-  return stored(description,
-                Value::object({{"seed", 0}, {"split", "test"}, {"first", 0}}).merge(changes));
+  return held_out_for({.task = description}, changes);
+}
+
+PromptSource PromptSource::held_out_for(const TrainedData& trained, const Value& changes) {
+  const std::string name = trained.task.at("name").as_string();
+  const TrainedData known = recalled(trained, name, changes);
+  PromptSource source(name, known.task,
+                      Value::object({{"seed", 0}, {"split", "test"}, {"first", 0}}).merge(changes),
+                      known);
+  warn_of_lost_files(known);
+  return source;
 }
 
 PromptSource PromptSource::for_model(std::string_view name, const Value& changes,
-                                     const Value& trained, Index dim) {
+                                     const TrainedData& model) {
+  const Value& trained = model.task;
   if (is_our_task(trained) && trained.get("name") == name && !changes.has("data"))
-    return held_out(trained, changes);
+    return held_out_for(model, changes);
   const auto task = find_named(task_table(), "task", name).make();
   const Options options = Options::of(*task);
   Value settings = Value::object({{"split", "test"}});
   const auto offer = [&](const char* option, const Value& value) {
     if (!value.is_null() && options.find(option) != nullptr) settings.set(option, value);
   };
-  if (dim > 0) offer("dim", dim);
-  for (const char* option : {"examples", "queries", "alphabet", "length"})
+  if (model.dim > 0) offer("dim", model.dim);
+  for (const char* option :
+       {"examples", "queries", "alphabet", "length", "split-by", "set", "vocabulary"})
     offer(option, trained.get(option));
   if (trained.has("world-seed")) settings.set("world-seed", trained.get("world-seed"));
   if (options.find("label-sd") != nullptr && !changes.has("label-sd"))
     offer("label-sd", label_size_of(trained));
-  return {name, settings.merge(changes)};
+  if (name == "text") offer_text_options(settings, changes, trained);
+  const TrainedData known = recalled(model, name, changes);
+  PromptSource source(name, {}, settings.merge(changes), known);
+  warn_of_lost_files(known);
+  return source;
 }
 
 Index PromptSource::size_from(Index first) const {
@@ -113,7 +186,7 @@ bool is_our_task(const Value& description) {
 }
 
 Value distribution_of(Value description) {
-  for (const char* key : {"seed", "split", "first", "data"}) description.take(key);
+  for (const char* key : {"seed", "split", "first", "data", "columns"}) description.take(key);
   return description;
 }
 

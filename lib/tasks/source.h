@@ -27,10 +27,11 @@ class PromptSource {
   static PromptSource stored(const Value& description, const Value& changes = {});
   // The same on its test split at seed 0, where all models of a task meet the same prompts.
   static PromptSource held_out(const Value& description, const Value& changes = {});
-  // Test prompts of the task `name` for a model of `dim` inputs that was trained on `trained`,
-  // which may be another task or null.
-  static PromptSource for_model(std::string_view name, const Value& changes, const Value& trained,
-                                Index dim);
+  // The same for a model: no row of a file that it was trained on is among them.
+  static PromptSource held_out_for(const TrainedData& trained, const Value& changes = {});
+  // Test prompts of the task `name` for a model, which may have been trained on another task.
+  static PromptSource for_model(std::string_view name, const Value& changes,
+                                const TrainedData& trained);
 
   // The `task` field of records: the name, and every option.
   const Value& description() const { return description_; }
@@ -46,7 +47,8 @@ class PromptSource {
   }
 
  private:
-  PromptSource(std::string_view name, const Value& stored, const Value& settings);
+  PromptSource(std::string_view name, const Value& stored, const Value& settings,
+               const TrainedData& trained);
   Index size_from(Index first) const;  // of the block that starts there
 
   std::shared_ptr<Task> task_;  // its Bayes rule may share it

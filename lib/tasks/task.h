@@ -10,6 +10,7 @@
 #include "core/options.h"
 #include "io/records/record.h"
 #include "math/random.h"
+#include "tasks/trained_data.h"
 
 namespace iclab {
 
@@ -40,6 +41,13 @@ class Task : public std::enable_shared_from_this<Task> {
   // Checks the options, and sets up what all prompts share. `facts` are those that an earlier run
   // stored, or null.
   virtual void prepare(Index world_seed, const Value& facts) = 0;
+  // For a task that reads a file: prepares it as the model read its own, and with none of the rows
+  // that the model has seen on the test side.
+  virtual void prepare_for(const TrainedData& /*trained*/, Index world_seed, const Value& facts) {
+    prepare(world_seed, facts);
+  }
+  // The rows of a file that these prompts can hold.
+  virtual std::vector<RowKey> row_keys(const Draw& /*draw*/) const { return {}; }
   // What was found out in `prepare`, to be stored beside the options. One that does not apply to
   // these options is null.
   virtual Value facts() const { return {}; }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/tensor.h"
+#include "core/value.h"
 
 namespace iclab {
 
@@ -20,7 +21,8 @@ using VocabularyFiles = std::map<std::string, std::string>;
 // The tokenizer files in a folder; empty if there are none.
 VocabularyFiles vocabulary_files_in(const std::string& folder);
 // The files of a folder, of one tokenizer file's folder, or of an imported model. Throws if none.
-VocabularyFiles load_vocabulary_files(const std::string& path);
+// A model's fields go to `model_fields`, since a pipe can be read only once.
+VocabularyFiles load_vocabulary_files(const std::string& path, Value* model_fields = nullptr);
 
 // A model keeps them as tensors of bytes, named kFilePrefix + name.
 inline constexpr std::string_view kFilePrefix = "files.";

@@ -25,7 +25,7 @@ VocabularyFiles vocabulary_files_in(const std::string& folder) {
   return files;
 }
 
-VocabularyFiles load_vocabulary_files(const std::string& path) {
+VocabularyFiles load_vocabulary_files(const std::string& path, Value* model_fields) {
   std::error_code ignored;
   VocabularyFiles files;
   if (std::filesystem::is_directory(path, ignored)) {
@@ -34,7 +34,9 @@ VocabularyFiles load_vocabulary_files(const std::string& path) {
              std::ranges::count(kVocabularyFileNames, file.filename().string()) > 0) {
     files = vocabulary_files_in(file.parent_path());
   } else {
-    files = vocabulary_files_in(RecordReader({path}).next().value().tensors);
+    const Record model = RecordReader({path}).next().value();
+    files = vocabulary_files_in(model.tensors);
+    if (model_fields != nullptr) *model_fields = model.fields;
   }
   if (!files.empty()) return files;
   throw UsageError(

@@ -90,7 +90,23 @@ bool PromptQueue::read_ahead() {
   constexpr double kFieldBytes = 2048;
   bytes_read_ += static_cast<double>(record->tensor_bytes()) + kFieldBytes;
   prompts_read_ += ahead_.emplace_back(std::move(*record)).count();
+  align(ahead_.back());
   return true;
+}
+
+void PromptQueue::align_with(Model model, bool keeps_head) {
+  model.weights.clear();
+  model_ = std::move(model);
+  keeps_head_ = keeps_head;
+  for (Prompts& block : ahead_) align(block);
+}
+
+void PromptQueue::align(Prompts& block) {
+  if (!model_ || !block.task().has("hash")) return;
+  auto found = std::ranges::find(alignments_, block.task(), &std::pair<Value, Alignment>::first);
+  if (found == alignments_.end())
+    found = alignments_.emplace(found, block.task(), Alignment(*model_, block, keeps_head_));
+  block = found->second.apply(block);
 }
 
 const Prompts& PromptQueue::front() {

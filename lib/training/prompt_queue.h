@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "io/records/reader.h"
+#include "model/alignment.h"
 #include "model/presets/preset.h"
 
 namespace iclab {
@@ -19,14 +20,20 @@ class PromptQueue {
   // From the first block if it is gen-task's, and otherwise from the first `prompts` prompts.
   PromptSizes sizes(Index prompts);
   const Prompts& front();
+  // From now on the prompts, also those read ahead, are in this model's terms.
+  void align_with(Model model, bool keeps_head);
 
  private:
   bool read_ahead();
+  void align(Prompts& block);
 
   RecordReader& reader_;
   std::deque<Prompts> ahead_;
   Index prompts_read_ = 0;
   double bytes_read_ = 0;
+  std::optional<Model> model_;
+  bool keeps_head_ = true;
+  std::vector<std::pair<Value, Alignment>> alignments_;  // by task
 };
 
 }  // namespace iclab

@@ -68,6 +68,7 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
   if (plan.start) {
     model = continued_model(plan);
     warn_of_other_vocabulary(model, prompts.front());
+    prompts.align_with(model, !plan.needs_head);
     if (plan.needs_head) {
       model.precision = train.precision;
       give_task_head(model, classes_of_head(plan.arch, prompts, prompts_to_look_at), train.seed);

@@ -24,6 +24,22 @@ CsvReader::CsvReader(std::string_view text, std::string name, const CsvHints& hi
   rows_ = CsvRows(text_, layout.separator, layout.header_offset);
   if (!read_row(rows_, header_))
     throw UsageError("{}: is empty; a table needs a header line", name_);
+  has_header_ = layout.has_header;
+  if (!has_header_) {
+    rows_ = CsvRows(text_, layout.separator, layout.header_offset);
+    for (std::size_t c = 0; c < header_.size(); ++c) header_[c] = std::to_string(c + 1);
+    if (hints.header_line) return;
+    notes_.push_back(
+        fmt::format("has no header, so its columns are named 1 to {}; if it has one, give "
+                    "--header-line 1",
+                    header_.size()));
+    return;
+  }
+  if (layout.header_looks_like_data) {
+    notes_.emplace_back(
+        "the first line looks like data, but is taken as the header; if there is none, give "
+        "--header-line 0 and number the columns from 1");
+  }
   if (layout.skipped_rows > 0) {
     notes_.push_back(
         fmt::format("the header is line {}, and what is above it is left out", line_of(offset())));
@@ -85,7 +101,7 @@ bool CsvReader::only_footers_follow() const {
 bool CsvReader::next(std::vector<std::string>& cells) {
   do {
     if (!read_row(rows_, cells)) return false;
-  } while (may_have_titles_ && cells == header_);
+  } while (may_have_titles_ && has_header_ && cells == header_);
   if (may_have_titles_ && is_footer(cells) && only_footers_follow()) {
     notes_.push_back(fmt::format("line {} and any below it are totals or notes, and are left out",
                                  line_of(offset())));

@@ -9,13 +9,15 @@
 
 namespace iclab {
 
-// A table with a header line, from UTF-8 text. Its separator is found by find_csv_layout.
+// A table, from UTF-8 text. Its separator and header are found by find_csv_layout. Without a
+// header, the columns are named 1, 2, 3, ..
 class CsvReader {
  public:
   // `text` must outlive the reader; `name` is for messages.
   CsvReader(std::string_view text, std::string name, const CsvHints& hints = {});
 
   const std::vector<std::string>& header() const { return header_; }
+  bool has_header() const { return has_header_; }
   char separator() const { return rows_.separator(); }
   // Fills `cells` with one per column; false at the end. Where there may be titles, it passes over
   // a repeated header, and over totals and notes at the end.
@@ -39,6 +41,7 @@ class CsvReader {
   std::string_view text_;
   std::string name_;
   bool may_have_titles_;
+  bool has_header_ = true;
   CsvRows rows_{{}, ','};
   std::vector<std::string> header_;
   std::vector<std::string> notes_;

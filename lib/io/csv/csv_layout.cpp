@@ -1,11 +1,13 @@
 #include "io/csv/csv_layout.h"
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 
 #include "core/error.h"
 #include "core/text.h"
 #include "io/csv/csv_rows.h"
+#include "io/csv/written_number.h"
 #include "io/folded_name.h"
 
 namespace iclab {
@@ -65,6 +67,38 @@ std::pair<Index, bool> find_header(const std::vector<SampledRow>& sample, const 
   return {first == sample.end() || first->has_number() ? 0 : first - sample.begin(), false};
 }
 
+// pandas names the columns of an array 0, 1, 2, .., after an empty cell for its index.
+bool counts_columns(std::span<const std::string> cells) {
+  if (cells[0].empty()) cells = cells.subspan(1);
+  const Index start = !cells.empty() && cells[0] == "0" ? 0 : 1;
+  for (Index c = 0; c < std::ssize(cells); ++c) {
+    if (cells[c] != std::to_string(start + c)) return false;
+  }
+  return true;
+}
+
+// Whether the first row has a number, or a word that recurs below it, and no name over numbers.
+bool starts_with_data(std::span<const SampledRow> sample) {
+  const auto& first = sample[0].cells;
+  if (first.empty() || counts_columns(first)) return false;
+  bool has_evidence = false;
+  for (std::size_t c = 0; c < first.size(); ++c) {
+    const std::string folded = folded_name(first[c]);
+    if (folded.empty() || folded == "na" || folded == "nan" || folded == "?") continue;
+    Index numbers = 0;
+    bool recurs = false;
+    for (const SampledRow& row : sample.subspan(1)) {
+      if (c >= row.cells.size() || row.cells == first) continue;
+      numbers += read_written_number(row.cells[c]).is_number() ? 1 : 0;
+      recurs = recurs || row.cells[c] == first[c];
+    }
+    const WrittenNumber number = read_written_number(first[c]);
+    if (!number.is_number() && !recurs && 2 * numbers >= std::ssize(sample)) return false;
+    has_evidence = has_evidence || recurs || (number.is_number() && number.unit.empty());
+  }
+  return has_evidence;
+}
+
 Index start_of_line(std::string_view text, Index line) {
   std::size_t at = 0;
   for (Index passed = 1; passed < line && at < text.size(); ++passed) {
@@ -83,7 +117,7 @@ CsvLayout find_csv_layout(std::string_view text, const CsvHints& hints) {
       has_sep_line ? std::string(1, text[4]) : "\t;,|";  // ties go to the first
   if (hints.separator) candidates = *hints.separator;
   Index start = has_sep_line ? 5 : 0;
-  if (hints.header_line) start = start_of_line(text, *hints.header_line);
+  if (hints.header_line > 0) start = start_of_line(text, *hints.header_line);
 
   CsvLayout best{candidates.size() == 1 ? candidates[0] : ',', start};
   std::tuple<bool, bool, Index> best_score{false, false, -1};
@@ -103,6 +137,15 @@ CsvLayout find_csv_layout(std::string_view text, const CsvHints& hints) {
     best_score = score;
     best = {separator, sample[place].offset, place};
   }
+  best.has_header = hints.header_line != 0;
+  if (!hints.may_lack_header || hints.header_line) return best;
+
+  const auto sample = sample_rows(text, best.separator, start);
+  if (sample.empty() || !starts_with_data(sample)) return best;
+  const Index number = parse_integer(hints.column).value_or(0);
+  if (number >= 1 && number <= std::ssize(sample[0].cells))
+    return {.separator = best.separator, .header_offset = start, .has_header = false};
+  best.header_looks_like_data = best.skipped_rows == 0 && parse_number(hints.column).has_value();
   return best;
 }
 

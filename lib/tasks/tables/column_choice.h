@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tasks/tables/table_options.h"
+#include "tasks/tables/table_schema.h"
 
 // Which columns of a table are used, and as what.
 namespace iclab {
@@ -12,6 +13,14 @@ Index column_named(const std::vector<std::string>& header, const std::string& na
 std::vector<TableColumn> wanted_columns(const std::vector<std::string>& header,
                                         const TableOptions& options);
 
+// The columns of a model, in its order. None if this is another table or another target; a file
+// that has the target and only some of the inputs is an error.
+std::vector<TableColumn> known_columns(const std::vector<std::string>& header,
+                                       const TableOptions& options, const TableSchema& known);
+
+// "; 'A' and 'a' count as two", if there are such names.
+std::string note_on_twins(const Names& categories);
+
 struct SettledColumns {
   std::vector<TableColumn> used;
   std::vector<std::string> notes;  // on those that are left out or taken as categories
@@ -21,5 +30,9 @@ struct SettledColumns {
 SettledColumns settle_columns(std::vector<TableColumn> wanted,
                               const std::vector<ColumnSurvey>& surveys, const TableOptions& options,
                               const CsvReader& reader);
+// The same for known_columns, whose kinds and categories stay those of the model.
+SettledColumns settle_known_columns(std::vector<TableColumn> known,
+                                    const std::vector<ColumnSurvey>& surveys,
+                                    const TableOptions& options, const CsvReader& reader);
 
 }  // namespace iclab

@@ -9,22 +9,30 @@
 #include "core/text.h"
 #include "io/files/text_encoding.h"
 #include "tasks/tables/column_choice.h"
+#include "tasks/tables/row_keys.h"
 
 namespace iclab {
 
 NumericTable::NumericTable(std::string text, const std::string& file_name,
-                           const TableOptions& options)
+                           const TableOptions& options, const TableSchema& known)
     : text_(std::move(text)),
       name_(file_name),
       rules_(options.cell_rules()),
       reader_(text_, file_name, options.csv_hints()),
       columns_(at_place(file_name, [&] { return wanted_columns(reader_.header(), options); })) {
+  auto followed = at_place(name_, [&] { return known_columns(reader_.header(), options, known); });
+  has_known_columns_ = !followed.empty();
+  if (has_known_columns_) {
+    columns_ = std::move(followed);
+    rules_.most_categories = kMostCategories;
+  }
   const auto surveys = survey(options);
   notes_ = reader_.notes();
   if (offsets_.empty() && unlabelled_ == 0)
     throw UsageError("{}: has no rows under its header", name_);
+  const auto settle = has_known_columns_ ? settle_known_columns : settle_columns;
   SettledColumns settled =
-      at_place(name_, [&] { return settle_columns(columns_, surveys, options, reader_); });
+      at_place(name_, [&] { return settle(columns_, surveys, options, reader_); });
   columns_ = std::move(settled.used);
   std::ranges::move(settled.notes, std::back_inserter(notes_));
   check_rows(options.on_missing.value_or(OnMissing::impute));
@@ -41,6 +49,8 @@ std::vector<ColumnSurvey> NumericTable::survey(const TableOptions& options) {
     if (options.on_missing != OnMissing::refuse &&
         rules_.is_missing(cells[columns_.back().place])) {
       ++unlabelled_;
+      for (std::size_t c = 0; c < columns_.size() && !options.gaps_end_counts; ++c)
+        surveys[c].pass_over(cells[columns_[c].place]);
       continue;
     }
     offsets_.push_back(reader_.offset());
@@ -67,10 +77,14 @@ void NumericTable::check_rows(OnMissing on_missing) {
   std::vector<Index> gaps(columns_.size());
   Index incomplete = 0;
   hashes_.reserve(offsets_.size());
+  keys_.reserve(offsets_.size());
+  RowKeyMaker key_maker(names_in(columns_), reader_.header(), columns_);
   const auto check = [&](Index offset) {
     throw_if_interrupted();
     read_at(offset, cells, values);
-    const auto gap = std::ranges::find_if(values, [](double value) { return std::isnan(value); });
+    const auto gap = std::ranges::find_if(values, [&](const double& value) {
+      return std::isnan(value) && !columns_[&value - values.data()].is_withheld;
+    });
     if (gap != values.end() && on_missing == OnMissing::refuse) {
       throw UsageError("column {} has no value; fill it in, or see --on-missing",
                        excerpt(columns_[gap - values.begin()].name));
@@ -82,6 +96,7 @@ void NumericTable::check_rows(OnMissing on_missing) {
       values[c] += 0.0;  // so that -0 has the bytes of 0
     }
     offsets_[hashes_.size()] = offset;
+    keys_.push_back(key_maker.key_of(cells));
     hashes_.push_back(std::hash<std::string_view>()(
         {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)}));
   };
@@ -105,8 +120,31 @@ void NumericTable::check_rows(OnMissing on_missing) {
     note(gaps[c], fmt::format("without {}: given its training mean", excerpt(columns_[c].name)));
 }
 
-RowSplit NumericTable::split(Index world_seed) {
-  return split_rows(std::move(hashes_), world_seed);
+RowSplit NumericTable::split(SplitBy split_by, Index world_seed) {
+  if (split_by == SplitBy::position) return split_rows(std::move(hashes_), world_seed);
+  hashes_ = std::vector<std::size_t>();
+  RowSplit split = split_by_content(keys_, world_seed, 0.2);
+  // In the order of their keys, the prompts do not depend on the order of the file either.
+  for (auto* side : {&split.train, &split.test})
+    std::ranges::stable_sort(*side, {}, [&](RowNumber row) { return keys_[row]; });
+  return split;
+}
+
+std::vector<bool> NumericTable::rows_among(const TrainedData& trained) const {
+  std::vector<bool> is_trained(rows());
+  for (Index r = 0; r < rows(); ++r) is_trained[r] = trained.has_row(keys_[r]);
+  const Names own_columns = names_in(columns_);
+  std::vector<std::string> cells;
+  for (const Names& columns : trained.key_columns) {
+    RowKeyMaker key_maker(columns, reader_.header(), columns_);
+    if (columns == own_columns || !key_maker.has_all_columns()) continue;
+    for (Index r = 0; r < rows(); ++r) {
+      throw_if_interrupted();
+      reader_.read_at(offsets_[r], cells);
+      if (trained.has_row(key_maker.key_of(cells))) is_trained[r] = true;
+    }
+  }
+  return is_trained;
 }
 
 }  // namespace iclab

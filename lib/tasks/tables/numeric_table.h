@@ -5,6 +5,7 @@
 #include "io/csv/csv.h"
 #include "tasks/tables/row_split.h"
 #include "tasks/tables/table_options.h"
+#include "tasks/tables/table_schema.h"
 
 namespace iclab {
 
@@ -12,8 +13,10 @@ namespace iclab {
 // starts, and reads a row when it is asked for: numbers can take several times the room of text.
 class NumericTable {
  public:
-  // `text` is UTF-8. Every cell is checked here.
-  NumericTable(std::string text, const std::string& file_name, const TableOptions& options);
+  // `text` is UTF-8. Every cell is checked here. A file that has the `known` columns is read as
+  // those.
+  NumericTable(std::string text, const std::string& file_name, const TableOptions& options,
+               const TableSchema& known = {});
   NumericTable(const NumericTable&) = delete;
   NumericTable& operator=(const NumericTable&) = delete;
 
@@ -21,13 +24,18 @@ class NumericTable {
   Index text_bytes() const { return std::ssize(text_); }
   // The inputs, and then the target.
   const std::vector<TableColumn>& columns() const { return columns_; }
+  bool has_known_columns() const { return has_known_columns_; }
+  bool has_header() const { return reader_.has_header(); }
   // What was left out, filled in or taken as categories, for warnings.
   const std::vector<std::string>& notes() const { return notes_; }
 
   // A value for each column, NaN where it is missing. `cells` is room to work in.
   void read_row(Index row, std::vector<std::string>& cells, std::span<double> values) const;
   // Identical rows stay on one side. It can be asked only once.
-  RowSplit split(Index world_seed);
+  RowSplit split(SplitBy split_by, Index world_seed);
+  const std::vector<RowKey>& keys() const { return keys_; }
+  // For each row, whether the model has seen it.
+  std::vector<bool> rows_among(const TrainedData& trained) const;
 
  private:
   std::vector<ColumnSurvey> survey(const TableOptions& options);
@@ -41,6 +49,8 @@ class NumericTable {
   std::vector<TableColumn> columns_;
   std::vector<Index> offsets_;
   std::vector<std::size_t> hashes_;  // of each row's values, until the split
+  std::vector<RowKey> keys_;
+  bool has_known_columns_ = false;
   Index unlabelled_ = 0;
   std::vector<std::string> notes_;
 };

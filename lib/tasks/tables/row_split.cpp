@@ -1,6 +1,9 @@
 #include "tasks/tables/row_split.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "math/random.h"
@@ -36,6 +39,31 @@ RowSplit split_rows(std::vector<std::size_t> hashes, Index world_seed) {
     side.insert(side.end(), twins.begin(), twins.end());
   }
   return split;
+}
+
+RowSplit split_by_content(std::span<const RowKey> keys, Index world_seed, double test_share) {
+  RowSplit split;
+  for (RowNumber row = 0; row < keys.size(); ++row) {
+    const RowKey drawn = row_key_of(fmt::format("{} {}", world_seed, keys[row]));
+    const double uniform = std::ldexp(static_cast<double>(drawn), -48);
+    (uniform < test_share ? split.test : split.train).push_back(row);
+  }
+  return split;
+}
+
+Index keep_from_test(RowSplit& split, const std::vector<bool>& is_trained) {
+  const auto move_rows = [&](auto& from, std::vector<RowNumber>& to, bool trained) {
+    const auto stays = [&](RowNumber row) { return is_trained[row] != trained; };
+    const auto moving = std::ranges::stable_partition(from, stays);
+    to.insert(to.end(), moving.begin(), moving.end());
+    from.erase(moving.begin(), moving.end());
+  };
+  std::vector<RowNumber> seen;
+  move_rows(split.test, seen, true);
+  const std::size_t unseen = split.test.size();
+  if (9 * seen.size() > unseen) move_rows(split.train, split.test, false);
+  if (split.test.size() > unseen) split.train.insert(split.train.end(), seen.begin(), seen.end());
+  return std::ssize(seen);
 }
 
 }  // namespace iclab

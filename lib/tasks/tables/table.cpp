@@ -7,11 +7,14 @@
 #include "core/text.h"
 #include "io/files/input_file.h"
 #include "io/files/text_encoding.h"
+#include "tasks/tables/name_index.h"
 #include "tasks/tables/table_features.h"
 #include "tasks/task.h"
 
 namespace iclab {
 namespace {
+
+constexpr Index kMostDescribed = 1 << 15;  // inputs, so that `columns` fits in a record's header
 
 // Where each number of a point comes from. Padding counts as columns of zeros after the others.
 struct Arrangement {
@@ -45,13 +48,27 @@ class Table : public Task {
     options.add("dim", padded_dim_, kSize, "pad the inputs with zeros to this many numbers");
     options.add("label-sd", label_sd_, {1e-6, 1e6},
                 "the standard deviation that a numeric label is given; unset, 1");
+    declare_split_by(options, split_by_);
     reading_.declare_reading(options);
   }
 
   void prepare(Index world_seed, const Value& facts) override {
-    table_.emplace(read_file(facts), path_, reading_);
-    split_ = table_->split(world_seed);
-    features_.emplace(*table_, split_.train);
+    prepare_for({}, world_seed, facts);
+  }
+
+  void prepare_for(const TrainedData& trained, Index world_seed, const Value& facts) override {
+    const bool is_stored = facts.has("hash");
+    reading_.may_lack_header = !is_stored;
+    reading_.gaps_end_counts = is_stored && !facts.has("columns");
+    if (!is_stored) inherit_options(trained.task);
+    // A model that was trained with --scramble expects no particular columns.
+    const TableSchema known = TableSchema::of_task(
+        is_stored || trained.task.get("scramble") == true ? facts : trained.task);
+    table_.emplace(read_file(facts), path_, reading_, known);
+    if (!table_->has_header()) reading_.header_line = 0;
+    split_ = table_->split(split_by_.value_or(SplitBy::position), world_seed);
+    if (!trained.rows.empty()) seen_rows_ = keep_from_test(split_, table_->rows_among(trained));
+    features_.emplace(*table_, split_.train, known);
     reading_.target = table_->columns().back().name;
     if (features_->label_sd() == 0) {
       throw UsageError("{}: the target {} is the same in all training rows", path_,
@@ -65,9 +82,43 @@ class Table : public Task {
     }
     // A stored hash means that the file was read before, so its warnings are not repeated.
     for (const auto& note : table_->notes()) {
-      if (!facts.has("hash")) warn(path_ + ": " + note);
+      if (facts.get("hash") != hash_) warn(path_ + ": " + note);
     }
+    warn_of_changes(known, facts);
     if (path_ != "-") path_ = std::filesystem::absolute(path_).lexically_normal();
+  }
+
+  void inherit_options(const Value& task) {
+    if (task.get("name") != "table") return;
+    if (reading_.target.empty()) reading_.target = task.get("target").text();
+    if (!NameIndex({task.get("target").text()}).find(reading_.target)) return;
+    if (reading_.missing.empty()) reading_.missing = names_from(task.get("missing"));
+    if (reading_.not_missing.empty()) reading_.not_missing = names_from(task.get("not-missing"));
+    if (!reading_.header_line && task.get("header-line") == 0) reading_.header_line = 0;
+  }
+
+  void warn_of_changes(const TableSchema& known, const Value& facts) const {
+    if (facts.has("hash") && facts.get("hash") != hash_)
+      warn(path_ + ": has changed; its old rows keep their sides, as it is split by content");
+    if (!known.empty() && !table_->has_known_columns()) {
+      warn(fmt::format(
+          "{}: the model predicts {} from {}, and here gets other columns by position: {}", path_,
+          excerpt(known.target().name), excerpt(join(known.input_names())),
+          excerpt(input_names())));
+    }
+    if (seen_rows_ > 0) {
+      warn(
+          fmt::format("{}: the model was trained on {} of the test rows; the test side is now {} "
+                      "rows that it has not seen",
+                      path_, seen_rows_, split_.test.size()));
+    }
+  }
+
+  std::vector<RowKey> row_keys(const Draw& draw) const override {
+    std::vector<RowKey> keys;
+    for (const RowNumber row : draw.split == Split::train ? split_.train : split_.test)
+      keys.push_back(table_->keys()[row]);
+    return keys;
   }
 
   std::string read_file(const Value& facts) {
@@ -78,10 +129,11 @@ class Table : public Task {
     }
     std::string bytes = InputFile(path_).read_all();
     hash_ = Hash().add(bytes).digest();
-    if (facts.has("hash") && facts.get("hash") != hash_) {
+    if (facts.has("hash") && facts.get("hash") != hash_ && split_by_ != SplitBy::content) {
       throw UsageError(
           "the table {} has changed since these prompts or this model were made, so its "
-          "test rows would differ; name the original with --data FILE",
+          "test rows would differ; name the original with --data FILE, or test on unseen rows with "
+          "gen-task table FILE --like MODEL",
           path_);
     }
     return at_place(path_, [&] { return file_as_utf8(std::move(bytes)); });
@@ -110,7 +162,9 @@ class Table : public Task {
          {"class-names",
           only_if(classes() > 0, Value::array_of(table_->columns().back().categories))},
          {"class-shares",
-          only_if(classes() > 0 && !scramble_, Value::array_of(features_->class_shares()))}});
+          only_if(classes() > 0 && !scramble_, Value::array_of(features_->class_shares()))},
+         {"seen-rows", only_if(seen_rows_ > 0, seen_rows_)},
+         {"columns", features_->dim() <= kMostDescribed ? features_->schema().stored() : Value()}});
   }
 
   double bytes_per_prompt() const override {
@@ -139,6 +193,7 @@ class Table : public Task {
     float* x = record.tensors["x"].values<float>().data();
     float* y = record.tensors["y"].values<float>().data();
     std::vector<Index> rows(points);
+    std::vector<RowKey> keys;
     std::vector<float> label_signs;
     std::vector<float> class_labels;
     TableFeatures::Scratch scratch;
@@ -148,9 +203,13 @@ class Table : public Task {
       if (scramble_) order.scramble(Random(draw.streams(Purpose::scramble), i));
       label_signs.push_back(order.signs.back());
       class_labels.insert(class_labels.end(), order.classes.begin(), order.classes.end());
-      for (const Index r : rows)
+      for (const Index r : rows) {
         write_point(features_->row(side[r], scratch), order, std::exchange(x, x + dim()), y++);
+        keys.push_back(table_->keys()[side[r]]);
+      }
     }
+    record.tensors["row_keys"] = Tensor::of({draw.count, points}, keys);
+    record.fields.set("per_position", Value::Array{"row_keys"});
     if (classes() > 0) record.fields.set("classes", classes());
     if (scramble_ && classes() > 0)
       record.tensors["class_labels"] = Tensor::of({draw.count, classes()}, class_labels);
@@ -166,10 +225,12 @@ class Table : public Task {
   bool scramble_ = false;
   std::optional<Index> padded_dim_;
   std::optional<double> label_sd_;
+  std::optional<SplitBy> split_by_;
 
   std::string hash_;
   std::optional<NumericTable> table_;
   RowSplit split_;
+  Index seen_rows_ = 0;  // that were taken off the test side
   std::optional<TableFeatures> features_;
 };
 

@@ -33,22 +33,27 @@ bool is_identifier_name(std::string_view name) {
 bool CellRules::is_missing(std::string_view cell) const {
   if (cell.empty() || std::ranges::count(missing, cell) > 0) return true;
   if (cell.front() >= '0' && cell.front() <= '9') return false;
+  if (std::ranges::count(not_missing, cell) > 0) return false;
   return is_one_of(
       cell, {"NA", "N/A", "N.A.", "<NA>", "NaN", "-NaN", "NaT", "null", "missing", "?", "\\N",
              "#N/A", "#NV", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"});
 }
 
 bool CellRules::is_missing_number(std::string_view cell) const {
+  if (std::ranges::count(not_missing, cell) > 0) return false;
   return is_missing(cell) ||
          is_one_of(cell, {"none", "nil", "-", "--", "\u2013", "\u2014", ".", "..", "..."});
 }
 
 double TableColumn::value_of(const std::string& cell, const CellRules& rules) const {
   constexpr double kLargest = 1e150;  // whose square still sums
-  if (is_tick()) return rules.is_missing(cell) ? 0 : 1;
-  if (rules.is_missing(cell)) return NAN;
-  if (kind == ColumnKind::categories)
-    return static_cast<double>(std::ranges::find(categories, cell) - categories.begin());
+  if (is_withheld) return NAN;
+  if (rules.is_missing(cell)) return is_tick() ? 0 : NAN;
+  if (kind == ColumnKind::categories) {
+    const auto found = category_of.find(cell);
+    if (found == category_of.end()) return NAN;
+    return is_tick() ? 1 : static_cast<double>(found->second);
+  }
   const auto plain = decimal && unit.empty() ? read_plain_number(cell, *decimal) : std::nullopt;
   if (plain && std::abs(*plain) <= kLargest) return *plain;
   const WrittenNumber number = read_written_number(cell);
@@ -96,8 +101,13 @@ void ColumnSurvey::add_number(const WrittenNumber& number, bool has_comma) {
   numbers.evidence.has_comma = numbers.evidence.has_comma || has_comma;
   const double value = number.with_point ? *number.with_point : *number.with_comma;
   all_whole_ = all_whole_ && std::trunc(value) == value;
-  counts_rows_ = counts_rows_ && (value == last_ + 1 || (filled_ == 1 && value == 0));
+  counts_rows_ = counts_rows_ && (last_ ? value == *last_ + 1 : value == 0 || value == 1);
   last_ = value;
+}
+
+void ColumnSurvey::pass_over(const std::string& cell) {
+  const auto value = counts_rows_ ? parse_number(cell) : std::nullopt;
+  if (value && (last_ ? *value == *last_ + 1 : *value == 0 || *value == 1)) last_ = value;
 }
 
 std::pair<std::string, ColumnSurvey::Numbers> ColumnSurvey::commonest() const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/options.h"
@@ -11,11 +12,14 @@
 // Finding out what a column of a table holds, and reading its cells as numbers.
 namespace iclab {
 
+inline constexpr Index kMostCategories = 4096;
+
 // How a user overrides what is found out.
 struct CellRules {
   std::optional<DecimalMark> decimal;
   std::vector<std::string> missing;  // besides the usual words
   Index most_categories = 32;
+  std::vector<std::string> not_missing{};  // although they are among the usual words
 
   // Empty, NA and the like. In a column of numbers, so are `none` and a dash.
   bool is_missing(std::string_view cell) const;
@@ -31,7 +35,9 @@ struct TableColumn {
   ColumnKind kind = ColumnKind::numbers;
   std::optional<DecimalMark> decimal{};  // unset where the file does not tell
   std::string unit{};
-  std::vector<std::string> categories{};  // in order of value or of the alphabet
+  std::vector<std::string> categories{};                 // in order of value or of the alphabet
+  std::unordered_map<std::string, Index> category_of{};  // by the file's spelling
+  bool is_withheld = false;  // a model's column that --ignore names, and so is always missing
 
   // A tick box holds one word, such as x. Its blank cells are a second category, and not missing.
   bool is_tick() const { return categories.size() == 1; }
@@ -51,6 +57,8 @@ class ColumnSurvey {
  public:
   explicit ColumnSurvey(const CellRules& rules) : rules_(&rules) {}
   void add(const std::string& cell);
+  // For the cell of a row that is left out, which may still be part of a count of the rows.
+  void pass_over(const std::string& cell);
 
   ColumnKind kind(std::string_view name, bool is_target) const;
   bool has_too_many_categories() const { return std::ssize(values_) > rules_->most_categories; }
@@ -77,7 +85,7 @@ class ColumnSurvey {
   std::set<std::string> words_;   // the first two that are no numbers
   bool all_whole_ = true;
   bool counts_rows_ = true;  // 0, 1, 2, .. or 1, 2, 3, ..
-  double last_ = 0;
+  std::optional<double> last_;
 };
 
 }  // namespace iclab

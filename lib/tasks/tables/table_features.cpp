@@ -13,7 +13,8 @@ double TableFeatures::Feature::of(std::span<const double> values) const {
   return value == static_cast<double>(category) ? 1 : 0;
 }
 
-TableFeatures::TableFeatures(const NumericTable& table, std::span<const RowNumber> training_rows)
+TableFeatures::TableFeatures(const NumericTable& table, std::span<const RowNumber> training_rows,
+                             const TableSchema& known)
     : table_(table), class_shares_(table.columns().back().categories.size()) {
   for (Index c = 0; c < std::ssize(table.columns()); ++c) {
     const Index categories = std::ssize(table.columns()[c].categories);
@@ -24,6 +25,12 @@ TableFeatures::TableFeatures(const NumericTable& table, std::span<const RowNumbe
     }
   }
   measure(training_rows);
+  if (table.has_known_columns()) {
+    for (Feature& feature : features_) {
+      feature.mean = known.columns[feature.column].means[std::max<Index>(0, feature.category)];
+      feature.sd = known.columns[feature.column].sds[std::max<Index>(0, feature.category)];
+    }
+  }
 
   constexpr Index kSmall = Index{4} << 20;
   const Index size = table.rows() * (dim() + 1);
@@ -35,8 +42,19 @@ TableFeatures::TableFeatures(const NumericTable& table, std::span<const RowNumbe
   kept_ = std::move(all);
 }
 
+TableSchema TableFeatures::schema() const {
+  TableSchema schema;
+  for (const TableColumn& column : table_.columns())
+    schema.columns.push_back({column.name, column.unit, column.categories});
+  for (const Feature& feature : features_) {
+    schema.columns[feature.column].means.push_back(feature.mean);
+    schema.columns[feature.column].sds.push_back(feature.sd);
+  }
+  return schema;
+}
+
 void TableFeatures::measure(std::span<const RowNumber> training_rows) {
-  const auto count = static_cast<double>(training_rows.size());
+  const double count = std::max(1.0, static_cast<double>(training_rows.size()));
   std::vector<std::string> cells;
   std::vector<double> values(table_.columns().size());
   const auto for_values = [&](const auto& visit) {

@@ -9,9 +9,11 @@ namespace iclab {
 // one, and a missing value, is 0. The label comes last, standardised too unless it is a class.
 class TableFeatures {
  public:
-  // `table` must outlive this.
-  TableFeatures(const NumericTable& table, std::span<const RowNumber> training_rows);
+  // `table` must outlive this. If it has the `known` columns, it gets their scaling too.
+  TableFeatures(const NumericTable& table, std::span<const RowNumber> training_rows,
+                const TableSchema& known);
 
+  TableSchema schema() const;
   Index dim() const { return std::ssize(features_) - 1; }
   double label_mean() const { return features_.back().mean; }
   double label_sd() const { return features_.back().sd; }

@@ -6,6 +6,8 @@
 #include "core/error.h"
 #include "io/files/input_file.h"
 #include "io/files/text_encoding.h"
+#include "io/records/prompts.h"
+#include "tasks/tables/name_index.h"
 
 namespace iclab {
 
@@ -22,7 +24,7 @@ std::string Corpus::read_text_file(const std::string& path) {
   return at_place(path, [&] { return file_as_utf8(std::move(text)); });
 }
 
-void Corpus::prepare(Index world_seed, const Value& facts) {
+void Corpus::check_files(const Value& facts) const {
   if (data_.empty()) throw UsageError("name the texts with --data");
   if (vocabulary_.empty())
     throw UsageError("give --vocabulary: an imported model, or a Hugging Face folder");
@@ -33,29 +35,71 @@ void Corpus::prepare(Index world_seed, const Value& facts) {
     throw UsageError("{} has gone; draw the prompts with gen-task --like MODEL --vocabulary MODEL",
                      vocabulary_);
   }
-  const VocabularyFiles files = load_vocabulary_files(vocabulary_);
+}
+
+void Corpus::prepare(Index world_seed, const Value& facts) { prepare_for({}, world_seed, facts); }
+
+void Corpus::prepare_for(const TrainedData& trained, Index world_seed, const Value& facts) {
+  check_files(facts);
+  Value model;
+  const VocabularyFiles files = load_vocabulary_files(vocabulary_, &model);
   const Tokenizer tokenizer = at_place(vocabulary_, [&] { return Tokenizer(files); });
   vocabulary_hash_ = tokenizer.digest();
   fields_.set("vocab", tokenizer.size());
-  read(world_seed, tokenizer);
+  Names classes = trained.class_names;
+  if (classes.empty()) classes = names_from(model.get("class_names"));
+  if (classes.empty()) classes = names_from(model.get("task").get("labels"));
+  if (facts.has("hash")) classes = names_from(facts.get("labels"));
+  read({world_seed, tokenizer, trained, facts, classes});
 
   const auto require_same = [&](const char* key, const std::string& now, const std::string& path) {
     if (!facts.has(key) || facts.get(key) == now) return;
     throw UsageError("{} is not what these prompts or this model were made from; name the original",
                      path);
   };
-  require_same("hash", hash_.digest(), data_);
+  if (!survives_changes()) require_same("hash", hash_.digest(), data_);
   require_same("vocabulary-hash", vocabulary_hash_, vocabulary_);
   if (longest_ == 0) throw UsageError("{}: holds no text", data_);
   if (cut_ > 0) notes_.push_back(fmt::format("{} texts were cut to --length {}", cut_, *length_));
-  if (facts.has("hash")) notes_.clear();  // the file was read before, and gave these warnings then
+  choose_width();
+  if (facts.get("hash") == hash_.digest()) {
+    notes_.clear();  // the file was read before, and gave these warnings then
+  } else if (facts.has("hash")) {
+    notes_.emplace_back("has changed; its old rows keep their sides, as it is split by content");
+  }
+  if (seen_rows_ > 0) {
+    notes_.push_back(
+        fmt::format("the model was trained on {} of the test texts; the test side is now {} "
+                    "texts that it has not seen",
+                    seen_rows_, items_of(Split::test).size()));
+  }
   for (const auto& note : notes_) warn(data_ + ": " + note);
   for (std::string* path : {&data_, &vocabulary_}) {
     if (*path != "-") *path = std::filesystem::absolute(*path).lexically_normal();
   }
 }
 
-void Corpus::add(const Text& text, Split split, const Tokenizer& tokenizer) {
+// Texts are padded to one width, except those so long that padding the others to them would
+// multiply the output. Each of those keeps its own length, so no prompt depends on its block.
+void Corpus::choose_width() {
+  constexpr Index kAlwaysPadded = 128;
+  constexpr Index kSmallOutput = Index{1} << 16;  // tokens
+  constexpr Index kMostGrowth = 8;
+  Index texts = 0;
+  Index tokens = 0;
+  for (const auto& items : items_) {
+    texts += std::ssize(items);
+    for (const Item& item : items) tokens += std::ssize(item.encoding.ids);
+  }
+  const Index most = std::max(
+      kAlwaysPadded, std::max(kSmallOutput, kMostGrowth * tokens) / std::max<Index>(1, texts));
+  width_ = 1;
+  for (const auto& items : items_) {
+    for (const Item& item : items) width_ = width_of(item) <= most ? width_of(item) : width_;
+  }
+}
+
+Corpus::Item& Corpus::add(const Text& text, Split split, const Tokenizer& tokenizer) {
   if (text.first.empty() || (text.second && text.second->empty()))
     throw UsageError("{}: a text is empty; fill it in or remove the row", text.place);
   Encoding encoding = at_place(text.place, [&] {
@@ -64,50 +108,70 @@ void Corpus::add(const Text& text, Split split, const Tokenizer& tokenizer) {
   longest_ = std::max(longest_, std::ssize(encoding.ids));
   cut_ += encoding.is_cut ? 1 : 0;
   has_types_ = has_types_ || (text.second && tokenizer.frames());
-  items_[static_cast<int>(split)].push_back({std::move(encoding), text.label});
+  return items_[static_cast<int>(split)].emplace_back(Item{std::move(encoding), text.label});
 }
 
 Value Corpus::facts() const {
   return Value::object({{"hash", hash_.digest()},
                         {"vocabulary-hash", vocabulary_hash_},
                         {"train-prompts", std::ssize(items_of(Split::train))},
-                        {"test-prompts", std::ssize(items_of(Split::test))}});
+                        {"test-prompts", std::ssize(items_of(Split::test))},
+                        {"labels", labels_.empty() ? Value() : Value::array_of(labels_)},
+                        {"seen-rows", seen_rows_ > 0 ? Value(seen_rows_) : Value()}});
+}
+
+std::vector<RowKey> Corpus::row_keys(const Draw& draw) const {
+  const auto& items = items_of(draw.split);
+  std::vector<RowKey> keys;
+  for (Index i = draw.first; has_keys_ && i < std::ssize(items) && i - draw.first < draw.count; ++i)
+    keys.push_back(items[i].key);
+  return keys;
 }
 
 double Corpus::bytes_per_prompt() const {
-  return static_cast<double>(3 * Index{sizeof(TokenId)} * longest_);
+  return static_cast<double>(3 * Index{sizeof(TokenId)} * width_);
 }
 
-// Every block is padded to the longest text of the task, so a prompt does not depend on its block.
+Index Corpus::alike_from(Split split, Index prompt) const {
+  const auto& items = items_of(split);
+  if (prompt >= std::ssize(items)) return kMaxCount;
+  const Index width = width_of(items[prompt]);
+  const Index most = std::max<Index>(1, kBlockBytes / (3 * Index{sizeof(TokenId)} * width));
+  for (Index count = 1; count < most && prompt + count < std::ssize(items); ++count) {
+    if (width_of(items[prompt + count]) != width) return count;
+  }
+  return most;
+}
+
 Record Corpus::draw(const Draw& draw) const {
   const auto& items = items_of(draw.split);
   if (draw.first + draw.count > std::ssize(items)) {
-    throw UsageError("{}: the {} split has {} prompts; {}", data_, name_of(draw.split),
-                     items.size(),
-                     items.empty() ? "see --test-share" : "give a --count within that");
+    throw UsageError(
+        "{}: the {} split has {} prompts; {}", data_, name_of(draw.split), items.size(),
+        items.empty() ? (seen_rows_ > 0 ? "the model has seen them all" : "see --test-share")
+                      : "give a --count within that");
   }
-  const Shape shape{draw.count, longest_};
-  TokenIds tokens(draw.count * longest_);
+  const Index width = width_of(items[draw.first]);
+  const Shape shape{draw.count, width};
+  TokenIds tokens(draw.count * width);
   TokenIds types(tokens.size());
   TokenIds targets(tokens.size(), -1);
   TokenIds lengths;
   std::vector<double> labels;
   for (Index i = 0; i < draw.count; ++i) {
-    const auto& [encoding, label] = items[draw.first + i];
+    const auto& [encoding, label, first_target, key] = items[draw.first + i];
     const Index length = lengths.emplace_back(static_cast<TokenId>(encoding.ids.size()));
-    const Index row = i * longest_;
+    const Index row = i * width;
     labels.push_back(label);
     std::ranges::copy(encoding.ids, tokens.begin() + row);
     std::fill(types.begin() + row + encoding.second, types.begin() + row + length, 1);
-    for (Index t = 0; t + 1 < length; ++t) {
-      if (targets_ == Targets::next_tokens || (targets_ == Targets::last_token && t + 2 == length))
-        targets[row + t] = encoding.ids[t + 1];
-    }
+    for (Index t = first_target; t > 0 && t < length; ++t) targets[row + t - 1] = encoding.ids[t];
   }
   Record record{
       fields_,
       {{"tokens", Tensor::of(shape, tokens)}, {"lengths", Tensor::of({draw.count}, lengths)}}};
   if (has_types_) record.tensors["token_types"] = Tensor::of(shape, types);
+  if (has_keys_) record.tensors["row_keys"] = Tensor::of({draw.count}, row_keys(draw));
   if (targets_ == Targets::label) {
     record.tensors["label"] = Tensor::of({draw.count}, labels);
   } else {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/hash.h"
+#include "tasks/tables/row_split.h"
 #include "tasks/task.h"
 #include "tokenizer/tokenizer.h"
 
@@ -13,8 +14,11 @@ namespace iclab {
 class Corpus : public Task {
  public:
   void prepare(Index world_seed, const Value& facts) final;
+  void prepare_for(const TrainedData& trained, Index world_seed, const Value& facts) final;
   Value facts() const override;
+  std::vector<RowKey> row_keys(const Draw& draw) const final;
   double bytes_per_prompt() const final;
+  Index alike_from(Split split, Index prompt) const final;
   Record draw(const Draw& draw) const final;
 
  protected:
@@ -24,26 +28,46 @@ class Corpus : public Task {
     std::optional<std::string> second{};
     double label = 0;
   };
-  enum class Targets { none, next_tokens, last_token, label };
+  struct Item {
+    Encoding encoding;
+    double label = 0;
+    Index first_target = 0;  // the first token that is predicted; none if 0
+    RowKey key = 0;
+  };
+  enum class Targets { none, tokens, label };
+  // What `read` may take into account.
+  struct Reading {
+    Index world_seed;
+    const Tokenizer& tokenizer;
+    const TrainedData& trained;
+    const Value& facts;  // of an earlier run, or null
+    Names class_names;   // of that run, of the model, or of the one that gave the vocabulary
+  };
 
   void declare_corpus(Options& options, const std::string& data_help);
   // Calls `add` for every text, and sets `targets_` and `fields_`.
-  virtual void read(Index world_seed, const Tokenizer& tokenizer) = 0;
-  void add(const Text& text, Split split, const Tokenizer& tokenizer);
+  virtual void read(const Reading& reading) = 0;
+  // The result is valid until the next call.
+  Item& add(const Text& text, Split split, const Tokenizer& tokenizer);
+  // Whether a stored task still holds when its file has changed.
+  virtual bool survives_changes() const { return false; }
   // The whole file as UTF-8. It counts towards the task's hash.
   std::string read_text_file(const std::string& path);
+  std::string hash() const { return hash_.digest(); }
 
   std::string data_;
   std::optional<Index> length_;
   Targets targets_ = Targets::none;
+  bool has_keys_ = false;
+  Names labels_;                    // the names of the classes
+  Index seen_rows_ = 0;             // that were taken off the test side
   Value fields_ = Value::object();  // of every block
   std::vector<std::string> notes_;  // for warnings
 
  private:
-  struct Item {
-    Encoding encoding;
-    double label;
-  };
+  void check_files(const Value& facts) const;
+  void choose_width();
+  Index width_of(const Item& item) const { return std::max(width_, std::ssize(item.encoding.ids)); }
   const std::vector<Item>& items_of(Split split) const { return items_[static_cast<int>(split)]; }
 
   std::string vocabulary_;
@@ -51,6 +75,7 @@ class Corpus : public Task {
   std::string vocabulary_hash_;
   std::array<std::vector<Item>, 2> items_;
   Index longest_ = 0;
+  Index width_ = 0;  // to which shorter texts are padded
   Index cut_ = 0;
   bool has_types_ = false;
 };

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "io/csv/csv.h"
 #include "io/folded_name.h"
+#include "tasks/tables/name_index.h"
 #include "tasks/text/corpus.h"
 
 namespace iclab {
@@ -24,13 +25,15 @@ struct GlueLayout {
   const char* folder;
   GlueColumns without_header;
   std::vector<std::string> metrics;
+  Names labels;  // as Hugging Face's copies name the classes
 };
 
 GlueLayout layout_of(GlueSet set) {
-  const std::array<GlueLayout, 4> layouts{{{"CoLA", {3, -1, 1, 4}, {"matthews"}},
-                                           {"MRPC", {3, 4, 0, 5}, {"f1"}},
-                                           {"STS-B", {0, 1, 2, 3}, {"pearson", "spearman"}},
-                                           {"RTE", {1, 2, 3, 4}, {}}}};
+  const std::array<GlueLayout, 4> layouts{
+      {{"CoLA", {3, -1, 1, 4}, {"matthews"}, {"unacceptable", "acceptable"}},
+       {"MRPC", {3, 4, 0, 5}, {"f1"}, {"not_equivalent", "equivalent"}},
+       {"STS-B", {0, 1, 2, 3}, {"pearson", "spearman"}, {}},
+       {"RTE", {1, 2, 3, 4}, {}, {"entailment", "not_entailment"}}}};
   return layouts[static_cast<int>(set)];
 }
 
@@ -90,8 +93,12 @@ class Glue : public Corpus {
     declare_corpus(options, "the folder that holds CoLA/, MRPC/, STS-B/ and RTE/, or one of those");
   }
 
-  void read(Index /*world_seed*/, const Tokenizer& tokenizer) override {
+  void read(const Reading& reading) override {
     const GlueLayout layout = layout_of(set_);
+    labels_ = layout.labels;
+    const NameIndex known(reading.class_names);
+    is_swapped_ = labels_.size() == 2 && known.find(labels_[0]) == 1 && known.find(labels_[1]) == 0;
+    if (is_swapped_) std::swap(labels_[0], labels_[1]);
     for (const Split split : {Split::train, Split::test}) {
       const std::string path = find_file(layout, split == Split::train ? "train" : "dev");
       const auto rows = read_rows(path);
@@ -100,7 +107,7 @@ class Glue : public Corpus {
       for (const auto& row : std::span(rows).subspan(named ? 1 : 0)) {
         add(at_place(row.place,
                      [&] { return text_of(row, named.value_or(layout.without_header)); }),
-            split, tokenizer);
+            split, reading.tokenizer);
       }
     }
     targets_ = Targets::label;
@@ -145,6 +152,7 @@ class Glue : public Corpus {
                        layout_of(set_).folder, columns.count);
     }
     Text text{row.place, row.cells[columns.first], {}, label_of(trim(row.cells[columns.label]))};
+    if (is_swapped_) text.label = 1 - text.label;
     if (columns.second >= 0) text.second = row.cells[columns.second];
     return text;
   }
@@ -160,6 +168,7 @@ class Glue : public Corpus {
   }
 
   GlueSet set_ = GlueSet::mrpc;
+  bool is_swapped_ = false;  // the model numbers the two classes the other way
 };
 
 }  // namespace

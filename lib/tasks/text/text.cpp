@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -8,7 +9,10 @@
 #include "io/files/gzip.h"
 #include "io/files/text_encoding.h"
 #include "tasks/tables/column_choice.h"
+#include "tasks/tables/name_index.h"
+#include "tasks/text/answer.h"
 #include "tasks/text/corpus.h"
+#include "tasks/text/text_labels.h"
 
 namespace iclab {
 namespace {
@@ -16,8 +20,8 @@ namespace {
 enum class TextUnit { line, paragraph, file };
 std::vector<std::string> names_of(TextUnit /*unused*/) { return {"line", "paragraph", "file"}; }
 
-enum class ScoredTokens { all, last };
-std::vector<std::string> names_of(ScoredTokens /*unused*/) { return {"all", "last"}; }
+enum class ScoredTokens { all, last, answer };
+std::vector<std::string> names_of(ScoredTokens /*unused*/) { return {"all", "last", "answer"}; }
 
 // With a decimal comma made a point.
 std::string label_text(const std::string& cell, char separator) {
@@ -33,25 +37,139 @@ class UserTexts : public Corpus {
     options.add("text", text_, "instead, read a table and take this column").shown_as("COLUMN");
     options.add("pair", pair_, "the column with the second text").shown_as("COLUMN");
     options.add("target", target_, "the column with a class or a number").shown_as("COLUMN");
-    options.add("score", score_, "without a target: the tokens that GPT-2 is to predict");
+    options.add("score", score_,
+                "without a target, what GPT-2 is to predict: each token, the last, or the whole "
+                "answer, which is the last word or the second text of a pair");
+    options
+        .add("answer-after", answer_after_,
+             "the answer is instead all that follows the last of these")
+        .shown_as("TEXT");
     options.add("test-share", test_share_, {0, 1}, "of the texts, kept for --split test");
+    declare_split_by(options, split_by_);
+    declare_not_missing(options, rules_.not_missing);
+    declare_header_line(options, header_line_);
   }
 
-  void read(Index world_seed, const Tokenizer& tokenizer) override {
+  bool survives_changes() const override { return split_by_ == SplitBy::content; }
+
+  void read(const Reading& reading) override {
+    const Tokenizer& tokenizer = reading.tokenizer;
     check_options(tokenizer);
     const std::string contents = read_text_file(data_);
-    const std::vector<Text> texts = text_.empty() ? plain_texts(contents) : table_texts(contents);
-    std::vector<Split> splits(texts.size(), Split::train);
-    std::fill_n(splits.begin(), std::llround(test_share_ * static_cast<double>(texts.size())),
-                Split::test);
-    Random(random_streams(world_seed, Purpose::row_split, 0)).shuffle(std::span(splits));
-    for (std::size_t i = 0; i < texts.size(); ++i) add(texts[i], splits[i], tokenizer);
-    if (!target_.empty()) {
-      targets_ = Targets::label;
-    } else if (!tokenizer.frames()) {
-      targets_ = score_ == ScoredTokens::all ? Targets::next_tokens : Targets::last_token;
+    check_unit(reading.trained.task);
+    std::vector<Text> texts =
+        text_.empty() ? plain_texts(contents) : table_texts(contents, reading);
+    std::vector<RowKey> keys;
+    for (const Text& text : texts)
+      keys.push_back(
+          row_key_of(fmt::format("{}\t{}", trim(text.first), trim(text.second.value_or("")))));
+    has_keys_ = true;
+
+    RowSplit sides = split_texts(keys, reading.world_seed);
+    for (auto* side : {&sides.train, &sides.test})
+      std::erase_if(*side, [&](RowNumber row) { return std::isnan(texts[row].label); });
+    if (reading.trained.rows.empty()) note_crossing_copies(sides, keys);
+    std::vector<bool> is_trained;
+    for (const RowKey key : keys) is_trained.push_back(reading.trained.has_row(key));
+    seen_rows_ = keep_from_test(sides, is_trained);
+    if (seen_rows_ > 0 && sides.train.empty() && sides.test.empty())
+      throw UsageError("{}: the model was trained on all of these texts", data_);
+
+    const bool predicts_tokens = target_.empty() && !tokenizer.frames();
+    for (const Split split : {Split::train, Split::test}) {
+      for (const RowNumber row : split == Split::train ? sides.train : sides.test) {
+        Text& text = texts[row];
+        std::string& end = text.second ? *text.second : text.first;
+        if (score_ == ScoredTokens::answer) end.resize(without_final_blanks(end).size());
+        Item& item = add(text, split, tokenizer);
+        item.key = keys[row];
+        if (predicts_tokens) item.first_target = first_target(text, item.encoding, tokenizer);
+      }
+    }
+    note_partial_answers();
+    if (!target_.empty()) targets_ = Targets::label;
+    if (predicts_tokens) {
+      targets_ = Targets::tokens;
       fields_.set("classes", tokenizer.size());
     }
+    if (score_ == ScoredTokens::answer) fields_.set("answers", true);
+  }
+
+  RowSplit split_texts(const std::vector<RowKey>& keys, Index world_seed) const {
+    if (split_by_ == SplitBy::content) return split_by_content(keys, world_seed, test_share_);
+    std::vector<Split> splits(keys.size(), Split::train);
+    std::fill_n(splits.begin(), std::llround(test_share_ * static_cast<double>(keys.size())),
+                Split::test);
+    Random(random_streams(world_seed, Purpose::row_split, 0)).shuffle(std::span(splits));
+    RowSplit sides;
+    for (RowNumber row = 0; row < splits.size(); ++row)
+      (splits[row] == Split::train ? sides.train : sides.test).push_back(row);
+    return sides;
+  }
+
+  void note_crossing_copies(const RowSplit& sides, const std::vector<RowKey>& keys) {
+    if (sides.test.empty()) return;
+    std::unordered_set<RowKey> training;
+    for (const RowNumber row : sides.train) training.insert(keys[row]);
+    const Index copies = std::ranges::count_if(
+        sides.test, [&](RowNumber row) { return training.contains(keys[row]); });
+    if (copies == 0) return;
+    notes_.push_back(
+        fmt::format("{} of the {} test texts are copies of training texts; --split-by "
+                    "content keeps copies on one side",
+                    copies, sides.test.size()));
+  }
+
+  Index first_target(const Text& text, const Encoding& encoding, const Tokenizer& tokenizer) {
+    if (score_ == ScoredTokens::all) return 1;
+    const Index length = std::ssize(encoding.ids);
+    if (score_ == ScoredTokens::last) {
+      const std::string_view end = text.second ? *text.second : text.first;
+      const auto word = end.substr(question_of(end, "").value_or("").size());
+      const Index word_tokens =
+          std::ssize(tokenizer.encode(word).ids) - std::ssize(tokenizer.encode("").ids);
+      if (word_tokens > 1 && !encoding.is_cut && partial_answers_++ == 0)
+        first_partial_ = trim(word);
+      return length - 1;
+    }
+    if (encoding.is_cut) throw UsageError("{}: --length cuts off the answer; raise it", text.place);
+    if (text.second) return encoding.second;
+    const auto question = question_of(text.first, answer_after_);
+    if (!question)
+      throw UsageError("{}: has no {} before an answer", text.place, excerpt(answer_after_));
+    const Index first = first_answer_token(encoding.ids, *question, tokenizer);
+    if (first == 0 || first == length) {
+      throw UsageError("{}: has nothing {}; see --answer-after", text.place,
+                       first == 0 ? "before its answer" : "as its answer");
+    }
+    if (answer_after_.empty() && has_words_after_colon(text.first) && partial_answers_++ == 0)
+      first_partial_ = trim(std::string_view(text.first).substr(text.first.rfind(": ") + 1));
+    return first;
+  }
+
+  void note_partial_answers() {
+    if (partial_answers_ == 0) return;
+    const std::string texts =
+        fmt::format("{} {}", partial_answers_, partial_answers_ > 1 ? "texts" : "text");
+    notes_.push_back(
+        score_ == ScoredTokens::last
+            ? fmt::format(
+                  "--score last splits the last word of {}, such as {}, and shows the model "
+                  "all but its end; --score answer scores the whole word",
+                  texts, excerpt(first_partial_))
+            : fmt::format("in {}, only the last word of an answer such as {} is scored; give "
+                          "--answer-after : to score all of it",
+                          texts, excerpt(first_partial_)));
+  }
+
+  // A model knows whole texts by their keys, and so would not know the lines of a paragraph.
+  void check_unit(const Value& trained) const {
+    const Value& unit = trained.get("unit");
+    if (trained.get("hash") != hash() || unit.is_null() || unit == name_of(unit_)) return;
+    throw UsageError(
+        "the model was trained on this file with --unit {}, so another unit would test it on its "
+        "training text",
+        unit.text());
   }
 
   void check_options(const Tokenizer& tokenizer) const {
@@ -63,6 +181,12 @@ class UserTexts : public Corpus {
       throw UsageError("--unit does not apply with --text, where each row is a prompt");
     if (score_ != ScoredTokens::all && (tokenizer.frames() || !target_.empty()))
       throw UsageError("--score applies only to the next tokens of GPT-2, without --target");
+    if (!answer_after_.empty() && score_ != ScoredTokens::answer)
+      throw UsageError("--answer-after applies only with --score answer");
+    if (target_.empty() && !rules_.not_missing.empty())
+      throw UsageError("--not-missing applies only to the labels of --target");
+    if (text_.empty() && header_line_)
+      throw UsageError("--header-line applies only with --text COLUMN");
   }
 
   // Blanks within a text are kept, since GPT-2 has tokens for them.
@@ -99,10 +223,15 @@ class UserTexts : public Corpus {
     if (parts.size() == 2) text.second = parts[1];
   }
 
-  std::vector<Text> table_texts(std::string_view contents) {
+  // A row without a label keeps its place, with NaN, so that it does not move the split.
+  std::vector<Text> table_texts(std::string_view contents, const Reading& reading) {
     // In a file of one column, a title line looks like a sentence, so none is looked for.
     CsvReader reader(contents, data_,
-                     {.may_have_titles = !pair_.empty() || !target_.empty(), .column = text_});
+                     {.header_line = header_line_,
+                      .may_have_titles = !pair_.empty() || !target_.empty(),
+                      .column = text_,
+                      .may_lack_header = !reading.facts.has("hash")});
+    if (!reader.has_header()) header_line_ = 0;
     const auto column = [&](const std::string& name) {
       return name.empty() ? 0
                           : at_place(data_, [&] { return column_named(reader.header(), name); });
@@ -111,53 +240,58 @@ class UserTexts : public Corpus {
     const Index second = column(pair_);
     const Index target = column(target_);
     std::vector<Text> texts;
-    std::vector<std::string> labels;
+    Names labels;
     for (std::vector<std::string> cells; reader.next(cells);) {
       Text& text = texts.emplace_back(Text{reader.place(), cells[first]});
       if (!pair_.empty()) text.second = cells[second];
-      if (target_.empty()) continue;
-      if (labels.emplace_back(label_text(cells[target], reader.separator())).empty())
-        throw UsageError("{}: has no {}; fill it in or remove the row", text.place, target_);
+      if (!target_.empty()) labels.push_back(label_text(cells[target], reader.separator()));
     }
     notes_ = reader.notes();
-    if (!labels.empty()) set_labels(texts, labels);
+    if (!labels.empty()) set_labels(texts, labels, reading.class_names);
     return texts;
   }
 
-  // Whole numbers from 0 are classes, other numbers are values, and words are numbered in order.
-  void set_labels(std::vector<Text>& texts, const std::vector<std::string>& labels) {
-    const auto is_number = [](const std::string& label) { return parse_number(label).has_value(); };
-    const auto word = std::ranges::find_if_not(labels, is_number);
-    if (word != labels.end() && std::ranges::any_of(labels, is_number)) {
-      throw UsageError("{}: {} is {}, but in other rows it is a number",
-                       texts[word - labels.begin()].place, target_, excerpt(*word));
-    }
-    if (word != labels.end()) {
-      names_ = labels;
-      std::ranges::sort(names_);
-      names_.erase(std::unique(names_.begin(), names_.end()), names_.end());
-    }
-    bool are_classes = true;
-    double largest = 1;
+  void set_labels(std::vector<Text>& texts, const Names& cells, const Names& known) {
+    CellRules rules = rules_;  // a model's class is no gap
+    std::ranges::copy_if(known, std::back_inserter(rules.not_missing),
+                         [&](const std::string& name) { return rules_.is_missing(name); });
+    Names words;
+    Names places;
+    std::string gap;
     for (std::size_t i = 0; i < texts.size(); ++i) {
-      const double label = texts[i].label = parse_number(labels[i]).value_or(
-          static_cast<double>(std::ranges::lower_bound(names_, labels[i]) - names_.begin()));
-      are_classes = are_classes && label >= 0 && label < kSize.high && std::trunc(label) == label;
-      largest = std::max(largest, label);
+      if (rules.is_missing(cells[i])) {
+        texts[i].label = NAN;
+        if (gap.empty()) gap = cells[i];
+      } else {
+        words.push_back(cells[i]);
+        places.push_back(texts[i].place);
+      }
     }
-    if (are_classes) fields_.set("classes", static_cast<Index>(largest) + 1);
-  }
-
-  Value facts() const override {
-    Value facts = Corpus::facts();
-    return names_.empty() ? facts : facts.set("labels", Value::array_of(names_));
+    if (words.empty()) throw UsageError("{}: the target {} has no values", data_, excerpt(target_));
+    if (const std::size_t gaps = texts.size() - words.size(); gaps > 0) {
+      notes_.push_back(fmt::format(
+          "{} {} without a target: left out{}", gaps, gaps > 1 ? "rows" : "row",
+          gap.empty() ? "" : fmt::format("; --not-missing {} makes that a class", excerpt(gap))));
+    }
+    const TextLabels labels(words, places, target_, known);
+    auto value = labels.values.begin();
+    for (Text& text : texts) text.label = std::isnan(text.label) ? text.label : *value++;
+    labels_ = labels.names;
+    if (labels.classes > 0) fields_.set("classes", labels.classes);
+    if (!labels.note.empty()) notes_.push_back(labels.note);
   }
 
   TextUnit unit_ = TextUnit::line;
   std::string text_, pair_, target_;
   ScoredTokens score_ = ScoredTokens::all;
   double test_share_ = 0;
-  std::vector<std::string> names_;  // of the classes, where they are words
+  std::string answer_after_;
+  std::optional<SplitBy> split_by_;
+  CellRules rules_;
+  std::optional<Index> header_line_;
+
+  Index partial_answers_ = 0;  // of which only the end is scored
+  std::string first_partial_;
 };
 
 }  // namespace
