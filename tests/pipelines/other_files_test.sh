@@ -105,6 +105,8 @@ reads 'region,rate,se\nNA,NA,NA\nEU,0.5,NA\n' '. == [{region: "NA"}, {region: "E
 reads 'method,value\na,1\nmethod,value\nb,2\n' 'map(.value) == [1, 2]'
 printf 'examples;value\n1.500;2\n' >results.csv
 warns 'may mean 1500' cat-records results.csv
+printf 'method,value\na,1\nb,2\nTotal,3\n' >results.csv
+warns 'line 4: looks like a row of totals' cat-records results.csv
 printf 'method,seed,value\nm,1,\nm,2,0.5\nm,3,NA\nm,4,1.5\n' >results.csv
 cat-records results.csv --group-by method 2>stderr.txt | holds 'all(.value == 1 and .count == 2 and .failed == 2)'
 grep -q "line 2: has no 'value'" stderr.txt

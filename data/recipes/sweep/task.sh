@@ -7,7 +7,8 @@ scripts=$1 array=$2
 trap 'kill -TERM $! 2>/dev/null || true; wait; exit 143' TERM
 
 runs=$array/$SLURM_ARRAY_TASK_ID.runs wanted=$array/../wanted searched=
-while IFS= read -r line; do
+mapfile -t lines <"$runs"
+for line in "${lines[@]}"; do
   # The grid may have changed since this task was queued. Its plan is long, so it is searched again only then.
   version=$(stat -c '%i %y' "$wanted")
   [[ $version == "$searched" ]] || still_wanted=$(grep -xF -f "$runs" "$wanted" || true)
@@ -16,4 +17,4 @@ while IFS= read -r line; do
   echo "${line%%|*}"
   "$scripts/run.sh" "$3" "$4" "$line" &
   wait $! || echo "${line%%|*} was stopped"
-done <"$runs"
+done

@@ -1,5 +1,7 @@
 #include "io/csv/csv_writer.h"
 
+#include <set>
+
 #include "core/error.h"
 #include "io/csv/csv_cells.h"
 #include "io/files/input_file.h"
@@ -20,6 +22,22 @@ void set_columns(Value& row, const std::string& name, const Value& value) {
   }
   Index i = 0;
   for (const auto& item : value.as_array()) set_columns(row, fmt::format("{}.{}", name, i++), item);
+}
+
+// Prompts::is_per_position searches the field `per_position`, so that is done here once for all.
+std::set<std::string> per_position_arrays(const Prompts& block) {
+  Record record = block.record();
+  std::set<std::string> listed;
+  if (const Value list = record.fields.take("per_position"); list.is_array()) {
+    for (const Value& name : list.as_array()) listed.insert(name.text());
+  }
+  const Prompts unlisted(std::move(record));
+  std::set<std::string> names;
+  for (const auto& [name, tensor] : block.record().tensors) {
+    const bool fits = tensor.rank() > 1 && tensor.shape()[1] == block.positions();
+    if (unlisted.is_per_position(name) || (fits && listed.contains(name))) names.insert(name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -44,6 +62,7 @@ void CsvWriter::add_row(const Value& row) {
 
 void CsvWriter::add_prompts(const Record& record) {
   const Prompts block(record);
+  const std::set<std::string> per_position = per_position_arrays(block);
   for (Index i = 0; i < block.count(); ++i, ++prompts_) {
     Value arrays = Value::object();
     for (const auto& [name, tensor] : record.tensors) {
@@ -53,7 +72,7 @@ void CsvWriter::add_prompts(const Record& record) {
       Value row = Value::object({{"prompt", prompts_}, {"position", t}});
       if (!block.has_tokens()) row.set("query", t >= block.positions() - block.queries());
       for (const auto& [name, array] : arrays.as_object()) {
-        set_columns(row, name, block.is_per_position(name) ? array.as_array()[t] : array);
+        set_columns(row, name, per_position.contains(name) ? array.as_array()[t] : array);
       }
       add_row(row);
     }

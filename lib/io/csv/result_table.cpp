@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "io/csv/csv_cells.h"
 #include "io/files/text_encoding.h"
+#include "io/folded_name.h"
 
 namespace iclab {
 namespace {
@@ -25,6 +26,11 @@ bool names_measure(const std::string& column) {
       "step examples prompts",
       ' ');
   return std::ranges::count(names, column) > 0;
+}
+
+bool names_total(std::string_view cell) {
+  return std::ranges::count(split("total,totals,total:,grand total,summe,gesamt", ','),
+                            folded_name(cell)) > 0;
 }
 
 // A cell with an apostrophe before it is text, whatever follows.
@@ -63,6 +69,7 @@ bool ResultTable::may_have_commas(const Column& column) const {
 
 void ResultTable::survey(CsvReader reader) {
   while (read_cells(reader)) {
+    last_offset_ = reader.offset();
     for (std::size_t c = 0; c < cells_.size(); ++c) {
       if (cells_[c].empty()) continue;
       Column& column = columns_[c];
@@ -120,6 +127,9 @@ Value ResultTable::value_of(std::size_t c) {
 
 std::optional<Value> ResultTable::next() {
   if (!read_cells(reader_)) return std::nullopt;
+  if (reader_.offset() == last_offset_ && names_total(cells_[0]))
+    warn(place() +
+         ": looks like a row of totals, but is read as a result; delete it if it is none");
   Value flat = Value::object();
   for (std::size_t c = 0; c < cells_.size(); ++c) {
     if (cells_[c].empty()) continue;

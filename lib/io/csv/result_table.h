@@ -45,7 +45,8 @@ class ResultTable {
   CsvReader reader_;
   std::vector<std::string> cells_;
   std::vector<Column> columns_;
-  Marks marks_;  // of all columns
+  Marks marks_;            // of all columns
+  Index last_offset_ = 0;  // of the last row
   bool warned_of_nameless_ = false;
 };
 
