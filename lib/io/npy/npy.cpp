@@ -101,8 +101,10 @@ Tensor read_npy(InputFile& input, Index record_bytes) {
   if (code == kTypeCodes.end()) fail_type(type);
   const auto dtype = static_cast<DType>(code - kTypeCodes.begin());
   const Shape shape = parse_shape(text_after(header, "shape"));
-  require_record_fits(static_cast<double>(record_bytes) +
-                      element_count(shape) * static_cast<double>(size_of(dtype)));
+  const double bytes = element_count(shape) * static_cast<double>(size_of(dtype));
+  // A file that is too short for its array is called cut, by read_tensor.
+  if (bytes <= kMaxRecordBytes && input.may_hold(static_cast<Index>(bytes)))
+    require_record_fits(static_cast<double>(record_bytes) + bytes);
   const Tensor tensor = read_tensor(input, dtype, shape);
   if (type[1] == '>') {
     for (Index i = 0; i < tensor.size(); ++i) {
