@@ -52,7 +52,7 @@ wait_for one_task_is_left
 echo 'A cancelled task saves its checkpoint, and its run is named.'
 scancel "$(squeue --noheader --array --format=%i)"
 ! wait $! || fail 'a sweep with a cancelled run succeeded'
-holds 'map(select(.kind == "failure") | [.layers, .seed]) == [[2, 1]]' <grid.summary.ndjson
+holds_with_errors 'map(select(.kind == "failure") | [.layers, .seed]) == [[2, 1]]' <grid.summary.ndjson
 started 1_1 1_2 1_3 2_1 2_2 2_3
 mark_stopped_run
 
