@@ -31,8 +31,9 @@ struct EditModelOptions {
   }
 
   void check(const Invocation& call) const {
-    if (import_from.empty() && (import.heads || !import.skip.empty()))
-      throw UsageError("--heads and --skip apply only with --import");
+    if (import_from.empty() &&
+        (import.heads || !import.skip.empty() || !import.ignore_field.empty()))
+      throw UsageError("--ignore-field, --heads and --skip apply only with --import");
     if (!import_from.empty() && !call.words.empty())
       throw UsageError("--import is the whole input; leave out {}", excerpt(call.words[0]));
     if (!export_to.empty() && (!call.output.empty() || call.words.size() > 1))

@@ -101,6 +101,7 @@ Spec bert_of(Index width, Index hidden) {
                                                     {"max_position_embeddings", 40}})});
   set_classifier(spec.readout, 3, true);
   spec.readout.pooler = true;
+  spec.encoder.padding.reset();  // so that every gradient is the loss's derivative
   spec.init = Init::torch;
   return spec;
 }

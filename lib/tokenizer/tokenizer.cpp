@@ -4,17 +4,27 @@
 
 #include "core/error.h"
 #include "core/hash.h"
+#include "core/text.h"
 #include "tokenizer/unicode.h"
 
 namespace iclab {
 namespace {
 
 // The shorter keeps up to half of the room. Where they are as long, that is the first.
-void cut_to_fit(TokenIds& first, TokenIds& second, std::size_t room) {
+void cut_to_fit(TokenIds& first, TokenIds& second, Index room, bool cuts_start) {
+  const auto keep = [&](TokenIds& ids, Index count) {
+    if (cuts_start) ids.erase(ids.begin(), ids.end() - count);
+    ids.resize(count);
+  };
   TokenIds& shorter = first.size() <= second.size() ? first : second;
   TokenIds& longer = &shorter == &first ? second : first;
-  shorter.resize(std::min(shorter.size(), room / 2));
-  longer.resize(room - shorter.size());
+  keep(shorter, std::min(std::ssize(shorter), room / 2));
+  keep(longer, room - std::ssize(shorter));
+}
+
+bool is_inside_word(std::u32string_view text, std::size_t first, std::size_t end) {
+  return (first > 0 && is_word_character(text[first - 1])) ||
+         (end < text.size() && is_word_character(text[end]));
 }
 
 }  // namespace
@@ -27,7 +37,13 @@ Tokenizer::Tokenizer(const VocabularyFiles& files)
     size_ = std::max<Index>(size_, token.id + 1);
     std::u32string text = code_points(token.text);
     if (token.normalised) text = subwords_->normalised(text);
-    if (!text.empty()) (token.normalised ? normalised_ : raw_).push_back({text, token.id});
+    if (!text.empty()) (token.normalised ? normalised_ : raw_).push_back({text, &token});
+  }
+  for (const auto* slots : {&vocabulary_.frame.single, &vocabulary_.frame.pair}) {
+    for (const Frame::Slot& slot : *slots) {
+      if (slot.id >= size_)
+        throw UsageError("the post_processor's token {} is not in the vocabulary", slot.id);
+    }
   }
   for (auto* tokens : {&raw_, &normalised_})
     std::ranges::stable_sort(*tokens, std::greater(), [](const Whole& t) { return t.text.size(); });
@@ -37,7 +53,9 @@ std::string Tokenizer::digest() const {
   std::vector<std::string_view> tokens(size_);
   for (const auto& [token, id] : vocabulary_.ids)
     tokens[id] = std::max<std::string_view>(tokens[id], token);
-  for (const AddedToken& token : vocabulary_.added) tokens[token.id] = token.text;
+  for (const AddedToken& token : vocabulary_.added) {
+    if (token.id != kNoToken) tokens[token.id] = token.text;
+  }
   Hash hash;
   hash.add(fmt::format("{} {}", vocabulary_.lowers, vocabulary_.strips_accents));
   for (const std::string_view token : tokens) hash.add("\n").add(token);
@@ -48,7 +66,7 @@ std::string Tokenizer::digest() const {
 // Appends the ids of these tokens where they occur, and calls between(text) for what lies between.
 template <class Between>
 void Tokenizer::find_whole(std::u32string_view text, const std::vector<Whole>& tokens,
-                           TokenIds& ids, const Between& between) {
+                           TokenIds& ids, const Between& between) const {
   std::size_t start = 0;
   for (std::size_t at = 0; at < text.size();) {
     const auto found = std::ranges::find_if(
@@ -57,9 +75,18 @@ void Tokenizer::find_whole(std::u32string_view text, const std::vector<Whole>& t
       ++at;
       continue;
     }
-    if (at > start) between(text.substr(start, at - start));
-    ids.push_back(found->id);
-    start = at += found->text.size();
+    const AddedToken& token = *found->token;
+    std::size_t first = at;
+    at += found->text.size();
+    if (token.special && vocabulary_.splits_special) continue;
+    if (token.single_word && is_inside_word(text, first, at)) continue;
+    if (token.id == kNoToken)
+      throw UsageError("the special token {} has no id in the vocabulary", excerpt(token.text));
+    while (token.strips_left && first > start && is_white_space(text[first - 1])) --first;
+    if (first > start) between(text.substr(start, first - start));
+    ids.push_back(token.id);
+    start = at;
+    while (token.strips_right && start < text.size() && is_white_space(text[start])) ++start;
   }
   if (start < text.size()) between(text.substr(start));
 }
@@ -78,18 +105,26 @@ Encoding Tokenizer::encode(std::string_view text, std::optional<std::string_view
   TokenIds first = ids_of(text);
   TokenIds second = ids_of(pair.value_or(""));
   const Index texts = pair ? 2 : 1;
-  const Index room = most - (frames() ? texts + 1 : 0);
+  const Frame::Template& slots = pair ? vocabulary_.frame.pair : vocabulary_.frame.single;
+  const Index room = most - (std::ssize(slots) - texts);
   if (room < texts) throw UsageError("--length {} leaves no room for the text", most);
-  const bool is_cut = std::ssize(first) + std::ssize(second) > room;
-  if (is_cut) cut_to_fit(first, second, room);
-  if (frames()) {
-    first.insert(first.begin(), vocabulary_.id_of(vocabulary_.opening));
-    first.push_back(vocabulary_.id_of(vocabulary_.separator));
-    if (pair) second.push_back(first.back());
+  Encoding encoding{.ids = {}, .is_cut = std::ssize(first) + std::ssize(second) > room};
+  if (encoding.is_cut) cut_to_fit(first, second, room, vocabulary_.cuts_start);
+  TokenIds& ids = encoding.ids;
+  std::optional<Index> boundary;
+  const TokenIds* next = &first;
+  for (const auto& [id, type] : slots) {
+    const bool is_second =
+        frames() ? type > 0 && vocabulary_.has_types : id == kNoToken && next == &second;
+    if (is_second && !boundary) boundary = std::ssize(ids);
+    if (id == kNoToken) {
+      std::ranges::copy(*std::exchange(next, &second), std::back_inserter(ids));
+    } else {
+      ids.push_back(id);
+    }
   }
-  const Index boundary = std::ssize(first);
-  first.insert(first.end(), second.begin(), second.end());
-  return {std::move(first), boundary, is_cut};
+  encoding.second = boundary.value_or(std::ssize(ids));
+  return encoding;
 }
 
 }  // namespace iclab

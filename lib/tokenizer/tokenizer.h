@@ -34,24 +34,24 @@ class Tokenizer {
   Tokenizer& operator=(const Tokenizer&) = delete;
 
   Index size() const { return size_; }  // one more than the largest id
-  // Whether it writes [CLS] a [SEP] b [SEP], for a model that reads both ways.
+  // Whether it is WordPiece, as in [CLS] a [SEP] b [SEP], for a model that reads both ways.
   bool frames() const { return vocabulary_.scheme == Vocabulary::Scheme::word_piece; }
 
   // Of its tokens, merges and rules for case, so the same for every layout of the files.
   std::string digest() const;
 
-  // To fit into `most` tokens, the longer text loses its end first.
+  // To fit into `most` tokens, the longer text is cut first.
   Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},
                   Index most = kMaxCount) const;
 
  private:
   struct Whole {
     std::u32string text;
-    TokenId id;
+    const AddedToken* token;
   };
   template <class Between>
-  static void find_whole(std::u32string_view text, const std::vector<Whole>& tokens, TokenIds& ids,
-                         const Between& between);
+  void find_whole(std::u32string_view text, const std::vector<Whole>& tokens, TokenIds& ids,
+                  const Between& between) const;
   TokenIds ids_of(std::string_view text) const;
 
   Vocabulary vocabulary_;

@@ -57,6 +57,11 @@ bool is_letter(char32_t c) { return is_within(c, UTF8PROC_CATEGORY_LU, UTF8PROC_
 bool is_numeral(char32_t c) { return is_within(c, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO); }
 bool is_invisible(char32_t c) { return is_within(c, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO); }
 
+bool is_word_character(char32_t c) {
+  return is_within(c, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_NL) ||
+         category_of(c) == UTF8PROC_CATEGORY_PC || c == U'\u200C' || c == U'\u200D';
+}
+
 bool is_punctuation(char32_t c) {
   return is_within(c, UTF8PROC_CATEGORY_PC, c < 0x80 ? UTF8PROC_CATEGORY_SO : UTF8PROC_CATEGORY_PO);
 }

@@ -13,8 +13,9 @@ std::string utf8_of(std::u32string_view points);
 bool is_white_space(char32_t c);
 bool is_letter(char32_t c);
 bool is_numeral(char32_t c);
-bool is_punctuation(char32_t c);  // Unicode's, and every sign of ASCII
-bool is_invisible(char32_t c);    // a control, format or private character
+bool is_word_character(char32_t c);  // as \w in a regular expression
+bool is_punctuation(char32_t c);     // Unicode's, and every sign of ASCII
+bool is_invisible(char32_t c);       // a control, format or private character
 
 // Canonically decomposed, and without its non-spacing marks.
 std::u32string without_accents(std::u32string_view text);

@@ -7,22 +7,13 @@
 #include "core/text.h"
 #include "io/files/text_encoding.h"
 #include "io/records/json.h"
+#include "tokenizer/field_rules.h"
+#include "tokenizer/vocabulary_parts.h"
 
 namespace iclab {
 namespace {
 
 using Scheme = Vocabulary::Scheme;
-
-bool flag_in(const Value& object, std::string_view key, bool fallback) {
-  return object.has(key) ? at_place(key, [&] { return object.get(key).as_bool(); }) : fallback;
-}
-
-TokenId checked_id(const Value& id) {
-  const Index number = id.as_integer();
-  if (number < 0 || static_cast<double>(number) >= kSize.high)
-    throw UsageError("the token id {} is outside 0..{}", number, kSize.high - 1);
-  return static_cast<TokenId>(number);
-}
 
 Value json_in(const VocabularyFiles& files, const std::string& name) {
   if (!files.contains(name)) return Value::object();
@@ -36,82 +27,11 @@ std::vector<std::string> lines_in(const VocabularyFiles& files, const std::strin
   return lines;
 }
 
-void add_ids(Vocabulary& vocabulary, const Value& ids) {
-  for (const auto& [token, id] : ids.as_object()) vocabulary.ids[token] = checked_id(id);
-}
-
-// "a b", or ["a", "b"].
-void add_merge(Vocabulary& vocabulary, const Value& merge) {
-  const Value pair = merge.is_string() ? Value::array_of(split(merge.as_string(), ' ')) : merge;
-  const auto& parts = pair.as_array();
-  if (parts.size() != 2) throw UsageError("the merge {} is not a pair", excerpt(merge.text()));
-  vocabulary.merges.emplace_back(parts[0].as_string(), parts[1].as_string());
-}
-
-void add_whole_token(Vocabulary& vocabulary, const Value& token, const Value& id) {
-  const std::string& text = token.at("content").as_string();
-  for (const char* rule : {"single_word", "lstrip", "rstrip"}) {
-    if (flag_in(token, rule, false))
-      throw UsageError("the added token {} has {}, which is not supported", excerpt(text), rule);
-  }
-  vocabulary.added.push_back({text, checked_id(id), flag_in(token, "normalized", false)});
-}
-
-void require_part(const Value& whole, std::string_view part, std::string_view expected) {
-  const Value& type = whole.get(part).get("type");
-  if (expected.empty() ? type.is_null() : type == expected) return;
-  throw UsageError("its {} is {}; only the tokenizers of BERT and GPT-2 are supported", part,
-                   type.is_null() ? "missing" : excerpt(type.text()));
-}
-
-void read_word_piece(Vocabulary& vocabulary, const Value& whole) {
-  require_part(whole, "normalizer", "BertNormalizer");
-  require_part(whole, "pre_tokenizer", "BertPreTokenizer");
-  const Value& normaliser = whole.get("normalizer");
-  vocabulary.cleans = flag_in(normaliser, "clean_text", true);
-  vocabulary.parts_ideographs = flag_in(normaliser, "handle_chinese_chars", true);
-  vocabulary.lowers = flag_in(normaliser, "lowercase", true);
-  vocabulary.strips_accents = flag_in(normaliser, "strip_accents", vocabulary.lowers);
-  const Value& model = whole.get("model");
-  vocabulary.unknown = model.at("unk_token").as_string();
-  vocabulary.continuation = model.at("continuing_subword_prefix").as_string();
-  vocabulary.longest_word = model.at("max_input_chars_per_word").as_integer();
-}
-
-void read_byte_pairs(Vocabulary& vocabulary, const Value& whole) {
-  require_part(whole, "normalizer", "");
-  require_part(whole, "pre_tokenizer", "ByteLevel");
-  const Value& model = whole.get("model");
-  const Value& after = whole.get("post_processor");
-  const bool adds_tokens =
-      after.has("cls") || after.has("processors") ||
-      (after.has("special_tokens") && !after.get("special_tokens").as_object().empty());
-  if (adds_tokens || !flag_in(whole.get("pre_tokenizer"), "use_regex", true) ||
-      flag_in(model, "ignore_merges", false)) {
-    throw UsageError("its byte pairs are not used as GPT-2 uses them, which alone is supported");
-  }
-  vocabulary.scheme = Scheme::byte_pairs;
-  vocabulary.adds_leading_space = flag_in(whole.get("pre_tokenizer"), "add_prefix_space", false);
-  for (const Value& merge : model.at("merges").as_array()) add_merge(vocabulary, merge);
-}
-
-void read_tokenizer_json(Vocabulary& vocabulary, const Value& whole) {
-  const Value& model = whole.at("model");
-  // Older files do not name the type of their model.
-  model.has("merges") ? read_byte_pairs(vocabulary, whole) : read_word_piece(vocabulary, whole);
-  add_ids(vocabulary, model.at("vocab"));
-  if (!whole.has("added_tokens")) return;
-  for (const Value& token : whole.get("added_tokens").as_array())
-    add_whole_token(vocabulary, token, token.at("id"));
-}
-
 void read_separate_files(Vocabulary& vocabulary, const VocabularyFiles& files,
-                         const Value& config) {
-  std::vector<std::string> special{"<|endoftext|>"};
-  if (files.contains("vocab.txt")) {
+                         std::optional<Scheme> scheme) {
+  if (files.contains("vocab.txt") && scheme != Scheme::byte_pairs) {
     Index id = 0;
     for (const auto& token : lines_in(files, "vocab.txt")) vocabulary.ids[token] = checked_id(id++);
-    special = {"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"};
   } else if (files.contains("vocab.json") && files.contains("merges.txt")) {
     vocabulary.scheme = Scheme::byte_pairs;
     add_ids(vocabulary, json_in(files, "vocab.json"));
@@ -122,37 +42,82 @@ void read_separate_files(Vocabulary& vocabulary, const VocabularyFiles& files,
   } else {
     throw UsageError("a vocabulary needs tokenizer.json, vocab.txt, or vocab.json and merges.txt");
   }
-  for (const auto& [id, token] : config.get("added_tokens_decoder").as_object())
-    add_whole_token(vocabulary, token, parse_integer(id).value_or(-1));
-  const Value more = json_in(files, "added_tokens.json");
-  const auto add_if_new = [&](const AddedToken& token) {
-    if (std::ranges::count(vocabulary.added, token.text, &AddedToken::text) == 0)
-      vocabulary.added.push_back(token);
-  };
-  for (const auto& [text, id] : more.as_object()) add_if_new({text, checked_id(id), true});
-  for (const auto& text : special) {
-    if (vocabulary.ids.contains(text)) add_if_new({text, vocabulary.ids[text], false});
+}
+
+// `tokenizers` numbers added tokens on from the rest, whatever their files say.
+void require_ids_in_order(const Vocabulary& vocabulary) {
+  std::vector<AddedToken> tokens = vocabulary.added;
+  std::ranges::sort(tokens, {}, &AddedToken::id);
+  Index next = std::ssize(vocabulary.ids);
+  for (const AddedToken& token : tokens) {
+    if (token.id == kNoToken) continue;
+    const auto known = vocabulary.ids.find(token.text);
+    const Index theirs = known != vocabulary.ids.end() ? known->second : next++;
+    if (token.id == theirs) continue;
+    throw UsageError("the added token {} has the id {}, but transformers would give it {}",
+                     excerpt(token.text), token.id, theirs);
   }
 }
 
-// As in transformers, tokenizer_config.json has the last word.
-void apply_tokenizer_config(Vocabulary& vocabulary, const Value& config) {
-  if (config.has("do_lower_case"))
-    vocabulary.lowers = vocabulary.strips_accents = flag_in(config, "do_lower_case", true);
-  vocabulary.strips_accents = flag_in(config, "strip_accents", vocabulary.strips_accents);
-  vocabulary.parts_ideographs =
-      flag_in(config, "tokenize_chinese_chars", vocabulary.parts_ideographs);
-  vocabulary.adds_leading_space =
-      flag_in(config, "add_prefix_space", vocabulary.adds_leading_space);
-  const auto rename = [&](std::string& token, std::string_view key) {
-    if (config.get(key).is_string()) token = config.get(key).as_string();
-  };
-  rename(vocabulary.unknown, "unk_token");
-  rename(vocabulary.opening, "cls_token");
-  rename(vocabulary.separator, "sep_token");
+// Prompts have the type 0 up to some token of a pair, and then 1.
+void require_plain_types(const Frame& frame) {
+  const auto& [single, pair] = frame;
+  if (std::ranges::count(single, 0, &Frame::Slot::type) < std::ssize(single) ||
+      !std::ranges::is_sorted(pair, {}, &Frame::Slot::type) || pair.front().type != 0 ||
+      pair.back().type > 1) {
+    throw UsageError("tokenizer.json: the type_id values of its post_processor are not supported");
+  }
 }
 
 }  // namespace
+
+bool flag_in(const Value& object, std::string_view key, bool fallback) {
+  return object.has(key) ? at_place(key, [&] { return object.get(key).as_bool(); }) : fallback;
+}
+
+TokenId checked_id(const Value& id) {
+  const Index number = id.as_integer();
+  if (number < 0 || static_cast<double>(number) >= kSize.high)
+    throw UsageError("the token id {} is outside 0..{}", number, kSize.high - 1);
+  return static_cast<TokenId>(number);
+}
+
+void add_ids(Vocabulary& vocabulary, const Value& ids) {
+  for (const auto& [token, id] : ids.as_object()) vocabulary.ids[token] = checked_id(id);
+}
+
+void add_merge(Vocabulary& vocabulary, const Value& merge) {
+  const Value pair = merge.is_string() ? Value::array_of(split(merge.as_string(), ' ')) : merge;
+  const auto& parts = pair.as_array();
+  if (parts.size() != 2) throw UsageError("the merge {} is not a pair", excerpt(merge.text()));
+  vocabulary.merges.emplace_back(parts[0].as_string(), parts[1].as_string());
+}
+
+AddedToken added_token_of(const Value& token, TokenId id) {
+  if (token.is_string()) return {.text = token.as_string(), .id = id, .special = true};
+  const std::string& text = token.at("content").as_string();
+  const FieldRules rules{
+      .honoured = {"id", "content", "normalized", "special", "single_word", "lstrip", "rstrip"},
+      .harmless = {"__type"}};
+  at_place("the added token " + excerpt(text), [&] { rules.check(token); });
+  const bool is_special = flag_in(token, "special", id == kNoToken);
+  return {.text = text,
+          .id = id,
+          .normalised = flag_in(token, "normalized", !is_special),
+          .special = is_special,
+          .single_word = flag_in(token, "single_word", false),
+          .strips_left = flag_in(token, "lstrip", false),
+          .strips_right = flag_in(token, "rstrip", false)};
+}
+
+void add_if_new(Vocabulary& vocabulary, const AddedToken& token) {
+  if (vocabulary.added_texts.insert(token.text).second) vocabulary.added.push_back(token);
+}
+
+Frame bert_frame(TokenId opening, TokenId separator) {
+  return {{{opening, 0}, {kNoToken, 0}, {separator, 0}},
+          {{opening, 0}, {kNoToken, 0}, {separator, 0}, {kNoToken, 1}, {separator, 1}}};
+}
 
 TokenId Vocabulary::id_of(const std::string& token) const {
   const auto found = ids.find(token);
@@ -160,16 +125,33 @@ TokenId Vocabulary::id_of(const std::string& token) const {
   return found->second;
 }
 
+TokenId Vocabulary::whole_id_of(const std::string& token) const {
+  const auto found = std::ranges::find(added, token, &AddedToken::text);
+  return found != added.end() && found->id != kNoToken ? found->id : id_of(token);
+}
+
 Vocabulary parse_vocabulary(const VocabularyFiles& files) {
+  const TokenizerConfig config(json_in(files, "tokenizer_config.json"),
+                               json_in(files, "special_tokens_map.json"));
   Vocabulary vocabulary;
-  const Value config = json_in(files, "tokenizer_config.json");
-  if (files.contains("tokenizer.json")) {
+  at_place("tokenizer_config.json", [&] { config.add_listed_tokens(vocabulary); });
+  const bool is_whole = files.contains("tokenizer.json");
+  std::optional<Frame> stored;
+  if (is_whole) {
     const Value whole = json_in(files, "tokenizer.json");
-    at_place("tokenizer.json", [&] { read_tokenizer_json(vocabulary, whole); });
+    stored = at_place("tokenizer.json", [&] { return read_tokenizer_json(vocabulary, whole); });
   } else {
-    read_separate_files(vocabulary, files, config);
+    read_separate_files(vocabulary, files, config.scheme());
   }
-  at_place("tokenizer_config.json", [&] { apply_tokenizer_config(vocabulary, config); });
+  if (config.scheme().value_or(vocabulary.scheme) != vocabulary.scheme)
+    throw UsageError(
+        "tokenizer_config.json: its tokenizer_class is for another kind of vocabulary");
+  config.add_other_tokens(vocabulary, json_in(files, "added_tokens.json"));
+  require_ids_in_order(vocabulary);
+  at_place("tokenizer_config.json", [&] { config.apply_settings(vocabulary, is_whole); });
+  if (vocabulary.scheme == Scheme::word_piece) vocabulary.id_of(vocabulary.unknown);
+  vocabulary.frame = config.frame(vocabulary, stored, is_whole);
+  if (vocabulary.scheme == Scheme::word_piece) require_plain_types(vocabulary.frame);
   return vocabulary;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,7 @@ namespace iclab {
 
 using TokenId = std::int32_t;
 using TokenIds = std::vector<TokenId>;
+inline constexpr TokenId kNoToken = -1;
 
 // The contents of a Hugging Face tokenizer's files, by their names.
 using VocabularyFiles = std::map<std::string, std::string>;
@@ -32,8 +34,26 @@ VocabularyFiles vocabulary_files_in(const TensorMap& tensors);
 // A token that is found in the text as a whole, before the rest is cut into words.
 struct AddedToken {
   std::string text;
-  TokenId id = 0;
+  TokenId id = 0;           // kNoToken for a special token that the files name but do not number
   bool normalised = false;  // it is looked for after the text has been normalised
+  bool special = false;
+  bool single_word = false;  // it is not found inside a word
+  bool strips_left = false;  // it takes in the blanks before it
+  bool strips_right = false;
+};
+
+// The tokens that are put around one text, and around a pair.
+struct Frame {
+  struct Slot {
+    TokenId id;  // kNoToken stands for the next text
+    Index type;
+    bool operator==(const Slot&) const = default;
+  };
+  using Template = std::vector<Slot>;
+
+  Template single{{kNoToken, 0}};
+  Template pair{{kNoToken, 0}, {kNoToken, 1}};
+  bool operator==(const Frame&) const = default;
 };
 
 // What the files say, whichever of their layouts they have.
@@ -43,6 +63,10 @@ struct Vocabulary {
   Scheme scheme = Scheme::word_piece;
   std::unordered_map<std::string, TokenId> ids;
   std::vector<AddedToken> added;
+  std::unordered_set<std::string> added_texts;
+  bool splits_special = false;  // special tokens in a text are cut like any other words
+  Frame frame;
+  bool cuts_start = false;  // a text that is too long loses its start, and not its end
 
   // WordPiece
   bool cleans = true;
@@ -50,19 +74,20 @@ struct Vocabulary {
   bool strips_accents = true;
   bool lowers = true;
   std::string unknown = "[UNK]";
-  std::string opening = "[CLS]";
-  std::string separator = "[SEP]";
   std::string continuation = "##";
   Index longest_word = 100;
+  bool has_types = true;  // otherwise both texts of a pair have the type 0
 
   // Byte pairs
   std::vector<std::pair<std::string, std::string>> merges;  // the first binds tightest
   bool adds_leading_space = false;
 
-  TokenId id_of(const std::string& token) const;  // throws if there is none
+  TokenId id_of(const std::string& token) const;        // throws if there is none
+  TokenId whole_id_of(const std::string& token) const;  // the same, with the added tokens
 };
 
-// From tokenizer.json; or else from vocab.txt, or vocab.json and merges.txt.
+// From tokenizer.json; or else from vocab.txt, or vocab.json and merges.txt. A setting that
+// would change the ids and is not supported is refused by name.
 Vocabulary parse_vocabulary(const VocabularyFiles& files);
 
 }  // namespace iclab

@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "core/error.h"
+#include "io/files/text_encoding.h"
+#include "io/records/json.h"
 #include "io/records/reader.h"
 #include "tokenizer/vocabulary.h"
 
@@ -13,15 +15,31 @@ constexpr std::array kVocabularyFileNames{
     "tokenizer.json", "tokenizer_config.json",   "vocab.txt",        "vocab.json",
     "merges.txt",     "special_tokens_map.json", "added_tokens.json"};
 
+// A tokenizer's class may be named in the model's config.json, which is not among its files.
+void adopt_class(VocabularyFiles& files, const std::filesystem::path& model_config) {
+  const auto parsed = [](const std::string& place, std::string_view text) {
+    return at_place(place,
+                    [&] { return Value(parse_json(without_byte_order_mark(text)).as_object()); });
+  };
+  const Value name =
+      parsed(model_config, InputFile(model_config).read_all()).get("tokenizer_class");
+  if (name.is_null()) return;
+  std::string& text = files.try_emplace("tokenizer_config.json", "{}").first->second;
+  Value config = parsed("tokenizer_config.json", text);
+  if (!config.has("tokenizer_class")) text = to_json(config.set("tokenizer_class", name)) + "\n";
+}
+
 }  // namespace
 
 VocabularyFiles vocabulary_files_in(const std::string& folder) {
   VocabularyFiles files;
+  std::error_code ignored;
   for (const char* name : kVocabularyFileNames) {
     const auto path = std::filesystem::path(folder) / name;
-    std::error_code ignored;
     if (std::filesystem::exists(path, ignored)) files[name] = InputFile(path).read_all();
   }
+  const auto config = std::filesystem::path(folder) / "config.json";
+  if (!files.empty() && std::filesystem::exists(config, ignored)) adopt_class(files, config);
   return files;
 }
 

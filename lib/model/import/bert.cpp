@@ -14,16 +14,23 @@ ReadoutSpec bert_readout(const Checkpoint& c, double dropout) {
   return readout;
 }
 
+// As torch.nn.Embedding counts it, from the end if it is negative.
+std::optional<Index> padding_row(const Checkpoint& c) {
+  const Index vocab = c.size("vocab_size");
+  const std::optional<Index> id = c.padding(0);
+  if (!id || *id < -vocab || *id >= vocab) return std::nullopt;
+  return (*id + vocab) % vocab;
+}
+
 Spec bert_spec(const Checkpoint& c) {
-  const Value& positions = c.config.get("position_embedding_type");
-  if (!positions.is_null() && positions != "absolute")
-    throw UsageError("its positions are {}, and only absolute ones are supported",
-                     positions.text());
+  const bool is_causal = c.flag("is_decoder", false) && c.flag("is_causal", true);
+  if (c.flag("is_causal", false) && !is_causal)
+    throw UsageError("is_causal is true without is_decoder, which is not supported");
   const Index width = c.size("hidden_size");
   const double dropout = c.share("hidden_dropout_prob", 0.1);
   BlockSpec block =
       standard_block(width, c.size("num_attention_heads"), c.size("intermediate_size"),
-                     c.flag("is_decoder", false) ? Mask::causal : Mask::full, Wiring::post_norm);
+                     is_causal ? Mask::causal : Mask::full, Wiring::post_norm);
   block.find_attention()->pattern_dropout = c.share("attention_probs_dropout_prob", 0.1);
   block.mixer_residual.dropout = block.mlp_residual.dropout = dropout;
   block.mlp.activation = activation_named(c.config.get("hidden_act"), Activation::exact_gelu);
@@ -34,7 +41,8 @@ Spec bert_spec(const Checkpoint& c) {
                       .context = c.size("max_position_embeddings", 512),
                       .token_types = c.size("type_vocab_size", 2),
                       .norm = true,
-                      .dropout = dropout},
+                      .dropout = dropout,
+                      .padding = padding_row(c)},
           .blocks = std::vector(c.layers("num_hidden_layers"), block),
           .readout = bert_readout(c, dropout),
           .init = Init::small,
@@ -86,6 +94,20 @@ WeightLinks bert_links(const Spec& spec) {
   return links;
 }
 
+FieldRules bert_fields() {
+  const FieldRules own{.honoured = {"hidden_size", "num_hidden_layers", "num_attention_heads",
+                                    "intermediate_size", "hidden_act", "max_position_embeddings",
+                                    "type_vocab_size", "layer_norm_eps", "hidden_dropout_prob",
+                                    "attention_probs_dropout_prob", "is_decoder", "is_causal"},
+                       .usual = {{"position_embedding_type", {"absolute"}}}};
+  // Left by the programs that trained or converted it. The weights show whether it is a BERT.
+  const FieldRules unread{.harmless = {"directionality", "pooler_fc_size", "pooler_num_*",
+                                       "pooler_size_per_head", "pooler_type", "embedding_size",
+                                       "emb_size", "fit_size", "attention_head_size", "sbert_ce_*",
+                                       "sentence_transformers"}};
+  return own + unread;
+}
+
 }  // namespace
 
 Family bert_family() {
@@ -93,6 +115,7 @@ Family bert_family() {
           .prefix = "bert.",
           .skipped = {"cls.predictions.*", "cls.seq_relationship.*", "embeddings.position_ids",
                       "embeddings.token_type_ids", "pooler.dense.*"},
+          .fields = bert_fields(),
           .spec_of = bert_spec,
           .config_of = bert_config,
           .links_of = bert_links};

@@ -80,6 +80,19 @@ Value heads_in_yaml(const fs::path& path) {
   return Value::object();
 }
 
+Names modules_in(const fs::path& path) {
+  const std::string text = InputFile(path).read_all();
+  return at_place(path.string(), [&] {
+    const Value modules = parse_json(without_byte_order_mark(text));
+    Names names;
+    for (const Value& module : modules.as_array()) {
+      const std::string type = module.get("type").text();
+      if (!type.ends_with("Transformer")) names.push_back(type.substr(type.rfind('.') + 1));
+    }
+    return names;
+  });
+}
+
 template <class Field, class... Bounds>
 Field setting_of(const Value& config, std::string_view key, Field field, Bounds... bounds) {
   Options options;
@@ -118,6 +131,13 @@ bool Checkpoint::flag(std::string_view key, bool fallback) const {
   return setting_of(config, key, fallback);
 }
 
+std::optional<Index> Checkpoint::padding(std::optional<Index> fallback) const {
+  const Value* id = config.as_object().find("pad_token_id");
+  if (id == nullptr) return fallback;
+  if (id->is_null()) return std::nullopt;
+  return at_place("pad_token_id", [&] { return id->as_integer(); });
+}
+
 bool Checkpoint::is_for(std::string_view ending) const {
   return config.get("architectures").text().ends_with(ending);
 }
@@ -131,7 +151,14 @@ Checkpoint read_checkpoint(const std::string& path) {
   }
   const bool is_folder = fs::is_directory(path);
   const fs::path folder = is_folder ? fs::path(path) : fs::path(path).parent_path();
+  if (is_folder && is_there(folder / "adapter_config.json")) {
+    throw UsageError(
+        "{}: has adapter_config.json, and adapters are not supported; merge it with PEFT's "
+        "merge_and_unload(), or name model.safetensors to import that alone",
+        path);
+  }
   Checkpoint checkpoint{.files = vocabulary_files_in(folder)};
+  if (is_there(folder / "modules.json")) checkpoint.modules = modules_in(folder / "modules.json");
   if (is_there(folder / "config.json")) {
     checkpoint.config = json_file(folder / "config.json");
   } else if (is_there(folder / "config.yaml")) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/text.h"
 #include "core/value.h"
 #include "tokenizer/vocabulary.h"
 
@@ -12,6 +13,7 @@ struct Checkpoint {
   Value config = Value::object();
   TensorMap tensors{};
   VocabularyFiles files{};
+  Names modules{};  // what sentence-transformers runs after the model
 
   // A side of a tensor; 0 if there is no such tensor or side.
   Index side_of(std::string_view key, Index axis) const;
@@ -20,6 +22,8 @@ struct Checkpoint {
   Index layers(std::string_view key) const;
   double share(std::string_view key, double fallback) const;
   bool flag(std::string_view key, bool fallback) const;
+  // pad_token_id, which is none if it is null and `fallback` if it is missing.
+  std::optional<Index> padding(std::optional<Index> fallback = {}) const;
   // Whether `architectures` ends in this, as in "ForTokenClassification".
   bool is_for(std::string_view ending) const;
 };

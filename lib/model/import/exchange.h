@@ -10,6 +10,7 @@ struct ImportOptions {
 
   std::optional<Index> heads;
   std::vector<std::string> skip;
+  std::vector<std::string> ignore_field;
 };
 
 // No weight changes its value. Warns of the keys that it skips.

@@ -19,6 +19,7 @@ Value computed_part(Spec spec) {
   spec.readout.loss_on = {};
   spec.encoder.frozen = false;
   spec.encoder.noise = 0;
+  spec.encoder.padding = spec.readout.padding = {};  // pad_token_id goes back as it came
   spec.encoder.bias = spec.encoder.bias && spec.encoder.layout != Layout::tokens;
   spec.set_dropout(0);
   for (BlockSpec& block : spec.blocks) {
@@ -79,15 +80,29 @@ void restore_types(Checkpoint& checkpoint, const std::map<std::string, DType>& t
   checkpoint.tensors = restored;
 }
 
-// An imported model keeps its labels' names until it is given another head.
+bool has_imported_head(const Model& model) {
+  const auto is_head = [](const std::string& key) {
+    return matches_glob("@(classifier|score).*", key);
+  };
+  return model.imported && !model.options.has("new-head") &&
+         model.imported->config.get("architectures").text().find("Classif") != std::string::npos &&
+         std::ranges::none_of(model.imported->skipped, is_head);
+}
+
+// Models from before `class_names` have them in their config, until they are given another head,
+// or in their task.
 void name_labels(Value& config, const Model& model) {
   const ReadoutSpec& readout = model.spec.readout;
-  const bool is_classifier = readout.kind == Readout::linear &&
-                             config.get("architectures").text().ends_with("Classification");
-  const bool keeps_names = !model.options.has("new-head") &&
-                           std::ssize(config.get("id2label").as_object()) == readout.outputs;
-  if (!is_classifier || keeps_names) return;
-  const Value& words = model.task.get("labels");
+  if (readout.kind != Readout::linear ||
+      !config.get("architectures").text().ends_with("Classification"))
+    return;
+  const bool keeps_head =
+      has_imported_head(model) && std::ssize(config.get("id2label").as_object()) == readout.outputs;
+  // Training here fits one class or one number, which is what transformers assumes without it.
+  if (!keeps_head || model.step > 0) config.take("problem_type");
+  if (keeps_head && model.class_names.empty()) return;
+  const Value words =
+      model.class_names.empty() ? model.task.get("labels") : Value::array_of(model.class_names);
   const bool has_words = words.is_array() && std::ssize(words.as_array()) == readout.outputs;
   Value::Object names;
   Value::Object numbers;
@@ -96,7 +111,7 @@ void name_labels(Value& config, const Model& model) {
     names[std::to_string(i)] = name;
     numbers[name] = i;
   }
-  for (const char* stale : {"num_labels", "_num_labels", "problem_type"}) config.take(stale);
+  for (const char* stale : {"num_labels", "_num_labels"}) config.take(stale);
   config.set("id2label", names).set("label2id", numbers);
 }
 
@@ -110,6 +125,7 @@ Checkpoint checkpoint_of(const Model& model, const Family& family) {
   const WeightLinks links = family.links_of(spec);
   ImportedFrom naming = model.imported.value_or(ImportedFrom());
   Checkpoint bare{Value(naming.config).merge(family.config_of(spec)), their_tensors(model, links)};
+  for (const auto& alias : family.aliases) bare.config.take(alias.first);
   name_labels(bare.config, model);
   require_same_part(computed_part(spec), computed_part(family.spec_of(bare)), "");
   restore_types(bare, naming.dtypes, model.precision);

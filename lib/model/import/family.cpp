@@ -15,10 +15,13 @@ struct ActivationName {
   Activation activation;
 };
 // The first name of each is the one that is written.
-constexpr std::array<ActivationName, 5> kActivationNames{{{"gelu", Activation::exact_gelu},
+constexpr std::array<ActivationName, 8> kActivationNames{{{"gelu", Activation::exact_gelu},
                                                           {"gelu_new", Activation::gelu},
                                                           {"gelu_pytorch_tanh", Activation::gelu},
                                                           {"gelu_fast", Activation::gelu},
+                                                          {"gelu_accurate", Activation::gelu},
+                                                          {"gelu_python_tanh", Activation::gelu},
+                                                          {"gelu_python", Activation::exact_gelu},
                                                           {"relu", Activation::relu}}};
 
 template <class T>
@@ -82,6 +85,11 @@ void set_classifier(ReadoutSpec& readout, Index outputs, bool bias) {
   readout.outputs = outputs;
   readout.bias = bias;
   readout.loss = outputs > 1 ? Loss::cross_entropy : Loss::mse;
+}
+
+std::optional<Index> padding_token(const Checkpoint& c) {
+  const std::optional<Index> id = c.padding();
+  return id >= 0 && id < c.size("vocab_size") ? id : std::nullopt;
 }
 
 std::string key_in_file(const WeightLink& link, const ImportedFrom& imported) {

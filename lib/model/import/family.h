@@ -3,6 +3,7 @@
 #include "model/import/checkpoint.h"
 #include "model/lineage.h"
 #include "nn/spec.h"
+#include "tokenizer/field_rules.h"
 
 namespace iclab {
 
@@ -33,6 +34,9 @@ struct Family {
   std::string name;
   std::string prefix;  // of the body's keys, where there is a head
   Names skipped;       // globs for keys without the prefix that we have no use for
+  FieldRules fields;   // of config.json, beside those of every family
+  std::map<std::string, std::string> aliases{};  // other names of fields, which overrule them
+  std::map<std::string, std::string> tied{};     // keys that may be stored in place of the body's
   Spec (*spec_of)(const Checkpoint& without_prefixes);
   Value (*config_of)(const Spec& spec);  // the specification has at least one layer
   WeightLinks (*links_of)(const Spec& spec);
@@ -50,6 +54,8 @@ Activation activation_named(const Value& name, Activation fallback);
 std::string their_name_of(Activation activation);
 // A map to `outputs` classes, or to one number.
 void set_classifier(ReadoutSpec& readout, Index outputs, bool bias);
+// The token that a decoder's classifier steps back over, if the vocabulary has it.
+std::optional<Index> padding_token(const Checkpoint& c);
 // The key as the imported file spelt it.
 std::string key_in_file(const WeightLink& link, const ImportedFrom& imported);
 Tensor transposed(const Tensor& matrix);

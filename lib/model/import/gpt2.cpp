@@ -69,7 +69,8 @@ struct Gpt2Head {
 
 Gpt2Head gpt2_head_of(const Spec& spec) {
   if (spec.readout.bias) return {"classifier", "GPT2ForTokenClassification"};
-  if (spec.readout.outputs == spec.encoder.vocab) return {"lm_head", "GPT2LMHeadModel"};
+  if (spec.readout.outputs == spec.encoder.vocab && !spec.readout.padding)
+    return {"lm_head", "GPT2LMHeadModel"};
   return {"score", "GPT2ForSequenceClassification"};
 }
 
@@ -82,9 +83,10 @@ Spec gpt2_spec(const Checkpoint& c) {
   const auto embedding = c.tensors.find("wte.weight");
   if (const Index outputs = c.side_of("score.weight", 0); outputs > 0) {
     set_classifier(spec.readout, outputs, false);
+    spec.readout.padding = padding_token(c);
   } else if (const Index classes = c.side_of("classifier.weight", 0); classes > 0) {
     set_classifier(spec.readout, classes, true);
-    spec.readout.dropout = c.share("classifier_dropout", 0.1);
+    spec.readout.dropout = c.share("classifier_dropout", c.share("hidden_dropout", 0.1));
   } else if (c.flag("tie_word_embeddings", true) &&
              (own == c.tensors.end() ||
               (embedding != c.tensors.end() && own->second == embedding->second))) {
@@ -146,12 +148,29 @@ WeightLinks garg_links(const Spec& spec) {
   return links;
 }
 
+FieldRules gpt2_fields() {
+  return {.honoured = {"n_embd", "n_layer", "n_head", "n_inner", "n_positions", "n_dims",
+                       "activation_function", "layer_norm_epsilon", "embd_pdrop", "attn_pdrop",
+                       "resid_pdrop", "hidden_dropout", "scale_attn_weights",
+                       "scale_attn_by_inverse_layer_idx"},
+          // summary_* belong to the head for multiple choice, whose weights are refused.
+          .harmless = {"n_ctx", "n_special", "n_vocab", "predict_special_tokens", "summary_*",
+                       "reorder_and_upcast_attn", "is_decoder"},
+          .usual = {{"is_causal", {true}}}};
+}
+
 }  // namespace
 
 Family gpt2_family() {
   return {.name = "gpt2",
           .prefix = "transformer.",
           .skipped = {"h.*.attn.bias", "h.*.attn.masked_bias", "lm_head.weight"},
+          .fields = gpt2_fields(),
+          .aliases = {{"hidden_size", "n_embd"},
+                      {"max_position_embeddings", "n_positions"},
+                      {"num_attention_heads", "n_head"},
+                      {"num_hidden_layers", "n_layer"}},
+          .tied = {{"lm_head.weight", "wte.weight"}},
           .spec_of = gpt2_spec,
           .config_of = gpt2_config,
           .links_of = gpt2_links};
@@ -161,6 +180,7 @@ Family garg_family() {
   return {.name = "garg",
           .prefix = "_backbone.",
           .skipped = {"h.*.attn.bias", "h.*.attn.masked_bias", "wte.weight"},
+          .fields = gpt2_fields(),
           .spec_of = garg_spec,
           .config_of = garg_config,
           .links_of = garg_links};

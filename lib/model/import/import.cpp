@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "io/files/output_file.h"
+#include "model/import/config_fields.h"
 #include "model/import/exchange.h"
 #include "model/import/family.h"
 #include "model/spec_file.h"
@@ -23,6 +24,31 @@ Family family_of(const Checkpoint& checkpoint) {
   throw UsageError(
       "the architecture {} is not supported; choose a model whose model_type is bert or gpt2",
       excerpt(type.text()));
+}
+
+// torch.compile and DataParallel put the model, or parts of it, inside modules of their own.
+void unwrap_keys(TensorMap& tensors) {
+  constexpr std::string_view kCompiled = "_orig_mod.";
+  constexpr std::string_view kParallel = "module.";
+  for (const std::string& key : tensor_names(tensors)) {
+    std::string plain = key;
+    while (plain.find(kCompiled) != std::string::npos)
+      plain.erase(plain.find(kCompiled), kCompiled.size());
+    if (plain.starts_with(kParallel)) plain.erase(0, kParallel.size());
+    auto entry = tensors.extract(key);
+    entry.key() = plain;
+    if (!tensors.insert(std::move(entry)).inserted)
+      throw UsageError("has both {} and {}", excerpt(key), excerpt(plain));
+  }
+}
+
+// safetensors stores tied weights once, under either name.
+void restore_tied_keys(Checkpoint& checkpoint, const Family& family, const std::string& prefix) {
+  if (!checkpoint.flag("tie_word_embeddings", true)) return;
+  for (const auto& [head, body] : family.tied) {
+    if (!checkpoint.tensors.contains(head) || checkpoint.tensors.contains(prefix + body)) continue;
+    checkpoint.tensors[prefix + body] = checkpoint.tensors.extract(head).mapped();
+  }
 }
 
 // How the file spells its keys, so that an export can do the same.
@@ -114,6 +140,7 @@ void keep_vocabulary(Model& model, const VocabularyFiles& files) {
 }
 
 Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
+  unwrap_keys(checkpoint.tensors);
   const Family family = family_of(checkpoint);
   if (options.heads && family.name != "garg")
     throw UsageError("--heads applies only to Garg et al.'s weights; config.json has the number");
@@ -121,11 +148,15 @@ Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
   const std::string hash = checksum({checkpoint.config, checkpoint.tensors});
   Names skipped = drop_named_keys(checkpoint.tensors, options.skip);
   checkpoint.config.take("_name_or_path");
+  settle_fields(checkpoint.config, family, options.ignore_field);
 
   Model model;
   model.name = family.name;
-  model.spec = spec_in(checkpoint, family);
   model.imported = naming_of(checkpoint, family);
+  restore_tied_keys(checkpoint, family, model.imported->prefix);
+  model.spec = spec_in(checkpoint, family);
+  require_supported_head(checkpoint, model.spec.readout);
+  model.class_names = class_names_of(checkpoint, model.spec.readout);
   for (const auto& entry : checkpoint.tensors) {
     if (entry.second.dtype() == DType::f64) model.precision = Precision::f64;
   }
@@ -135,6 +166,9 @@ Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
   keep_vocabulary(model, checkpoint.files);
   model.imported->skipped = skipped;
   if (!skipped.empty()) warn("skipped the keys " + join(skipped));
+  if (!checkpoint.modules.empty())
+    warn(one_line("imported the transformer alone, without these of modules.json: " +
+                  join(checkpoint.modules)));
 
   model.options = Value::object({{"arch", family.name},
                                  {"layers", std::ssize(model.spec.blocks)},
@@ -151,6 +185,8 @@ Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
 void ImportOptions::declare(Options& options) {
   options.add("heads", heads, kSize, "of Garg et al.'s weights, if no config lies beside them");
   options.add("skip", skip, "keys to leave out of the import").shown_as("GLOB");
+  options.add("ignore-field", ignore_field, "fields of config.json to leave out of the import")
+      .shown_as("GLOB");
 }
 
 void require_outside_checkpoint(const std::string& path, const std::string& output) {
