@@ -30,8 +30,10 @@ void FieldRules::check(const Value& object) const {
   for (const auto& [key, values] : usual) {
     const Value& value = object.get(key);
     if (value.is_null() || std::ranges::count(values, value) > 0) continue;
+    Names supported;
+    for (const Value& other : values) supported.push_back(excerpt(other.text()));
     throw UsageError("{} is {}, and only {} is supported", key, excerpt(value.text()),
-                     excerpt(values.front().text()));
+                     join(supported, " or "));
   }
   for (const auto& [key, value] : object.as_object()) {
     const bool has_rule = is_among(key, honoured) || is_among(key, harmless) ||

@@ -238,8 +238,8 @@ Frame TokenizerConfig::frame(const Vocabulary& vocabulary, const std::optional<F
     return stored.value_or(Frame());
   }
   if (stored && config_.as_object().empty()) return *stored;
-  const Frame own = bert_frame(vocabulary.whole_id_of(text_of("cls_token", kWordPiece)),
-                               vocabulary.whole_id_of(text_of("sep_token", kWordPiece)));
+  Frame own = bert_frame(vocabulary.whole_id_of(text_of("cls_token", kWordPiece)),
+                         vocabulary.whole_id_of(text_of("sep_token", kWordPiece)));
   if (stored && *stored != own) {
     warn(
         "as in transformers, BertTokenizer's frame replaces the post_processor of tokenizer.json; "
