@@ -111,3 +111,6 @@ printf 'method,seed,value\nm,1,\nm,2,0.5\nm,3,NA\nm,4,1.5\n' >results.csv
 cat-records results.csv --group-by method 2>stderr.txt | holds 'all(.value == 1 and .count == 2 and .failed == 2)'
 grep -q "line 2: has no 'value'" stderr.txt
 refuses 2 'unknown column' cat-records results.csv --group-by method --value valeu
+printf 'Method,seed,value\na,1,1\nb,1,2\n' >results.csv
+warns "differ in 'Method'" cat-records results.csv --group-by seed
+is_quiet cat-records results.csv --group-by seed,Method

@@ -1,5 +1,6 @@
 #include "analysis/rows/conversion.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -7,6 +8,7 @@
 #include "analysis/rows/row_summary.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "core/warn_once.h"
 #include "io/foreign.h"
 #include "io/records/flat_row.h"
 #include "io/records/reader.h"
@@ -140,11 +142,24 @@ class Conversion {
 
   void emit(Record record) {
     if (!options_.tensors.empty()) record = with_only(record, options_.tensors);
+    if (summary_) warn_of_capitals(record.fields);
     if (summary_) return summary_->add(missing_.marked(std::move(record)));
     if (!options_.split.empty()) return write_part(record);
     const bool as_description = options_.describe && output_.format() != Format::table;
     output_.write(as_description ? description_of(record) : record);
     if (output_.format() != Format::table) output_.flush();
+  }
+
+  // A summary keeps methods and metrics apart, but knows their columns only in lower case.
+  void warn_of_capitals(const Value& row) const {
+    for (const char* name : {"Method", "METHOD", "Metric", "METRIC"}) {
+      const auto names_it = [&](const std::string& keys) {
+        return std::ranges::count(split(keys, ','), name) > 0;
+      };
+      if (!row.has(name) || std::ranges::any_of(options_.group_by, names_it)) continue;
+      warn_once(fmt::format("rows that differ in '{}' are averaged together; add it to --group-by",
+                            name));
+    }
   }
 
   void write_part(const Record& record) {
