@@ -7,6 +7,7 @@
 #include "core/options.h"
 #include "core/text.h"
 #include "io/files/text_encoding.h"
+#include "io/npy/npz.h"
 #include "io/records/binary.h"
 #include "io/records/json.h"
 #include "nn/spec.h"
@@ -43,6 +44,8 @@ TensorMap tensors_in(const fs::path& path) {
       throw UsageError("{}: is an iclab model already; use it without --import", path.string());
     return std::move(record.tensors);
   }
+  if (npz_follows(input))
+    throw UsageError("{}: is a NumPy .npz file; convert it with cat-records", path.string());
   const std::string_view start = input.peek(12);
   if (start.starts_with("PK") || start.starts_with('\x80')) fail_pickle(path);
   throw UsageError("{}: is not a safetensors file{}", path.string(),
