@@ -120,7 +120,9 @@ PromptSource::PromptSource(std::string_view name, const Value& stored, const Val
                      bytes_text(bytes, kMaxRecordBytes), bytes_text(kMaxRecordBytes));
   }
   require_memory(2 * bytes, "one prompt", "use smaller sizes");
-  block_size_ = std::max<Index>(1, static_cast<Index>(kBlockBytes / bytes));
+  // Each block repeats the description, which is long where there are many classes or columns.
+  const Index block_bytes = std::max(kBlockBytes, 4 * std::ssize(description_.text()));
+  block_size_ = std::max<Index>(1, static_cast<Index>(static_cast<double>(block_bytes) / bytes));
 }
 
 PromptSource PromptSource::stored(const Value& description, const Value& changes) {

@@ -136,7 +136,8 @@ Index Corpus::alike_from(Split split, Index prompt) const {
   const auto& items = items_of(split);
   if (prompt >= std::ssize(items)) return kMaxCount;
   const Index width = width_of(items[prompt]);
-  const Index most = std::max<Index>(1, kBlockBytes / (3 * Index{sizeof(TokenId)} * width));
+  const Index bytes = kBlockBytes + 64 * std::ssize(labels_);  // each block lists the labels
+  const Index most = std::max<Index>(1, bytes / (3 * Index{sizeof(TokenId)} * width));
   for (Index count = 1; count < most && prompt + count < std::ssize(items); ++count) {
     if (width_of(items[prompt + count]) != width) return count;
   }
