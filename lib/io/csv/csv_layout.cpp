@@ -84,7 +84,8 @@ bool starts_with_data(std::span<const SampledRow> sample) {
   bool has_evidence = false;
   for (std::size_t c = 0; c < first.size(); ++c) {
     const std::string folded = folded_name(first[c]);
-    if (folded.empty() || folded == "na" || folded == "nan" || folded == "?") continue;
+    if (folded.empty() || folded == "na" || folded == "n/a" || folded == "nan" || folded == "?")
+      continue;
     Index numbers = 0;
     bool recurs = false;
     for (const SampledRow& row : sample.subspan(1)) {

@@ -10,8 +10,8 @@
 #include "io/files/text_encoding.h"
 #include "tasks/tables/column_choice.h"
 #include "tasks/tables/name_index.h"
-#include "tasks/text/answer.h"
 #include "tasks/text/corpus.h"
+#include "tasks/text/scored_tokens.h"
 #include "tasks/text/text_labels.h"
 
 namespace iclab {
@@ -19,9 +19,6 @@ namespace {
 
 enum class TextUnit { line, paragraph, file };
 std::vector<std::string> names_of(TextUnit /*unused*/) { return {"line", "paragraph", "file"}; }
-
-enum class ScoredTokens { all, last, answer };
-std::vector<std::string> names_of(ScoredTokens /*unused*/) { return {"all", "last", "answer"}; }
 
 // With a decimal comma made a point.
 std::string label_text(const std::string& cell, char separator) {
@@ -37,13 +34,7 @@ class UserTexts : public Corpus {
     options.add("text", text_, "instead, read a table and take this column").shown_as("COLUMN");
     options.add("pair", pair_, "the column with the second text").shown_as("COLUMN");
     options.add("target", target_, "the column with a class or a number").shown_as("COLUMN");
-    options.add("score", score_,
-                "without a target, what GPT-2 is to predict: each token, the last, or the whole "
-                "answer, which is the last word or the second text of a pair");
-    options
-        .add("answer-after", answer_after_,
-             "the answer is instead all that follows the last of these")
-        .shown_as("TEXT");
+    scoring_.declare(options);
     options.add("test-share", test_share_, {0, 1}, "of the texts, kept for --split test");
     declare_split_by(options, split_by_);
     declare_not_missing(options, rules_.not_missing);
@@ -60,39 +51,52 @@ class UserTexts : public Corpus {
     std::vector<Text> texts =
         text_.empty() ? plain_texts(contents) : table_texts(contents, reading);
     std::vector<RowKey> keys;
-    for (const Text& text : texts)
-      keys.push_back(
-          row_key_of(fmt::format("{}\t{}", trim(text.first), trim(text.second.value_or("")))));
+    std::ranges::transform(texts, std::back_inserter(keys), key_of);
     has_keys_ = true;
+    const RowSplit sides = choose_sides(texts, keys, reading);
 
+    for (const Split split : {Split::train, Split::test}) {
+      for (const RowNumber row : split == Split::train ? sides.train : sides.test) {
+        Text& text = texts[row];
+        scoring_.trim_end(text.second ? *text.second : text.first);
+        Item& item = add(text, split, tokenizer);
+        item.key = keys[row];
+        if (!predicts_tokens(tokenizer)) continue;
+        item.first_target = at_place(text.place, [&] {
+          return scoring_.first_target(text.first, text.second, item.encoding, tokenizer);
+        });
+      }
+    }
+    if (!scoring_.note().empty()) notes_.push_back(scoring_.note());
+    if (!target_.empty()) targets_ = Targets::label;
+    if (predicts_tokens(tokenizer)) {
+      targets_ = Targets::tokens;
+      fields_.set("classes", tokenizer.size());
+    }
+    if (scoring_.scores_answers()) fields_.set("answers", true);
+  }
+
+  bool predicts_tokens(const Tokenizer& tokenizer) const {
+    return target_.empty() && !tokenizer.frames();
+  }
+
+  static RowKey key_of(const Text& text) {
+    return row_key_of(fmt::format("{}\t{}", trim(text.first), trim(text.second.value_or(""))));
+  }
+
+  RowSplit choose_sides(const std::vector<Text>& texts, const std::vector<RowKey>& keys,
+                        const Reading& reading) {
     RowSplit sides = split_texts(keys, reading.world_seed);
     for (auto* side : {&sides.train, &sides.test})
       std::erase_if(*side, [&](RowNumber row) { return std::isnan(texts[row].label); });
     if (reading.trained.rows.empty()) note_crossing_copies(sides, keys);
-    std::vector<bool> is_trained;
-    for (const RowKey key : keys) is_trained.push_back(reading.trained.has_row(key));
+    std::vector<bool> is_trained(keys.size());
+    for (std::size_t row = 0; row < keys.size(); ++row)
+      is_trained[row] = reading.trained.has_row(keys[row]);
     seen_rows_ = keep_from_test(sides, is_trained);
     if (seen_rows_ > 0 && sides.train.empty() && sides.test.empty())
       throw UsageError("{}: the model was trained on all of these texts", data_);
-
-    const bool predicts_tokens = target_.empty() && !tokenizer.frames();
-    for (const Split split : {Split::train, Split::test}) {
-      for (const RowNumber row : split == Split::train ? sides.train : sides.test) {
-        Text& text = texts[row];
-        std::string& end = text.second ? *text.second : text.first;
-        if (score_ == ScoredTokens::answer) end.resize(without_final_blanks(end).size());
-        Item& item = add(text, split, tokenizer);
-        item.key = keys[row];
-        if (predicts_tokens) item.first_target = first_target(text, item.encoding, tokenizer);
-      }
-    }
-    note_partial_answers();
-    if (!target_.empty()) targets_ = Targets::label;
-    if (predicts_tokens) {
-      targets_ = Targets::tokens;
-      fields_.set("classes", tokenizer.size());
-    }
-    if (score_ == ScoredTokens::answer) fields_.set("answers", true);
+    return sides;
   }
 
   RowSplit split_texts(const std::vector<RowKey>& keys, Index world_seed) const {
@@ -120,48 +124,6 @@ class UserTexts : public Corpus {
                     copies, sides.test.size()));
   }
 
-  Index first_target(const Text& text, const Encoding& encoding, const Tokenizer& tokenizer) {
-    if (score_ == ScoredTokens::all) return 1;
-    const Index length = std::ssize(encoding.ids);
-    if (score_ == ScoredTokens::last) {
-      const std::string_view end = text.second ? *text.second : text.first;
-      const auto word = end.substr(question_of(end, "").value_or("").size());
-      const Index word_tokens =
-          std::ssize(tokenizer.encode(word).ids) - std::ssize(tokenizer.encode("").ids);
-      if (word_tokens > 1 && !encoding.is_cut && partial_answers_++ == 0)
-        first_partial_ = trim(word);
-      return length - 1;
-    }
-    if (encoding.is_cut) throw UsageError("{}: --length cuts off the answer; raise it", text.place);
-    if (text.second) return encoding.second;
-    const auto question = question_of(text.first, answer_after_);
-    if (!question)
-      throw UsageError("{}: has no {} before an answer", text.place, excerpt(answer_after_));
-    const Index first = first_answer_token(encoding.ids, *question, tokenizer);
-    if (first == 0 || first == length) {
-      throw UsageError("{}: has nothing {}; see --answer-after", text.place,
-                       first == 0 ? "before its answer" : "as its answer");
-    }
-    if (answer_after_.empty() && has_words_after_colon(text.first) && partial_answers_++ == 0)
-      first_partial_ = trim(std::string_view(text.first).substr(text.first.rfind(": ") + 1));
-    return first;
-  }
-
-  void note_partial_answers() {
-    if (partial_answers_ == 0) return;
-    const std::string texts =
-        fmt::format("{} {}", partial_answers_, partial_answers_ > 1 ? "texts" : "text");
-    notes_.push_back(
-        score_ == ScoredTokens::last
-            ? fmt::format(
-                  "--score last splits the last word of {}, such as {}, and shows the model "
-                  "all but its end; --score answer scores the whole word",
-                  texts, excerpt(first_partial_))
-            : fmt::format("in {}, only the last word of an answer such as {} is scored; give "
-                          "--answer-after : to score all of it",
-                          texts, excerpt(first_partial_)));
-  }
-
   // A model knows whole texts by their keys, and so would not know the lines of a paragraph.
   void check_unit(const Value& trained) const {
     const Value& unit = trained.get("unit");
@@ -179,10 +141,7 @@ class UserTexts : public Corpus {
       throw UsageError("{}: is a table; name its column of texts with --text", data_);
     if (!text_.empty() && unit_ != TextUnit::line)
       throw UsageError("--unit does not apply with --text, where each row is a prompt");
-    if (score_ != ScoredTokens::all && (tokenizer.frames() || !target_.empty()))
-      throw UsageError("--score applies only to the next tokens of GPT-2, without --target");
-    if (!answer_after_.empty() && score_ != ScoredTokens::answer)
-      throw UsageError("--answer-after applies only with --score answer");
+    scoring_.check(predicts_tokens(tokenizer));
     if (target_.empty() && !rules_.not_missing.empty())
       throw UsageError("--not-missing applies only to the labels of --target");
     if (text_.empty() && header_line_)
@@ -283,15 +242,11 @@ class UserTexts : public Corpus {
 
   TextUnit unit_ = TextUnit::line;
   std::string text_, pair_, target_;
-  ScoredTokens score_ = ScoredTokens::all;
+  TokenScoring scoring_;
   double test_share_ = 0;
-  std::string answer_after_;
   std::optional<SplitBy> split_by_;
   CellRules rules_;
   std::optional<Index> header_line_;
-
-  Index partial_answers_ = 0;  // of which only the end is scored
-  std::string first_partial_;
 };
 
 }  // namespace
