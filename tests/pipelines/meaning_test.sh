@@ -84,13 +84,13 @@ sed -i 's/Small/huge/' two.csv
 refuses 2 "has the classes 'huge', and the model knows only 'big, medium, small'" gen-task table two.csv --like classifier --count 1
 
 # Split by content, a row keeps its side when others come, go or move.
-rows table t.csv --target y --split-by content --split test >content
-rows table resaved.csv --target y --ignore extra --split-by content --split test | cmp - content
+rows table t.csv --target y --split-by content --split test >kept
+rows table resaved.csv --target y --ignore extra --split-by content --split test | cmp - kept
 head -n 151 t.csv >growing.csv
-rows table growing.csv --target y --split-by content --split test | cmp - <(awk '$1 <= 1150' content)
+rows table growing.csv --target y --split-by content --split test | cmp - <(awk '$1 <= 1150' kept)
 trained growing.csv --target y --split-by content >model
 cp t.csv growing.csv
-rows --like model | cmp - content
+rows --like model | cmp - kept
 grep -q 'its old rows keep their sides' warnings
 
 # No header; NA as a category; and a count of the rows that a row without a target interrupts.

@@ -54,9 +54,9 @@ RowSplit split_by_content(std::span<const RowKey> keys, Index world_seed, double
 Index keep_from_test(RowSplit& split, const std::vector<bool>& is_trained) {
   const auto move_rows = [&](auto& from, std::vector<RowNumber>& to, bool trained) {
     const auto stays = [&](RowNumber row) { return is_trained[row] != trained; };
-    const auto moving = std::ranges::stable_partition(from, stays);
-    to.insert(to.end(), moving.begin(), moving.end());
-    from.erase(moving.begin(), moving.end());
+    const auto moving = std::stable_partition(from.begin(), from.end(), stays);
+    to.insert(to.end(), moving, from.end());
+    from.erase(moving, from.end());
   };
   std::vector<RowNumber> seen;
   move_rows(split.test, seen, true);
