@@ -13,7 +13,7 @@
 # make bench-gpu  time the pipeline on a GPU beside PyTorch and JAX (WORKLOADS=.. ROUNDS=..)
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy; `make format` fixes layout
 # make STUDY      run a paper's experiments into results/STUDY (SIZE=smoke|default|paper, ON=slurm, DEVICE=cuda)
-# make report     gather the studies that have been run into results/report.html
+# make report     gather the studies that have been run into results/report.html (KEPT=yes: the kept rows)
 # Each installs what it lacks: see .ci/setup.
 
 SHELL := bash
@@ -93,7 +93,7 @@ $(STUDIES): all
 	+@RESULTS=$(RESULTS) JOBS=$(JOBS) run-study $@
 
 report: all
-	@RESULTS=$(RESULTS) run-study report
+	@RESULTS=$(RESULTS) run-study report $(if $(KEPT),KEPT=$(KEPT))
 
 install: CMAKE_OPTIONS += -DICLAB_NAME_PREFIX=$(NAME_PREFIX)
 install: all

@@ -19,3 +19,5 @@ comma := ,
 # $(call remember,FILE,TEXT) names a file that changes only when the text does.
 remember = $(shell [[ -f $1 && $$(<$1) == '$2' ]] || echo '$2' >$1)$1
 SIZE_STAMP := $(call remember,size,$(SIZE))
+
+$(shell jq -r '"$(STUDY): SIZE=$(SIZE) takes \(.cost.$(SIZE) // "seconds") on a CPU, less what is already done"' $(RECIPES)$(STUDY)/paper.json >&2)

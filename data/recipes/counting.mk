@@ -6,7 +6,7 @@ include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 MIXERS := bos+sftm bos dot dot+sftm lin lin+sftm
 FULL_STEPS := 156500
 SEEDS := 1 2 3 4 5
-CELLS := 32x4 8x32 32x32
+CELLS := 32x1 32x4 8x32 32x32
 SIDES := 1 2 4 8 16 32 64
 PHASE_STEPS := 20000
 PHASE_SEEDS := 1
@@ -29,7 +29,7 @@ ifeq ($(SIZE),smoke)
   PROMPTS := 64
   MIXTURE_GRID := 4
 else ifeq ($(SIZE),paper)
-  CELLS += 32x1 64x64 4x128
+  CELLS += 64x64 4x128
   SIDES := 1 2 3 4 6 8 11 16 23 32 45 64 91 128
   PHASE_STEPS := $(FULL_STEPS)
   PHASE_SEEDS := $(SEEDS)

@@ -3,6 +3,8 @@
 STUDY := dual-model
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
+# The sweep `gpt2` is our own question, and no part of the paper's size.
+SWEEPS := layer gpt2 ranks
 STEPS := 1500
 CURVE_POINTS := 6
 LAYER = --arch attention --warmup 0 $(if $(filter exponential,$(family)),--batch 16)
@@ -31,8 +33,8 @@ else ifeq ($(SIZE),paper)
   STEPS := 102400
   CURVE_POINTS := 20
   LAYER := --arch attention --features 1200 --optimizer sgd --lr 0.003 --batch 1 --warmup 0 --schedule constant
-  GPT2 := --arch gpt2 --batch 32
-  GPT2_SIZES :=
+  SWEEPS := layer ranks
+  JQ_ARGUMENTS := --argjson gpt2_rows null
   SEEDS := 1 2 3 4 5
 endif
 
@@ -52,7 +54,6 @@ curve = gen-task $(family)-map --map $(map) $1 --seed $(seed) --world-seed $(see
     --emit-every $$(($(STEPS) / $(CURVE_POINTS))) --seed $(seed) $(RESUME) | \
   eval-risk $(HELD_OUT) --baseline zero | jq -c 'select(.examples == .task.examples)'
 
-SWEEPS := layer gpt2 ranks
 GRID := family map variant seed
 family := $(FAMILIES)
 map := fixed fresh
@@ -74,7 +75,8 @@ ranks.RUN = gen-task linear-map --map $(map) --seed $(seed) --world-seed $(seed)
 
 include $(RECIPES)sweep.mk
 
-trained = gen-task $1 | train $2 --steps $(STEPS) --batch 32
+# The identity holds for any weights, so short training does.
+trained = gen-task $1 | train $2 --steps $(if $(filter paper,$(SIZE)),1500,$(STEPS)) --batch 32
 DUAL_FORMS := --alpha 0.3 --alpha-form dual --augment both $(FLAGS.negatives-dual)
 duals.ndjson: $(SIZE_STAMP) $(RECIPES)$(STUDY).mk
 	{ for family in $(FAMILIES); do $(call trained,$$family-map --map fixed,--arch attention --name $$family) -o $$family.model; \

@@ -19,6 +19,10 @@ accuracy.length := 4 2 3 6 8
 accuracy.examples := 16 4 8 32 64
 accuracy.states := 2 3 4
 SHARES := 1 2 3 4 5 6 7 8 9
+fitted.states := 2 3 4
+fitted.layers := 1 2 3
+fitted.seed := 1 2 3 4 5
+EPOCHS := 5000
 ifeq ($(SIZE),smoke)
   SEEDS := 1
   STARTS := 1
@@ -35,6 +39,10 @@ ifeq ($(SIZE),smoke)
   accuracy.examples := 16
   accuracy.states := 2
   SHARES := 3
+  fitted.states := 3
+  fitted.layers := 1 3
+  fitted.seed := 1
+  EPOCHS := 4
 else ifeq ($(SIZE),paper)
   SEEDS := 1 2 3 4 5
   STARTS := 100
@@ -70,7 +78,7 @@ keep = jq -c 'select(.quantity | IN("$(subst $() ,"$(comma)",$1)"))'
 
 # Training
 
-SWEEPS := starts lengths variants weights accuracy deep maps
+SWEEPS := starts lengths variants weights accuracy fitted deep maps
 seed := $(SEEDS)
 
 # The entries of P and Q start with a standard deviation of 0.02 times the scale.
@@ -123,6 +131,14 @@ accuracy.arch := lsa gpt2
 accuracy.SKIP = $(word 2,$(foreach a,layers length examples states,$(filter-out $(firstword $(accuracy.$a)),$($a))))
 accuracy.RUN = gen-task markov-chains --length $(length) --examples $(examples) --states $(states) --seed $(seed) | \
   train $(ARCH.$(arch)) --layers $(layers) --seed $(seed) $(RESUME) | eval-risk $(HELD_OUT) --baseline bayes --threads 1
+
+# The paper's Fig. 3, on the training prompts and on new ones. The number of prompts and the optimiser are a guess.
+fitted.GRID := states layers seed
+fitted.RUN = gen-task markov-chains --length 6 --examples 10 --states $(states) --count 100 --seed $(seed) -o $(RUN_DIR)/prompts && \
+  train $(RUN_DIR)/prompts --arch lsa --layers $(layers) --batch 100 --epochs $(EPOCHS) --lr 0.01 --seed $(seed) $(RESUME) \
+    -o $(RUN_DIR)/model && \
+  eval-risk $(RUN_DIR)/model $(RUN_DIR)/prompts --tag split=training --threads 1 && \
+  eval-risk $(RUN_DIR)/model $(HELD_OUT) --baseline bayes --tag split=held-out --threads 1
 
 # Linear regression is the control: its best first layer has no use for the second objective.
 DEPTH := $(if $(filter smoke,$(SIZE)),2,4)

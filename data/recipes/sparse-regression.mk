@@ -122,6 +122,14 @@ $(RUNS)/%.algorithms: $(SETTINGS)
 	$(algorithm_prompts) | eval-risk $(TUNING) --median --tag setting=$* -o $@ \
 	  $(foreach b,ols ridge lasso soft gd:rate=auto pre-gd:rate=auto gd:steps=4 pre-gd:steps=4,--baseline $b)
 
+# Tuning stops at 4,096 steps, which in two of them is too few for pre-GD. Here the steps are chosen on other prompts, up to 2^30.
+UNCAPPED := $(patsubst %,$(RUNS)/%.uncapped,sign_64_0.1_0.4 gauss_64_0.1_0)
+$(RUNS)/%.uncapped: $(SETTINGS)
+	steps=$$($(algorithm_prompts) --split train --count $(lastword $(TUNING)) | \
+	  eval-risk $$(for k in {12..30}; do echo --baseline pre-gd:rate=auto,steps=$$((1 << k)); done) | \
+	  jq -s 'map(select(.metric == "excess")) | min_by(.value).steps'); \
+	$(algorithm_prompts) | eval-risk --baseline pre-gd:rate=auto,steps=$$steps --tag setting=$* -o $@
+
 $(RUNS)/%.descent: $(SETTINGS)
 	$(algorithm_prompts) | eval-risk $(TUNING) --baseline ols --baseline ridge --baseline lasso --baseline soft -o $@ \
 	  $(foreach t,1 2 4 8 16 32 64 128 256 1024,$(foreach b,gd pre-gd,--baseline $b:rate=auto,steps=$t))
@@ -136,7 +144,7 @@ $(RUNS)/theory: $(SETTINGS)
 
 # Rows
 
-ROWS := risk importance blocks layers p-probing coordinates algorithms descent theory
+ROWS := risk importance blocks layers p-probing coordinates algorithms uncapped descent theory
 risk.ndjson: $(patsubst %,%/rows.ndjson,$(VARIANTS) $(BY_HEADS) $(BY_DEPTH) $(PRUNED)) $(RUNS)/baselines
 importance.ndjson: $(patsubst %,%/importance,$(MAIN) $(CORRELATED) $(VARIANTS))
 blocks.ndjson: $(MAIN:=/blocks)
@@ -144,6 +152,7 @@ layers.ndjson: $(patsubst %,%/layers,$(MAIN) $(ONE_HEAD) $(PRUNED))
 p-probing.ndjson: $(patsubst %,%/p-probing,$(MAIN) $(ONE_HEAD) $(CORRELATED) $(CORRELATED_ONE_HEAD))
 coordinates.ndjson: $(patsubst %,%/coordinates,$(MAIN) $(CONFINED))
 algorithms.ndjson: $(ALGORITHMS)
+uncapped.ndjson: $(UNCAPPED)
 descent.ndjson: $(RUNS)/sign_64_0.5_0.descent
 theory.ndjson: $(RUNS)/theory
 $(ROWS:=.ndjson): $(SIZE_STAMP)

@@ -1,5 +1,5 @@
-# The end of a recipe. From the files that ROWS names, STUDY/checks.jq drafts the verdicts, and for
-# each variable PLOT.NAME the function NAME of STUDY/figures.jq makes the rows of NAME.svg.
+# The end of a recipe. From the files that ROWS names, STUDY/checks.jq drafts the verdicts and
+# sources.jq adds whose claims they are. For each variable PLOT.NAME the function NAME of STUDY/figures.jq makes the rows of NAME.svg.
 # Both get the rows of FILE.ndjson as $FILE_rows, and any JQ_ARGUMENTS.
 FIGURES := $(sort $(patsubst PLOT.%,%.svg,$(filter PLOT.%,$(.VARIABLES))))
 with_rows = jq -nc -L $(RECIPES) -L $(RECIPES)$(STUDY) --arg study $(STUDY) --arg size $(SIZE) $(JQ_ARGUMENTS) \
@@ -11,12 +11,18 @@ refuse_errors = jq -n 'inputs | select(has("error")) | "\(input_filename): a row
 # The other files of the study's folder that these two may read.
 checks.ndjson $(FIGURES): $(filter-out %/checks.jq %/figures.jq,$(wildcard $(addprefix $(RECIPES)$(STUDY)/,*.jq *.json)))
 
-checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.jq
+checks.ndjson: $(ROWS:=.ndjson) $(RECIPES)$(STUDY)/checks.jq $(RECIPES)verdicts.jq $(RECIPES)sources.jq
 	@$(refuse_errors) $(ROWS:=.ndjson)
-	$(with_rows) -f $(RECIPES)$(STUDY)/checks.jq | bound-check verdicts -o $@
+	$(with_rows) -f $(RECIPES)$(STUDY)/checks.jq | \
+	  jq -c --slurpfile papers $(RECIPES)$(STUDY)/paper.json -f $(RECIPES)sources.jq | bound-check verdicts -o $@
 
-$(FIGURES): $(RECIPES)$(STUDY)/figures.mk $(RECIPES)$(STUDY)/figures.jq
-	$(with_rows) 'include "figures"; $(subst -,_,$(basename $@))' | plot-results $(PLOT.$(basename $@)) -o $@
+# A series keeps its place in this list, and so its colour, in every figure. _ stands for a space.
+LEGEND ?= trained_model ridge lasso least_squares GD pre-GD Bayes_rule $(MORE_LEGEND)
+legend = $(foreach label,$(LEGEND),--legend '$(subst _, ,$(label))')
+
+$(FIGURES): $(RECIPES)$(STUDY)/figures.mk $(RECIPES)$(STUDY)/figures.jq $(RECIPES)words.jq
+	$(with_rows) 'include "figures"; include "words"; $(subst -,_,$(basename $@)) | in_words' | \
+	  plot-results $(PLOT.$(basename $@)) $(legend) -o $@
 
 .PHONY: study
 study: checks.ndjson $(FIGURES) sweeps

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "papers/claim.h"
+#include "papers/evidence.h"
 
 namespace iclab {
 namespace {
@@ -24,7 +25,10 @@ Estimate estimate_in(const Value& draft) {
   }
   RunningMean mean;
   for (const Value& sample : draft.get("samples").as_array()) mean.add(number_or_nan(sample));
-  return {mean.mean(), mean.standard_error(),
+  // Runs that are scored on the same prompts all have those prompts' luck, which their spread
+  // hides.
+  const double shared = draft.has("shared_se") ? draft.get("shared_se").as_number() : 0;
+  return {mean.mean(), std::hypot(mean.standard_error(), shared),
           draft.get("over") == "prompts" ? std::nullopt : std::optional(mean.count())};
 }
 
@@ -38,27 +42,31 @@ struct StudyTest {
 constexpr auto kStudyTests = std::to_array<StudyTest>({
     {"at_most", 1,
      [](const Estimate& e, std::span<const double> x, Value& row) {
-       row.set("bound", x[0]);
+       row.set("bound", x[0]).set("side", "at most");
        return at_most(e, x[0]);
      }},
     {"at_least", 1,
      [](const Estimate& e, std::span<const double> x, Value& row) {
-       row.set("bound", x[0]);
+       row.set("bound", x[0]).set("side", "at least");
        return at_least(e, x[0]);
      }},
-    // Only the nearer end can fail.
+    // `bound` is the nearer end.
     {"between", 2,
      [](const Estimate& e, std::span<const double> x, Value& row) {
-       const bool is_low = e.value < (x[0] + x[1]) / 2;
-       row.set("bound", x[is_low ? 0 : 1]);
-       return is_low ? at_least(e, x[0]) : at_most(e, x[1]);
+       row.set("bound", x[e.value < (x[0] + x[1]) / 2 ? 0 : 1]).set("low", x[0]).set("high", x[1]);
+       return between(e, x[0], x[1]);
+     }},
+    {"matches", 2,
+     [](const Estimate& e, std::span<const double> x, Value& row) {
+       row.set("expected", x[0]).set("allowance", x[1]);
+       if (!std::isnan(e.se) && std::abs(e.value - x[0]) <= x[1]) return Verdict::holds;
+       return between(e, x[0] - x[1], x[0] + x[1]);
      }},
     {"meets", 2,
      [](const Estimate& e, std::span<const double> x, Value& row) {
-       row.set("expected", (x[0] + x[1]) / 2);
+       row.set("expected", (x[0] + x[1]) / 2).set("low", x[0]).set("high", x[1]);
        if (std::isnan(e.se)) return Verdict::inconclusive;
-       return exactly(at_least(e, x[0]) != Verdict::violated &&
-                      at_most(e, x[1]) != Verdict::violated);
+       return exactly(between(e, x[0], x[1]) != Verdict::violated);
      }},
     {"agrees_with", 1,
      [](const Estimate& e, std::span<const double> x, Value& row) {
@@ -67,12 +75,12 @@ constexpr auto kStudyTests = std::to_array<StudyTest>({
      }},
     {"exactly_at_most", 1,
      [](const Estimate& e, std::span<const double> x, Value& row) {
-       row.set("bound", x[0]);
+       row.set("bound", x[0]).set("side", "at most");
        return exactly(e.value <= x[0]);
      }},
     {"exactly_at_least", 1,
      [](const Estimate& e, std::span<const double> x, Value& row) {
-       row.set("bound", x[0]);
+       row.set("bound", x[0]).set("side", "at least");
        return exactly(e.value >= x[0]);
      }},
     {"near", 2,
@@ -82,6 +90,18 @@ constexpr auto kStudyTests = std::to_array<StudyTest>({
      }},
 });
 
+// The estimate as a test sees it, with the error of the published value as well as ours.
+Estimate with_both_errors(Estimate estimate, const Value& row) {
+  // Runs that all give one value, as small integers do, show no spread. That they all lie on one
+  // side of a bound has the chance 2^-runs, which is below 5% only from 5 runs on.
+  constexpr Index kRunsForSignTest = 5;
+  if (estimate.se == 0 && estimate.runs.value_or(kRunsForSignTest) < kRunsForSignTest)
+    estimate.se = NAN;
+  if (row.has("expected_se"))
+    estimate.se = std::hypot(estimate.se, row.get("expected_se").as_number());
+  return estimate;
+}
+
 Verdict apply_test(const Value& test, const Estimate& estimate, Value& row) {
   if (test.as_array().empty()) throw UsageError("a test is its name and then its numbers");
   const StudyTest& known = find_named(kStudyTests, "test", test.as_array()[0].text());
@@ -90,7 +110,7 @@ Verdict apply_test(const Value& test, const Estimate& estimate, Value& row) {
     numbers.push_back(number.as_number());
   if (numbers.size() != known.numbers)
     throw UsageError("the test {} takes {} numbers", known.name, known.numbers);
-  return known.judge(estimate, numbers, row);
+  return known.judge(with_both_errors(estimate, row), numbers, row);
 }
 
 Value judged(Value row) {
@@ -108,6 +128,7 @@ Value judged(Value row) {
     const Verdict verdict = apply_test(test, estimate, row);
     if (!is_excused) row.set("verdict", name_of(verdict));
   }
+  if (row.take("judged") == false) row.take("verdict");
   if (row.has("error") && (row.get("verdict") == "holds" || row.get("verdict") == "violated"))
     row.set("verdict", name_of(Verdict::inconclusive));
 
@@ -138,7 +159,7 @@ class StudyVerdicts : public Claim {
     checking.for_each_record([&](const Record& draft) {
       const Value row = at_place(draft.origin, [&] {
         if (draft.kind() != "check") throw UsageError("expected a draft of the kind 'check'");
-        return judged(draft.fields);
+        return within_its_evidence(judged(draft.fields));
       });
       for (const Value& earlier : kept) warn_of_departure(row, earlier);
       checking.report_row(row);

@@ -37,6 +37,13 @@ Verdict at_least(const Estimate& estimate, double bound) {
   return at_most({-estimate.value, estimate.se, estimate.runs}, -bound);
 }
 
+Verdict between(const Estimate& estimate, double low, double high) {
+  const Verdict above = at_least(estimate, low);
+  const Verdict below = at_most(estimate, high);
+  if (above == Verdict::violated || below == Verdict::violated) return Verdict::violated;
+  return above == below ? above : Verdict::inconclusive;
+}
+
 Verdict agrees_with(const Estimate& estimate, double expected) {
   if (std::isfinite(estimate.value) && std::isnan(estimate.se)) return Verdict::inconclusive;
   return exactly(std::abs(estimate.value - expected) <= 4 * estimate.se);

@@ -32,6 +32,8 @@ inline Verdict exactly(bool is_so) { return is_so ? Verdict::holds : Verdict::vi
 // One-sided tests at 95%, which are inconclusive where neither side is shown.
 Verdict at_most(const Estimate& estimate, double bound);
 Verdict at_least(const Estimate& estimate, double bound);
+// Both of them: it holds if both ends do, and is violated if either is.
+Verdict between(const Estimate& estimate, double low, double high);
 
 // Within 4 standard errors.
 Verdict agrees_with(const Estimate& estimate, double expected);

@@ -62,6 +62,15 @@ void tick_at_settings(Axis& axis, std::vector<double> values, double width) {
   if (needed < 50) axis = ticked;
 }
 
+// A narrow log axis has room only for the labels of its powers of ten.
+void thin_log_labels(Axis& axis, double width) {
+  const bool is_crowded = axis.fraction(2 * axis.low) * width < axis.widest_label() + 4;
+  if (!axis.is_log || !is_crowded || axis.high < 10 * axis.low) return;
+  for (Tick& tick : axis.ticks) {
+    if (std::abs(std::remainder(std::log10(tick.value), 1)) > 1e-9) tick.label.clear();
+  }
+}
+
 }  // namespace
 
 Axes chart_axes(const Panel& panel, std::span<const Panel> all, const Box& size) {
@@ -92,6 +101,7 @@ Axes chart_axes(const Panel& panel, std::span<const Panel> all, const Box& size)
     axes.x = axis_over(x, log_x, most, false);
     if ((axes.x.widest_label() + 8) * most <= size.width) break;
   }
+  thin_log_labels(axes.x, size.width);
   if (is_curves) tick_at_settings(axes.x, x.values, size.width);
   return axes;
 }

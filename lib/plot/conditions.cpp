@@ -16,7 +16,8 @@ bool is_condition(const std::string& column, const Value& kind) {
       "tuned_settings "
       "best_steps diverged median coefficient explained cosine min max count failed "
       "model.parameters "
-      "statement published figure command note",
+      "statement published figure command note headline source scale reason changed full_run "
+      "side low high allowance expected_se shared_se",
       ' ');
   if (contains(seeds, column) || contains(measured, column)) return false;
   if (kind == "train") return !contains({"loss", "lr", "grad_norm"}, column);
@@ -114,7 +115,8 @@ std::string value_text(const Value& value) {
 
 std::string describe(const Table& table, Row row, const Columns& columns) {
   static const Columns plain = split(
-      "kind method metric claim quantity intervention weight hook model.name model.arch task.name",
+      "kind method metric claim quantity intervention weight hook panel model.name model.arch "
+      "task.name",
       ' ');
   std::vector<std::string> parts;
   for (const auto& column : columns) {

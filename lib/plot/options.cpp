@@ -28,6 +28,10 @@ void PlotOptions::declare(Options& options) {
   options.add("series", series, "a curve or bar for each value of these columns")
       .shown_as("COLUMN,..");
   options.add("panel", panel, "a panel for each value of these columns").shown_as("COLUMN,..");
+  options
+      .add("legend", legend,
+           "keep the next colour for the series of this name, in every figure; may be repeated")
+      .shown_as("LABEL");
   options.add("where", where, "draw only these rows; values of one key are alternatives")
       .shown_as("KEY=VALUE");
   options.add("kind", kind, "the kind of figure; unset, the natural one");

@@ -25,6 +25,7 @@ struct PlotOptions {
   std::string color;
   std::vector<std::string> series;
   std::vector<std::string> panel;
+  std::vector<std::string> legend;
   std::vector<std::string> where;
   std::optional<FigureKind> kind;
   std::optional<bool> log_x;

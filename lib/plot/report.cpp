@@ -11,24 +11,11 @@
 #include "plot/conditions.h"
 #include "plot/filter.h"
 #include "plot/markup.h"
+#include "plot/overview.h"
 #include "plot/report_style.h"
 
 namespace iclab::plot {
 namespace {
-
-struct Verdict {
-  std::string_view name;
-  std::string_view sign;
-};
-// A claim has the first of these that any of its rows has. `measured` stands for no verdict.
-constexpr Verdict kVerdicts[] = {
-    {"violated", "✗"}, {"inconclusive", "?"}, {"holds", "✓"}, {"measured", "·"}, {"not run", "–"}};
-enum : std::size_t { kViolated, kInconclusive, kHolds, kNoVerdict, kNotRun };  // places in it
-
-std::string badge(std::size_t verdict, const std::string& count = "") {
-  return fmt::format(R"(<span class="verdict {0}">{1} {2}{0}</span>)", kVerdicts[verdict].name,
-                     kVerdicts[verdict].sign, count);
-}
 
 // "0.412 ± 0.013": the value to the second digit of its error.
 std::string measurement_text(const Value& value, const Value& se) {
@@ -53,17 +40,30 @@ double legible_width(std::string_view svg) {
   return 0.55 * parse_number(svg.substr(0, svg.find('"'))).value_or(0);
 }
 
+std::string source_label(const Value& source) {
+  return fmt::format("<p><b>{}:</b> ", source == "review"     ? "From the authors' review replies"
+                                       : source == "recalled" ? "Recalled"
+                                       : source == "ours"     ? "Background"
+                                                              : "Published");
+}
+
 class Report {
  public:
+  void add_paper(const Value& row) {
+    for (const char* field : {"study", "title"}) {
+      if (!row.has(field)) throw UsageError("a `study` row needs the field `{}`", field);
+    }
+    papers_[row.get("study").text()] = row;
+  }
+
   void add(const Value& row, const std::filesystem::path& folder) {
     if (row.get("kind") != "check")
       throw UsageError("--report takes only `check` rows; choose them with --where kind=check");
     for (const char* field : {"study", "claim", "statement"}) {
       if (!row.has(field)) throw UsageError("--report needs the field `{}` in each row", field);
     }
-    verdicts_.push_back(kNoVerdict);
-    if (row.has("verdict"))
-      verdicts_.back() = &find_named(kVerdicts, "verdict", row.get("verdict").text()) - kVerdicts;
+    authors_.push_back(author_of(row));
+    outcomes_.push_back(outcome_of(row));
     auto& paths = figures_of_.emplace_back();
     for (const auto& name : split(row.has("figure") ? row.get("figure").text() : "", ',')) {
       if (!trim(name).empty()) paths.push_back(load_figure(folder / trim(name)));
@@ -72,35 +72,30 @@ class Report {
   }
 
   std::string page(const std::string& title) const {
-    std::string contents;
+    if (outcomes_.empty()) throw UsageError("--report needs `check` rows");
+    std::string opening;
+    std::string index;
     std::string body;
-    std::vector<int> counts(std::size(kVerdicts));
+    std::vector<ListedClaim> all;
     for (const Rows& study : table_.group(table_.all_rows(), {"study"})) {
       const std::string name = text(study.front(), "study");
-      contents += fmt::format("<h3>{}</h3>\n<ul>\n", name);
       body += fmt::format("<h2>{}</h2>\n", name);
-      std::vector<Rows> claims = table_.group(study, {"claim", "statement"});
-      std::sort(claims.begin(), claims.end());  // by their first rows
-      for (const Rows& claim : claims) {
-        ++counts[verdict_of(claim)];
-        contents +=
-            fmt::format("<li>{} <a href=\"#claim-{}\">{}</a></li>\n", badge(verdict_of(claim)),
-                        claim.front(), text(claim.front(), "statement"));
-        body += article(claim);
-      }
-      contents += "</ul>\n";
-    }
-    std::string summary;
-    for (const std::size_t verdict : {kHolds, kViolated, kInconclusive, kNoVerdict, kNotRun}) {
-      if (verdict < kNoVerdict || counts[verdict] > 0)
-        summary += ' ' + badge(verdict, fmt::format("{} ", counts[verdict]));
+      std::vector<ListedClaim> listed;
+      for (const Rows& claim : claims_of(study))
+        body += article(claim, listed.emplace_back(listing(claim)));
+      index += fmt::format("<h3>{}</h3>\n{}", name, claim_index(listed));
+      if (const auto paper = papers_.find(table_.at(study.front(), "study").text());
+          paper != papers_.end())
+        opening += paper_paragraph(paper->second, text(study.front(), "size"), listed);
+      all.insert(all.end(), listed.begin(), listed.end());
     }
     return fmt::format(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-        "<title>{0}</title>\n<style>{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n"
-        "<p>Claims:{2}</p>\n<nav>\n{3}</nav>\n<main>\n{4}</main>\n</body>\n</html>\n",
-        escaped(title), kReportStyle, summary, contents, body);
+        "<title>{0}</title>\n<style>{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n{2}"
+        "<nav>\n<h2>All claims</h2>\n<p>The papers' own: {3}</p>\n{4}</nav>\n"
+        "<main>\n{5}</main>\n</body>\n</html>\n",
+        escaped(title), kReportStyle, opening, outcome_counts(all), index, body);
   }
 
  private:
@@ -119,10 +114,51 @@ class Report {
     return table_.code(row, column) == 0 ? "" : escaped(table_.at(row, column).text());
   }
 
-  std::size_t verdict_of(const Rows& claim) const {
-    std::size_t worst = kNotRun;
-    for (const Row row : claim) worst = std::min(worst, verdicts_[row]);
-    return worst;
+  // The paper's claims come first, and then each in the order of its first row.
+  std::vector<Rows> claims_of(const Rows& study) const {
+    std::vector<Rows> claims = table_.group(study, {"claim", "statement", "source", "headline"});
+    std::ranges::sort(claims, {}, [&](const Rows& claim) {
+      return std::pair(authors_[claim.front()], claim.front());
+    });
+    return claims;
+  }
+
+  ListedClaim listing(const Rows& claim) const {
+    const Row first = claim.front();
+    Outcome worst = Outcome::not_run;
+    int judged = 0;
+    int holding = 0;
+    for (const Row row : claim) {
+      worst = std::min(worst, outcomes_[row]);
+      judged += outcomes_[row] != Outcome::measured;
+      holding += outcomes_[row] == Outcome::holds || outcomes_[row] == Outcome::yes;
+    }
+    return {text(first, table_.code(first, "headline") != 0 ? "headline" : "statement"),
+            fmt::format("claim-{}", first),
+            authors_[first],
+            worst,
+            judged,
+            holding};
+  }
+
+  // What a value was held against, as in "at most 0.65" or "0.97 ± 0.01, within 0.04".
+  std::string target(Row row) const {
+    const auto number = [&](const char* column) {
+      return measurement_text(table_.at(row, column), {});
+    };
+    if (outcomes_[row] == Outcome::measured && table_.code(row, "source") != 0) return "";
+    if (table_.code(row, "low") != 0) return number("low") + " to " + number("high");
+    Names parts;
+    if (table_.code(row, "expected") != 0) {
+      parts.push_back("expected " +
+                      measurement_text(table_.at(row, "expected"), table_.at(row, "expected_se")));
+    }
+    if (table_.code(row, "allowance") != 0) parts.push_back("within " + number("allowance"));
+    if (table_.code(row, "bound") != 0) {
+      const Value& side = table_.at(row, "side");
+      parts.push_back((side.is_null() ? "bound" : side.text()) + ' ' + number("bound"));
+    }
+    return join(parts);
   }
 
   // Each distinct value of a column, between `before` and `after`.
@@ -141,11 +177,9 @@ class Report {
     if (const Value& runs = table_.at(row, "runs"); !runs.is_null())
       details +=
           fmt::format("{}{} run{}", details.empty() ? "" : ", ", runs.text(), runs == 1 ? "" : "s");
-    std::vector<std::string> targets;
-    for (const std::string column : {"expected", "bound"}) {
-      if (table_.code(row, column) != 0)
-        targets.push_back(column + ' ' + measurement_text(table_.at(row, column), {}));
-    }
+    std::string verdict = outcomes_[row] == Outcome::measured ? "" : badge(outcomes_[row]);
+    if (outcomes_[row] == Outcome::not_tested)
+      verdict += "<small>" + text(row, "reason") + "</small>";
     const Value& ours = table_.at(row, table_.code(row, "value") == 0 ? "error" : "value");
     return fmt::format(
         "<tr><td data-name=\"Quantity\">{}<small>{}</small></td>{}"
@@ -155,16 +189,20 @@ class Report {
         text(row, "quantity"), escaped(details),
         shows_published ? "<td data-name=\"Published\">" + text(row, "published") + "</td>" : "",
         ours.is_number() ? "number" : "", escaped(measurement_text(ours, table_.at(row, "se"))),
-        escaped(join(targets)), verdicts_[row] == kNoVerdict ? "" : badge(verdicts_[row]));
+        escaped(target(row)), verdict);
   }
 
-  std::string article(const Rows& claim) const {
+  std::string article(const Rows& claim, const ListedClaim& listed) const {
     const Row first = claim.front();
-    std::string html = fmt::format(
-        "<article id=\"claim-{}\">\n<h3>{}</h3>\n<p>{} <code class=\"name\">{}</code></p>\n", first,
-        text(first, "statement"), badge(verdict_of(claim)), text(first, "claim"));
+    std::string html =
+        fmt::format("<article id=\"{}\">\n<h3>{}</h3>\n<p>{} <code class=\"name\">{}</code></p>\n",
+                    listed.anchor, listed.headline, badge(listed.outcome), text(first, "claim"));
     const bool published_varies = varies(table_, claim, "published");
-    if (!published_varies) html += each(claim, "published", "<p><b>Published:</b> ", "</p>");
+    if (!published_varies)
+      html += each(claim, "published", source_label(table_.at(first, "source")), "</p>");
+    if (table_.code(first, "headline") != 0)
+      html += each(claim, "statement", "<p><b>Our test:</b> ", "</p>");
+    html += each(claim, "changed", "<p><b>Changed after the first run:</b> ", "</p>");
     html += fmt::format(
         "<table>\n<thead><tr><th>Quantity</th>{}<th>Ours</th><th>Against</th><th>Verdict</th></"
         "tr></thead>\n<tbody>\n",
@@ -180,14 +218,18 @@ class Report {
     }
     html += "</tbody>\n</table>\n" + each(claim, "note", "<p>", "</p>");
     for (const auto& path : figures) {
-      html += fmt::format("<figure><img alt=\"Figure: {}\" {}></figure>\n",
-                          text(first, "statement"), images_.at(path));
+      html += fmt::format("<figure><img alt=\"Figure: {}\" {}></figure>\n", listed.headline,
+                          images_.at(path));
     }
+    if (listed.outcome != Outcome::holds)
+      html += each(claim, "full_run", "<p><b>Not run at full size:</b> ", "</p>");
     return html + each(claim, "command", "<pre><code>", "</code></pre>") + "</article>\n";
   }
 
   Table table_;
-  std::vector<std::size_t> verdicts_;          // by row
+  std::map<std::string, Value> papers_;        // by study
+  std::vector<Author> authors_;                // by row
+  std::vector<Outcome> outcomes_;              // by row
   std::vector<Columns> figures_of_;            // by row
   std::map<std::string, std::string> images_;  // the attributes of each <img>, by path
 };
@@ -201,13 +243,17 @@ std::string report_page(const std::vector<std::string>& paths, const PlotOptions
   for (const auto& path : paths.empty() ? std::vector<std::string>{"-"} : paths) {
     RecordReader reader({path});
     while (const auto record = reader.next()) {
+      if (record->kind() == "study") {
+        at_place(record->origin, [&] { report.add_paper(record->fields); });
+        continue;
+      }
       const Value row = flattened(record->fields);
       if (!filter.accepts(row)) continue;
       at_place(record->origin, [&] { report.add(row, std::filesystem::path(path).parent_path()); });
     }
   }
-  filter.require_match();
-  return report.page(options.title.empty() ? "Published claims, as measured" : options.title);
+  if (!options.where.empty()) filter.require_match();
+  return report.page(options.title.empty() ? "The papers' claims, as measured" : options.title);
 }
 
 }  // namespace iclab::plot

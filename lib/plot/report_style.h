@@ -13,10 +13,13 @@ h2 { margin: 2.2rem 0 .5rem; border-bottom: 2px solid #1c1c1c }
 h3 { margin: 0 0 .4rem; font-size: 1.1rem }
 a { color: #005a8f }
 p, ul { margin: .4rem 0 }
-nav h3 { margin-top: 1.2rem }
+section h3, nav h3 { margin-top: 1.4rem }
+section a { text-decoration: none }
+h4 { margin: .8rem 0 .2rem; color: #555 }
 nav ul { padding: 0; list-style: none }
 nav li { display: flex; gap: .6rem; align-items: baseline; margin: .3rem 0 }
-nav li .verdict { flex: 0 0 8.2rem }
+nav li .verdict { flex: 0 0 14rem }
+nav small { display: inline; white-space: nowrap }
 article { padding: 1.2rem 0; border-bottom: 1px solid #ccc }
 table { width: 100%; margin: .7rem 0; border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .9rem .3rem 0; text-align: left; vertical-align: baseline }
@@ -29,7 +32,8 @@ small { display: block }
 .holds { color: #005a8f; background: #e6f2f9 }
 .violated { color: #fff; background: #a63e00; border-color: #a63e00 }
 .inconclusive { color: #5c4a00; background: #fdf6d8; border-style: dashed }
-.measured, .not.run { color: #555 }
+.untested { color: #444; background: #f0f0f0; border-style: dotted }
+.plain { color: #555 }
 figure { margin: .8rem 0; overflow-x: auto }
 img { display: block; max-width: 100%; height: auto }
 pre { margin: .6rem 0 0; padding: .6rem; background: #f4f4f4; font-size: .82rem; white-space: pre-wrap }

@@ -111,6 +111,17 @@ void forget_tuned_settings(Table& table, const Mapping& mapping) {
   }
 }
 
+// Each `reserved` label keeps its place, and with it its style. The others take the free places.
+Columns with_reserved_places(const Columns& labels, Columns reserved) {
+  for (const auto& label : labels) {
+    if (contains(reserved, label)) continue;
+    const auto free = std::ranges::find_if(
+        reserved, [&](const std::string& other) { return !contains(labels, other); });
+    (free == reserved.end() ? reserved.emplace_back() : *free) = label;
+  }
+  return reserved;
+}
+
 }  // namespace
 
 Figure row_figure(Table table, const PlotOptions& options) {
@@ -142,6 +153,7 @@ Figure row_figure(Table table, const PlotOptions& options) {
       options.apply_to(panel);
     }
   }
+  figure.legend = with_reserved_places(figure.legend, options.legend);
   if (mappings.size() == 1) figure.panels_across = grid_width(table, mappings.front(), count);
   if (count > kMaxPanels)
     warn(fmt::format("only the first {} of {} panels are drawn; choose with --where", kMaxPanels,

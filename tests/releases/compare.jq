@@ -23,3 +23,12 @@ def departures($kept; $place; $tolerance):
 def row_departures($kept; $source; $tolerance):
   def by_source: group_by(.[$source]) | map({key: .[0][$source], value: .}) | from_entries;
   by_source | departures($kept | by_source; ""; $tolerance);
+
+# A study may have gained rows, and a verdict may have been corrected where the row says why: it is withheld for a `reason`,
+# its test has `changed`, or it is gone from a row that tests no statement of the paper's. Values and thresholds may not change.
+def study_departures($kept; $tolerance):
+  def key: [.study, .claim, .quantity] | tojson;
+  def explains_verdict: (.verdict == "not tested" and has("reason")) or has("changed") or (.source == "ours" and .verdict == null);
+  INDEX($kept[]; key) as $released
+  | map($released[key] as $was | select($was) | if explains_verdict then .verdict = $was.verdict else . end)
+  | row_departures($kept; "study"; $tolerance);

@@ -13,9 +13,12 @@ def fixed_gains: final | settings(is_combined | not) as [$family, $variant]
 def fresh_gains: final | settings(true) as [$family, $variant]
   | gain($family; "fixed"; $variant) as $fixed | gain($family; "fresh"; $variant) | named("\($family), \($variant)")
   | given($fixed; {verdict: null, bound: null, quantity: "\(.quantity) (no clear gain with a fixed map)"});
-def combinations: final | settings(is_combined and .family != "linear") as [$family, $variant]
+def combinations(risk; $name): final | settings(is_combined and .family != "linear") as [$family, $variant]
   | map(select(.family == $family and .map == "fixed"))
-  | by_run(ratio(risk_of($variant); [risk_of("regularised", "values")] | min)) | at_least(1) | named("\($family), \($variant)");
+  | by_run(ratio(risk_of($variant); risk)) | at_least(1) | named("\($family), \($variant)\($name)");
+# The paper's size leaves out our own sweep of gpt2.
+def of_gpt2(f): if $gpt2_rows then $gpt2_rows | f else {quantity: "gpt2", error: "not run", verdict: "not run"} end;
+def gpt2_figures: if $gpt2_rows then "gpt2-single.svg,gpt2-combined.svg" else null end;
 
 def measured($quantity): {quantity: $quantity} + with_entries(select(.key | IN("value", "error", "se", "expected", "bound", "verdict")));
 def gap($negatives): first($bounds_rows[] | select(.quantity == "gap" and .examples == 256 and .negatives == $negatives));
@@ -33,7 +36,7 @@ claim("constructions"; "the attention output is the prediction of a dual model a
   | if .quantity == "gpt2" then .note = "The feed-forward blocks of gpt2 have a layer norm and GELU, which the theorem does not cover."
      else . end),
 
-claim("random-features"; "random features approximate softmax attention, with an error that falls as m^(-1/2)";
+claim("random-features"; "the dual model rests on random features; the rate m^(-1/2) is the usual one for a mean of m terms";
   "The log-log slope of the median error from 12 to 12,000 features is -0.5 within 4 standard errors."; "features.svg";
   "bound-check random-features --gain 2";
   ($features_rows[] | select(.quantity == "slope")
@@ -60,20 +63,21 @@ claim("more-negatives"; "more negative samples generalise better";
 claim("modifications-help"; "regularising, augmenting and negative samples each improve one attention layer";
   "The map is fixed. \($gain)"; "layer-single.svg"; $command; $layer_rows | fixed_gains),
 
-claim("gains-survive-fresh-maps"; "(not tested there) the gains are gains of learning in context";
+claim("gains-survive-fresh-maps"; "the paper does not say this; its map seems to be fixed for a whole run";
   "The map is fresh in each prompt, the only case that needs learning in context. Where a fixed map gave a gain: \($gain)";
   null; $command | sub("fixed"; "fresh"); $layer_rows | fresh_gains),
 
 claim("combinations-are-worse"; "on the trigonometric and exponential tasks, combinations are worse than regularising or augmenting alone";
-  "With a fixed map, a combination's risk is at least that of the better of the two."; "layer-combined.svg"; $command;
-   $layer_rows | combinations),
+  "With a fixed map, a combination's risk is at least that of each of the two, paired by seed."; "layer-combined.svg"; $command;
+  $layer_rows | combinations([risk_of("regularised", "values")] | min; ""),
+    (("regularised", "values") as $alone | combinations(risk_of($alone); " / \($alone)"))),
 
-claim("modifications-help-gpt2"; "(not tested there) the same in a three-layer transformer";
-  "The map is fixed. \($gain)"; "gpt2-single.svg,gpt2-combined.svg"; $command | sub("attention"; "gpt2"); $gpt2_rows | fixed_gains),
+claim("modifications-help-gpt2"; "the paper's synthetic tasks have one layer";
+  "The map is fixed. \($gain)"; gpt2_figures; $command | sub("attention"; "gpt2"); of_gpt2(fixed_gains)),
 
-claim("gains-survive-fresh-maps-gpt2"; "(not tested there) the same in a three-layer transformer";
+claim("gains-survive-fresh-maps-gpt2"; "the paper's synthetic tasks have one layer";
   "The map is fresh in each prompt. Where a fixed map gave a gain: \($gain)"; null;
-  $command | sub("attention"; "gpt2") | sub("fixed"; "fresh"); $gpt2_rows | fresh_gains),
+  $command | sub("attention"; "gpt2") | sub("fixed"; "fresh"); of_gpt2(fresh_gains)),
 
 claim("regulariser-raises-rank"; "the regulariser helps by raising the rank of the attention matrix";
   "The trained pattern's effective rank is at least that at alpha = 0. One layer's prediction uses only the query's row, so there the "

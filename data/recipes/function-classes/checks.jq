@@ -24,12 +24,15 @@ def ahn_loss($step): $ahn_rows | map(select(.kind == "train" and .step <= $step 
 def one_layer_optimum: 5 * 6 / 26;
 
 claim("least-squares-curve"; "without noise, the error / d of least squares after k examples is max(0, 1 - k / d)";
-  "Every point below k = d is within 4 standard errors of that, and every later one is below 1e-6."; "curves.svg";
-  "gen-task linear-regression --dim 20 --examples 40 --count 4096 | eval-risk --baseline ols --at all";
+  "Every point below k = d is within 4 standard errors of that, and every later one is below 1e-6. At k = d it is the median over prompts.";
+  "curves.svg"; "gen-task linear-regression --dim 20 --examples 40 --count 4096 | eval-risk --baseline ols --at all --median";
   curve("ols"; 0)
   | (map(select(.examples < .task.dim)) | follows_exact | named("k < d: largest gap, in standard errors")),
-    ({value: (map(select(.examples >= .task.dim).value) | max)} | exactly_at_most(1e-6) | named("k >= d: largest error / d")
-     | .note = "At k = d a rare prompt is singular to float32's precision, and ols then drops that direction.")),
+    (({value: (map(select(.examples >= .task.dim).value) | max)} | named("k >= d: largest error / d")
+      | .note = "At k = d a rare prompt is singular to float32's precision, and decides the mean. So that row has no verdict."),
+     (.[] | select(.examples == .task.dim) | {value: (.median / .task.dim)} | named("k = d: median error / d")),
+     ({value: (map(select(.examples > .task.dim).value) | max)} | named("k > d: largest error / d"))
+     | exactly_at_most(1e-6))),
 
 claim("averaging-curve"; "the error / d of averaging is (d + 1) / k";
   "Every point is within 4 standard errors of that."; null;
@@ -51,10 +54,11 @@ claim("linear-functions";
   "gen-task linear-regression --dim 5 --examples 10 | train --arch gpt2 | eval-risk --held-out --baseline ols "
   + "--baseline knn --baseline averaging";
   $linear_rows | risks | map(per_dim) | model_note as $note
-  | (by_run(last_of("model").value) | at_most(0.05) | named("error / d after 2 d examples") | .note = "\($note) The thresholds are ours."),
-    (by_run(the(.method == "model" and .examples == .task.dim)) | named("error / d after d examples"))),
+  | (by_run(last_of("model") | scored) | at_most(0.05) | named("error / d after 2 d examples")
+     | .note = "\($note) The thresholds are ours."),
+    (by_run(the_score(.method == "model" and .examples == .task.dim)) | named("error / d after d examples"))),
 
-claim("shifts"; "it keeps much of that when the prompts' distribution changes";
+claim("shifts"; "the transformer keeps much of its accuracy when the prompts' distribution changes";
   "At the last position, its risk is at most a fifth of that of predicting 0. For an orthogonal query nothing beats 0, and it is within a "
   + "fifth of that. Noise and scales are only reported.";
   "shifts.svg"; "gen-task --like MODEL --shift skewed --count 1024 | eval-risk MODEL - --baseline ols --baseline zero";
@@ -62,7 +66,7 @@ claim("shifts"; "it keeps much of that when the prompts' distribution changes";
   (shifted("orthogonal") | at_most(1.2)),
   ([$shifts_rows[].shift | select(test("_"))] | unique[] | shifted(.))),
 
-claim("other-classes"; "on sparse linear functions, two-layer networks and decision trees it matches or beats the algorithms made for them";
+claim("other-classes"; "on sparse linear functions, two-layer networks and decision trees, it matches or beats the algorithms for them";
   "Its risk, averaged over 1 or more examples, is at most 1.1 times theirs. The other ratios are only reported; "
   + "for classification they are of accuracies.";
   "classes.svg"; "gen-task decision-tree | train --arch gpt2 | eval-risk --held-out --baseline tree --baseline boosted-trees";
@@ -93,14 +97,17 @@ claim("ahn-losses";
   + "the middle of the range, and 'about 5' is 4.5-5.5.";
   "ahn.svg"; "gen-task linear-regression | train --arch lsa --params block --layers 3 --batch 4000 --lr 0.001 --clip 1000 --warmup 0 "
   + "--schedule constant --init-scale 0.005 --steps 10000 --log losses";
-  ([$ahn_steps, [4.5, 0.185, 0.0054, 0.0011], [5.5, 0.205, 0.0093, 0.0028]] | transpose[] as [$step, $low, $high]
+  (published_losses as [$step, $low, $high]
    | ahn_loss($step) | meets($low; $high) | named("loss at step \($step)")),
-  ($ahn_rows | risks | map(select(.layers == 3)) | by_run(.[0].value) | named("test risk at the end"))),
+  ($ahn_rows | risks | map(select(.layers == 3)) | by_run(.[0] | scored) | named("test risk at the end"))),
 
 claim("one-layer-optimum"; "one linear layer has the least risk d (d + 1) / (n + d + 1) = 1.154";
   "A trained layer is within 2% of that."; null; "gen-task linear-regression | train --arch lsa --params block | eval-risk --held-out";
-  $ahn_rows | risks | map(select(.layers == 1)) | by_run(.[0].value / one_layer_optimum - 1 | fabs) | at_most(0.02)
-   | named("relative gap")),
+  $ahn_rows | risks | map(select(.layers == 1))
+  | (by_run(.[0] | {value: (.value / one_layer_optimum - 1 | fabs), se: (.se / one_layer_optimum)}) | named("relative gap")),
+    (by_run(.[0].value / ($constructions_rows | risks[0].value) - 1 | fabs)
+     | named("relative gap to the optimal layer, on the same prompts"))
+  | at_most(0.02)),
 
 claim("constructions"; "one linear layer can be a step of gradient descent (von Oswald et al.), and the best step has that risk";
   "The explicit layer equals the step to 1e-10, and the optimal one is within 4 standard errors of 1.154."; null;

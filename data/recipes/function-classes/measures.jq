@@ -13,3 +13,6 @@ def exact: .examples as $k | .task.dim as $d | (.task.noise * .task.noise) as $v
     elif $k > $d + 1 then $variance / ($k - $d - 1)
     else null end;
 def curve($method; $noise): $curves_rows | map(select(.metric == "excess" and .method == $method and .task.noise == $noise) | per_dim);
+
+# Each [step, least, largest] batch loss of the three runs that Ahn et al. saved.
+def published_losses: [$ahn_steps, [4.5, 0.185, 0.0054, 0.0011], [5.5, 0.205, 0.0093, 0.0028]] | transpose[];

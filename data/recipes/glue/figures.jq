@@ -1,3 +1,4 @@
 include "scores";
 
-def scores: $tuned_rows | runs[] | {kind: "risk", method: "model", metric: "score", set, variant, value};
+def scores: $tuned_rows | runs[]
+  | {kind: "risk", method: "model", metric: "score", panel: (.set | ascii_upcase | sub("COLA"; "CoLA")), variant, value};

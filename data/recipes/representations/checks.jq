@@ -4,6 +4,8 @@ include "verdicts";
 include "measures";
 
 def last_risk($method): risks | the(.method == $method and .examples == $last);
+def over_baseline($method): risks | map(select(.examples == $last))
+  | score_ratio(the_score(.method == "model"); the_score(.method == $method));
 def gap_closed: last_risk("raw-ridge") as $raw | ratio($raw - last_risk("model"); $raw - last_risk("bayes"));
 def closes_gap($name): setting($name) | by_run(gap_closed) | named($name);
 def main(f): $main_rows | final | by_run(f);
@@ -27,12 +29,12 @@ def decoder($quantity): $decoders_rows[] | select(.quantity == $quantity)
 claim("near-bayes"; "a trained transformer nearly matches ridge regression on the true features";
   "At the last position its risk is at most 1.5 times the Bayes risk, and below a fifth of ridge on the raw inputs."; "risk.svg";
   "eval-risk MODEL --held-out --baseline bayes --baseline raw-ridge";
-  (main(ratio(last_risk("model"); last_risk("bayes"))) | at_most(1.5) | named("risk / Bayes risk")
+  (main(over_baseline("bayes")) | at_most(1.5) | named("risk / Bayes risk")
    | .note = (first($main_rows | final[] | select(.model))
       | "\(.model.layers) layers of width \(.model.width) after \(.step) steps, on d = D = \(.task.dim). The thresholds are ours.")),
-  (main(ratio(last_risk("model"); last_risk("raw-ridge"))) | at_most(0.2) | named("risk / raw-input ridge"))),
+  (main(over_baseline("raw-ridge")) | at_most(0.2) | named("risk / raw-input ridge"))),
 
-claim("other-representations"; "it does so for other noise levels, depths and widths of the representation";
+claim("other-representations"; "the model stays near the best risk for other noise levels, depths and widths of the representation";
   "At the last position, the model closes at least 75% of the gap between raw-input ridge and the Bayes rule.";
   "settings.svg,settings-probes.svg";
   "gen-task representation --depth 4 .. | train --arch gpt2 .. | eval-risk --held-out --baseline bayes --baseline raw-ridge";
@@ -49,7 +51,7 @@ claim("lower-layers-compute-features"; "the lower layers compute the representat
     (main(curve($tokens; "features") | best_layer / (length - 1)) | at_most(0.5) | named("\($tokens) tokens: best layer / depth"))),
 
 claim("probe-shapes";
-  "(as recalled) the error rises again in the upper layers, the copy comes a layer later, and a deeper representation takes more layers";
+  "the error rises again in the upper layers, the copy comes a layer later, and a deeper representation takes more layers";
   "The last layer's error is at least 1.2 times the least; the best layer is at least half a layer later on y tokens than on x tokens, "
   + "and at depth 4 than at depth 1.";
   null; "probe MODEL --held-out --target features";
@@ -59,7 +61,7 @@ claim("probe-shapes";
   (def best($name): map(select(.setting == $name)) | curve("x"; "features") | best_layer;
    $settings_rows | by_run(best("depth-4") - best("depth-1")) | at_least(0.5) | named("best layer, depth 4 - depth 1"))),
 
-claim("upper-layers-regress"; "the upper layers do linear regression on it";
+claim("upper-layers-regress"; "the upper layers do linear regression on the representation";
   "From the layer where the features are best copied to the last, the error of the probe for the Bayes prediction falls by at least half.";
   null;
   "probe MODEL --held-out --baseline bayes";
@@ -90,7 +92,10 @@ claim("mixtures"; "with several representations, all are computed, and one is se
   "The model closes 75% of the gap. On prompts of network 0, the other networks' features are read with at most half the untrained error, "
   + "and at the last layer with 1.2 times the least.";
   "mixture.svg"; "probe MODEL --held-out --where network=0 --target all_features:index=1";
-  (closes_gap("mixture-3") | at_least(0.75) | .quantity = "gap closed"),
+  (closes_gap("mixture-3") | at_least(0.75) | .quantity = "gap closed"
+   | .note = (first(setting("mixture-3")[] | select(.model))
+      | "\(.model.layers) layers after \(.step) steps; the main model has \(first($main_rows | final[] | select(.model))
+        | "\(.model.layers) and \(.step)").")),
   (setting("mixture-3") | def wrong(f): by_run([("all_features:index=1", "all_features:index=2") as $target | [., $target] | f] | mean);
    (wrong(.[1] as $target | .[0] | beside_untrained("x"; $target)) | at_most(0.5) | named("wrong features: error / untrained")),
    (wrong(.[1] as $target | .[0] | curve("x"; $target) | rise) | at_least(1.2) | named("wrong features: last error / least")))),
@@ -107,12 +112,13 @@ claim("dynamics"; "on dynamical systems, the first layer copies the earlier inpu
       | named("\($target): error / untrained")))),
 
 claim("where-it-breaks"; "nothing is published on these";
-  "The share of the gap between raw-input ridge and the Bayes rule that is closed; below 0, raw-input ridge is better."; "breaks.svg";
+  "The model closes at least 75% of the gap between raw-input ridge and the Bayes rule; below 0, raw-input ridge is better."; "breaks.svg";
   "gen-task --like MODEL --world-seed 1 --count 8192 | eval-risk MODEL - --baseline bayes --baseline raw-ridge";
   (closes_gap("tiny") | .quantity = "2 layers of width 8"), (closes_gap("finite") | .quantity = "a finite training set"),
   (closes_gap("activation-tanh") | .quantity = "trained and tested on tanh"),
   ($shifts_rows | group_by(.shift)[] | .[0].shift as $shift | by_run(gap_closed)
-   | named(if $shift == "unseen" then "tested on an unseen network" else "tested on \($shift) in the same network" end))),
+   | named(if $shift == "unseen" then "tested on an unseen network" else "tested on \($shift) in the same network" end))
+  | at_least(0.75)),
 
 claim("constructions"; "Theorems 1 and 2: a decoder computes the representation, copies it, and runs gradient descent at every position";
   "Our explicit decoders equal direct descent to 1e-9, and are within the error bound of ridge."; "decoder.svg";
