@@ -28,6 +28,10 @@ std::span<const BaselineEntry> baseline_table() {
        ICLAB_FACTORY(Estimator, make_boosted_trees)},
       {"relu-net", "a two-layer network fitted by Adam (100 units, 100 steps, rate 0.005)",
        ICLAB_FACTORY(Estimator, make_relu_net)},
+      {"logistic", "logistic regression, for classes (penalty 1)",
+       ICLAB_FACTORY(Estimator, make_logistic)},
+      {"svm", "a support vector machine, for classes (penalty 1, kernel rbf or linear)",
+       ICLAB_FACTORY(Estimator, make_svm)},
   });
   return kTable;
 }
