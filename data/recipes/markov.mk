@@ -23,6 +23,9 @@ fitted.states := 2 3 4
 fitted.layers := 1 2 3
 fitted.seed := 1 2 3 4 5
 EPOCHS := 5000
+# Each is WIDTHxLAYERSxHEADS.
+CURVE_MODELS := 32x3x2
+CURVE_TRAINING = --batch 32 --lr 0.003 --steps $(GPT2_STEPS)
 ifeq ($(SIZE),smoke)
   SEEDS := 1
   STARTS := 1
@@ -43,6 +46,7 @@ ifeq ($(SIZE),smoke)
   fitted.layers := 1 3
   fitted.seed := 1
   EPOCHS := 4
+  CURVE_MODELS := 8x1x2
 else ifeq ($(SIZE),paper)
   SEEDS := 1 2 3 4 5
   STARTS := 100
@@ -55,6 +59,8 @@ else ifeq ($(SIZE),paper)
   accuracy.layers := 3 1 2 4 6
   accuracy.length := 6 2 4 8 11
   accuracy.examples := 100 10 30 300
+  CURVE_MODELS := 64x3x2 128x6x4 256x12x8
+  CURVE_TRAINING = --batch 64 --lr 0.0001 --steps $(GPT2_STEPS)
 endif
 
 # The cases of docs/markov.md.
@@ -78,7 +84,7 @@ keep = jq -c 'select(.quantity | IN("$(subst $() ,"$(comma)",$1)"))'
 
 # Training
 
-SWEEPS := starts lengths variants weights accuracy fitted deep maps
+SWEEPS := starts lengths variants weights accuracy fitted curves classifiers deep ten maps
 seed := $(SEEDS)
 
 # The entries of P and Q start with a standard deviation of 0.02 times the scale.
@@ -139,6 +145,27 @@ fitted.RUN = gen-task markov-chains --length 6 --examples 10 --states $(states) 
     -o $(RUN_DIR)/model && \
   eval-risk $(RUN_DIR)/model $(RUN_DIR)/prompts --tag split=training --threads 1 && \
   eval-risk $(RUN_DIR)/model $(HELD_OUT) --baseline bayes --tag split=held-out --threads 1
+
+# Its Fig. 6: GPT-2 beside the usual classifiers, after each number of examples. The chains' length is ours, and no prompt grows.
+FIRST.correlated := --initial 0.7,0.3 --initial-given-query 0.91,0.09,0.51,0.49
+CURVE_TASK = markov-chains --length 4 --examples $(TOKENS) $(FIRST.$(first))
+CURVE_PROMPTS := $(if $(filter smoke,$(SIZE)),32,1280)
+first := independent correlated
+curves.GRID := first gpt2 seed
+curves.gpt2 := $(CURVE_MODELS)
+curves.seed := $(wordlist 1,3,$(SEEDS))
+curves.RUN = gen-task $(CURVE_TASK) --seed $(seed) | \
+  train --arch gpt2 $(join --width= --layers= --heads=,$(subst x, ,$(gpt2))) --loss mse $(CURVE_TRAINING) --seed $(seed) $(RESUME) | \
+  eval-risk --held-out --count $(CURVE_PROMPTS) --threads 1
+classifiers.GRID := first
+classifiers.RUN = gen-task $(CURVE_TASK) --split test --count $(CURVE_PROMPTS) | \
+  eval-risk $(foreach b,logistic svm knn ols bayes,--baseline $b) --at all --threads 1
+
+# Its Fig. 2: the objectives along ten layers.
+ten.GRID := seed
+ten.RUN = gen-task markov-chains --length 5 --examples 100 --seed $(seed) | \
+  train $(LSA) --steps $(LSA_STEPS) --params last-row --layers 10 --seed $(seed) $(RESUME) | \
+  bound-check multi-objective --held-out --count $$(($(PROMPTS) / 16)) --threads 1 | $(call keep,r1 r2) | jq -c 'del(.task, .model)'
 
 # Linear regression is the control: its best first layer has no use for the second objective.
 DEPTH := $(if $(filter smoke,$(SIZE)),2,4)

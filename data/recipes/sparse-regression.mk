@@ -104,8 +104,20 @@ $(RUNS)/%/p-probing: $(RUNS)/%/model
 	  gen-task --like $< --queries $$queries --count $(PROMPTS) | probe $< - --p-probing; \
 	done >$@
 
+$(RUNS)/%/descents: $(RUNS)/%/model
+	bound-check layer-descent $< $(HELD_OUT) $(if $(filter smoke,$(SIZE)),--tune-count 20) -o $@
+
 $(RUNS)/%/coordinates: $(RUNS)/%/model
 	attn-dump $< $(HELD_OUT) --layer 0 --coordinates -o $@
+
+# The trained models on other numbers of examples, and on other noise.
+SHIFTS := $(foreach halves,$(if $(filter smoke,$(SIZE)),2 4,1 2 3 4 6),examples=$(shell echo $$(($(halves) * $(EXAMPLES) / 2)))) \
+  $(addprefix noise=,$(if $(filter smoke,$(SIZE)),0.8,0 0.2 0.4 0.8))
+$(RUNS)/shifts: $(addsuffix /model,$(MAIN) $(ONE_HEAD)) $(SETTINGS)
+	for shift in $(SHIFTS); do \
+	  gen-task --like $< --$$shift --count $(PROMPTS) | \
+	    eval-risk $(filter %/model,$^) - $(TUNING) $(foreach b,ridge lasso pre-gd:rate=auto bayes,--baseline $b); \
+	done >$@
 
 # Measurements that need no training
 
@@ -144,12 +156,14 @@ $(RUNS)/theory: $(SETTINGS)
 
 # Rows
 
-ROWS := risk importance blocks layers p-probing coordinates algorithms uncapped descent theory
+ROWS := risk importance blocks layers descents shifts p-probing coordinates algorithms uncapped descent theory
 risk.ndjson: $(patsubst %,%/rows.ndjson,$(VARIANTS) $(BY_HEADS) $(BY_DEPTH) $(PRUNED)) $(RUNS)/baselines
 importance.ndjson: $(patsubst %,%/importance,$(MAIN) $(CORRELATED) $(VARIANTS))
 blocks.ndjson: $(MAIN:=/blocks)
 layers.ndjson: $(patsubst %,%/layers,$(MAIN) $(ONE_HEAD) $(PRUNED))
 p-probing.ndjson: $(patsubst %,%/p-probing,$(MAIN) $(ONE_HEAD) $(CORRELATED) $(CORRELATED_ONE_HEAD))
+descents.ndjson: $(addsuffix /descents,$(MAIN) $(ONE_HEAD))
+shifts.ndjson: $(RUNS)/shifts
 coordinates.ndjson: $(patsubst %,%/coordinates,$(MAIN) $(CONFINED))
 algorithms.ndjson: $(ALGORITHMS)
 uncapped.ndjson: $(UNCAPPED)

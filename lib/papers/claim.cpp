@@ -11,6 +11,10 @@ std::span<const ClaimEntry> claim_table() {
   static constexpr auto kTable = std::to_array<ClaimEntry>({
       {"construction", "a model of gen-model computes its algorithm; reads models and prompts",
        ICLAB_FACTORY(Claim, make_construction_claim)},
+      {"layer-descent",
+       "how near each layer's prediction is to some steps of GD, and of pre-GD; reads models and "
+       "prompts",
+       ICLAB_FACTORY(Claim, make_layer_descent_claim)},
       {"pre-gd-bound",
        "Theorem 5.1 of Chen, Zhao and Zou: the risk of pre-GD against its rate; reads nothing",
        ICLAB_FACTORY(Claim, make_pre_gd_bound)},

@@ -81,3 +81,8 @@ rm study/risk.svg
 refuses 2 'the figure study/risk.svg is missing' plot-results --report study/checks -o out
 refuses 2 'only `check` rows' plot-results --report risks -o out
 refuses 2 '--x does not apply to --report' plot-results --report study/checks --x dim -o out
+
+# A narrow log axis labels only its powers of ten, where 2000 and 5000 would run into them.
+jq -nc '{kind: "risk", panel: ("a", "b", "c", "d", "e"), size: (200, 16000), value: 1}' |
+  plot-results --kind points --x size --panel panel --log-x | shows a 1000 10000
+! grep -q '>5000<' shown.svg || fail 'the labels of a log axis overlap'

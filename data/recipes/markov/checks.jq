@@ -170,6 +170,18 @@ claim("accuracy-of-0.98";
    (fitted("training") | by_run(model.value) | matches($published; 0.04) | named("training accuracy at depth \($layers)")),
    (fitted("held-out") | by_run(model) | named("held out, 10 examples: LSA of depth \($layers)")))),
 
+claim("gpt2-matches-classifiers";
+  "the two larger GPT-2s match logistic regression and an SVM, and beat 3 nearest neighbours; the smallest is slightly worse (Fig. 6)";
+  "Averaged over 1 or more examples, the accuracy of our largest model is at most 0.01 below that of the first two, and above the third.";
+  "classifiers.svg";
+  "gen-task markov-chains --length 4 | train --arch gpt2 --loss mse | "
+  + "eval-risk --held-out --baseline logistic --baseline svm --baseline knn";
+  ("independent", "correlated") as $first | ("logistic", "svm", "knn") as $method
+  | def accuracy($method): map(select(.first == $first and .method == $method and .metric == "accuracy" and .examples > 0).value) | mean;
+    $curves_rows | (map(.model.width) | max) as $width | map(select(.model.width == $width))
+  | by_run(accuracy("model") - ($classifiers_rows | accuracy($method))) | at_least(if $method == "knn" then 0 else -0.01 end)
+  | named("\($first) first states: GPT-2 - \($method)")),
+
 claim("multi-objective-identity"; "Proposition 3: deep LSA runs preconditioned descent on several objectives";
   "After every layer of trained last-row LSA, the query's last entry is -w . x, where w descends on R1 and R2."; null;
   "bound-check multi-objective MODEL --held-out";
@@ -196,6 +208,15 @@ claim("second-objective-is-used"; "Proposition 3 says what deep LSA can compute;
   (deep("chains"; "last-row") | cost | at_least(5) | named("chains: % of risk added without R2")),
   (deep("regression"; "last-row") | second_share | named("regression: share of R2 in the steps")),
   (deep("regression"; "last-row") | cost | named("regression: % of risk added without R2"))),
+
+claim("objectives-rise-with-depth";
+  "over ten layers the objectives first near their Pareto front, and past some depth all rise together (Fig. 2)";
+  "With 100 chains of length 5, every component of R1 and R2 is higher after the last layer than at its least. The paper does not say how "
+  + "the front is found, so we do not measure the distance to it."; "ten-layers.svg";
+  "gen-task markov-chains --length 5 --examples 100 | train --arch lsa --params last-row --layers 10 | "
+  + "bound-check multi-objective --held-out";
+  $ten_rows | by_run(group_by(.quantity, .component) | map(if max_by(.layer).value > (map(.value) | min) then 1 else 0 end) | mean)
+  | matches(1; 0) | named("share of the components that end above their least")),
 
 claim("forms"; null;
   "On chains, the last-row form ends below the block form, which has no second objective, and within 2% of dense LSA."; "forms.svg";

@@ -51,6 +51,10 @@ def depth_accuracy: ($fitted_rows[] | select(.metric == "accuracy")
     | point(if .method == "bayes" then method_title else "LSA, \(.split)" end; {layers, panel: "\(.states) states"})),
   (([1, 0.55], [3, 0.98]) as [$layers, $value] | {$value} | point("published"; {$layers, panel: "3 states"}));
 
+def classifiers: $curves_rows[], $classifiers_rows[] | select(.metric == "accuracy" and .examples > 0)
+  | point(if .model then "GPT-2 of width \(.model.width)" else method_title end; {examples, panel: "\(.first) first states"});
+def ten_layers: $ten_rows[] | point("component \(.component + 1)"; {layer, panel: (.quantity | ascii_upcase)});
+
 def forms: $deep_rows[] | select(.data == "chains" and .quantity == "risk" and .layer == .layers) | point(.form; {layers});
 def steps: $deep_rows[] | select(.layers == $sizes.depth and .form == "last-row" and (.quantity | IN("r1_step", "r2_step")))
   | point("from \(.quantity[:2] | ascii_upcase)"; {layer, data});

@@ -21,6 +21,8 @@ PLOT.by-length := --x length --x-label 'chain length'
 PLOT.by-examples := --x examples --log-x
 PLOT.by-states := --x states
 PLOT.depth-accuracy := --x layers --panel panel --y-label accuracy
+PLOT.classifiers := --x examples --panel panel --y-label accuracy
+PLOT.ten-layers := --x layer --panel panel --log-y=false --x-label 'after layer' --y-label 'mean value'
 PLOT.forms := --x layers $(RISK)
 PLOT.steps := --x layer --panel data --log-y=false --y-label 'mean length of the step'
 PLOT.objectives := --x layer --panel objective,component --y-label 'mean value'
@@ -34,6 +36,8 @@ variants.svg: levels.ndjson
 weights.svg: optimal-weights.ndjson
 by-layers.svg by-length.svg by-examples.svg by-states.svg: accuracy.ndjson
 depth-accuracy.svg: fitted.ndjson
+classifiers.svg: curves.ndjson classifiers.ndjson
+ten-layers.svg: ten.ndjson
 forms.svg steps.svg objectives.svg: deep.ndjson
 statistics.svg: maps.ndjson
 lengths.svg variants.svg scores.svg predictions.svg weights.svg patterns.svg: %.svg: %.ndjson

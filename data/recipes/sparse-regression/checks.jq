@@ -102,6 +102,24 @@ claim("first-layer-computes-rhat-x"; "the first layer turns x into rhat o x";
   $layers_rows | by_seed(the_score(main and .method == "model" and .target == "rhat-x" and .metric == "relative_error" and .layer == 1))
   | at_most(0.1) | named("relative error")),
 
+claim("later-layers-descend";
+  "the first layer preprocesses the examples, and the later ones take simple steps of optimisation on the result";
+  "After each later layer, the nearest steps of pre-GD leave at most a tenth of the model's prediction unexplained, and less than the "
+  + "nearest steps of plain GD do."; "descents.svg"; "bound-check layer-descent MODEL --held-out";
+  range(2; $layers + 1) as $layer | $descents_rows | map(select(.layer == $layer))
+  | def unexplained(model; $method): the_score(model and .method == $method);
+    (by_seed(unexplained(main; "pre-gd")) | at_most(0.1) | named("layer \($layer): unexplained by pre-GD")),
+    (by_seed(score_ratio(unexplained(main; "pre-gd"); unexplained(main; "gd"))) | at_most(1)
+     | named("layer \($layer): unexplained by pre-GD / by GD")),
+    (by_seed(unexplained(model("plain"; 1); "gd")) | at_most(0.1) | named("1 head, layer \($layer): unexplained by GD"))),
+
+claim("other-prompts"; null;
+  "Without further training, the risk of the model with eight heads is below that of ridge, tuned for those prompts.";
+  "by-examples.svg,by-noise.svg"; "gen-task --like MODEL --examples 8 --count 8192 | eval-risk MODEL - --baseline ridge";
+  $shifts_rows | excess | group_by(.task.noise != 0.1, .task.noise, .task.examples)[] | .[0].task as $task
+  | by_seed(score_ratio(the_score(main); the_score(.method == "ridge"))) | at_most(1)
+  | named("n = \($task.examples), noise \($task.noise): 8 heads / ridge")),
+
 claim("correlated-inputs"; "the head pattern and the gain in P-probing persist for zeta up to 0.4";
   "With the input covariance I + zeta 11', the first layer uses at least 6 heads, later layers one, and P-probing ends lower.";
   "importance-zeta.svg,p-probing-zeta.svg";

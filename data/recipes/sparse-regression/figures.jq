@@ -34,6 +34,12 @@ def layers: $layers_rows[] | select(.target == "y_clean" and .metric == "mse") |
 def rhat_x: $layers_rows[] | select(.target == "rhat-x" and .metric == "relative_error" and .model.name == "plain") | probed
   | .kind = "probe";
 
+def descents: $descents_rows[] | point(.method; {layer, panel: model_name});
+def shifted(fields): excess | point(if .model then model_name else .method end; fields);
+def by_examples: $shifts_rows[] | select(.task.noise == 0.1) | shifted({examples});
+def by_noise: ($shifts_rows | map(select(.task.noise != 0.1))[0].examples) as $trained
+  | $shifts_rows[] | select(.examples == $trained) | shifted({noise: .task.noise});
+
 def descended: select(.method == "model" or .model.heads == 8)
   | point(if .method == "model" then model_name else .method end; {steps, "ζ": .task.zeta, queries: .task.queries});
 def p_probing: $p_probing_rows[] | select(.task.zeta == 0) | descended;

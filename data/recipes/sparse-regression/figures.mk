@@ -13,6 +13,9 @@ PLOT.importance-variants := $(IMPORTANCE) --panel panel,run
 PLOT.blocks := --kind heat-map --x head --y support --color importance --panel run
 PLOT.layers := --x layer $(AFTER) --y-label 'excess risk of the probe'
 PLOT.rhat-x := --x layer $(AFTER) --y-label 'relative error of the probe for r̂ ∘ x'
+PLOT.descents := --x layer --panel panel --log-y=false --x-label 'after layer' --y-label 'share left unexplained'
+PLOT.by-examples := --x examples --log-y $(RISK)
+PLOT.by-noise := --x noise --log-y=false --x-label 'noise σ' $(RISK)
 PLOT.p-probing := --x steps --log-x --log-y=false $(RISK) --panel queries
 PLOT.p-probing-zeta := $(PLOT.p-probing) --panel ζ
 PLOT.coordinates := --kind heat-map --x coordinate --y head --color coefficient --panel support,run
@@ -26,4 +29,5 @@ layers.svg rhat-x.svg: layers.ndjson
 p-probing.svg p-probing-zeta.svg: p-probing.ndjson
 algorithms.svg: uncapped.ndjson
 bounds.svg: theory.ndjson
-blocks.svg coordinates.svg algorithms.svg descent.svg: %.svg: %.ndjson
+by-examples.svg by-noise.svg: shifts.ndjson
+blocks.svg coordinates.svg descents.svg algorithms.svg descent.svg: %.svg: %.ndjson
