@@ -7,6 +7,8 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "core/warn_once.h"
+#include "io/records/json.h"
 #include "io/records/lookalikes.h"
 #include "model/provenance.h"
 #include "tasks/source.h"
@@ -26,13 +28,13 @@ class ByTask {
 
   void add(const Prompts& block) {
     const Value task = is_our_task(block.task()) ? block.task() : task_field(block);
-    auto found = std::ranges::find(measurements_, task, &Entry::first);
-    if (found == measurements_.end()) {
+    const auto [found, is_new] = numbers_.try_emplace(to_json(task, KeyOrder::sorted), measurements_.size());
+    if (is_new) {
       if (!is_our_task(task)) warn_of_lookalike_arrays(block);
       for (const Model& model : models_) warn_of_other_vocabulary(model, block);
-      found = measurements_.emplace(found, task, start_aligned(start_, models_, block));
+      measurements_.push_back(start_aligned(start_, models_, block));
     }
-    found->second->add(block);
+    measurements_[found->second]->add(block);
     for (std::size_t i = 0; i < models_.size(); ++i) {
       if (warned_ || !watches_[i].recognises(block)) continue;
       warn(fmt::format("the model in {} was trained on these prompts, so its score flatters it; {}",
@@ -45,16 +47,16 @@ class ByTask {
   }
 
   void finish() {
-    for (auto& entry : measurements_) entry.second->finish();
+    for (auto& measurement : measurements_) measurement->finish();
   }
 
  private:
-  using Entry = std::pair<Value, std::unique_ptr<Measurement>>;
   std::span<const Model> models_;
   const StartMeasurement& start_;
   bool& warned_;
   std::vector<TrainingPromptWatch> watches_;
-  std::vector<Entry> measurements_;
+  std::vector<std::unique_ptr<Measurement>> measurements_;
+  std::map<std::string, std::size_t> numbers_;  // of the measurement of each task
 };
 
 class Several : public Measurement {
@@ -223,6 +225,9 @@ class Pairing {
           "this one on",
           model.origin);
     }
+    if (model.task.integer("pool") > 0) {
+      warn_once("--held-out draws new inputs for the functions that the model was trained on; for new functions, score gen-task --like MODEL --pool 0");
+    }
     const Value changes = options_.task_changes(model.task);
     const PromptSource& source = sources_.of(model, changes);
     const Index count =
@@ -319,8 +324,18 @@ Value task_field(const Prompts& block) {
   return task.merge(block.task());
 }
 
+// A smaller pool is the start of a larger one.
+Value pool_fields(const Model& model, const Prompts& block) {
+  const Settings scored = is_our_task(block.task()) ? block.task() : Value();
+  if (model.task.integer("pool").value_or(0) == 0 || scored.empty()) return Value::object();
+  const auto same = [&](const char* key) { return model.task.get(key) == scored.get(key); };
+  const bool are_known = scored.integer("pool") > 0 && same("name") && same("world-seed") && same("dim");
+  const bool are_all_known = scored.integer("pool") <= model.task.integer("pool");
+  return Value::object({{"functions", !are_known ? "new" : are_all_known ? "trained" : "partly trained"}});
+}
+
 Value row_fields_of(const Model& model, const Prompts& block) {
-  return Value::object({{"task", task_field(block)}}).fill(model.row_fields());
+  return Value::object({{"task", task_field(block)}}).fill(model.row_fields()).fill(pool_fields(model, block));
 }
 
 void measure_input(RecordReader& input, const PairingOptions& options,

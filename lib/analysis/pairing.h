@@ -56,6 +56,8 @@ StartMeasurement measure_each_model(StartForModel start);
 
 // The `task` field of rows about these prompts. Users' own prompts are the task "custom".
 Value task_field(const Prompts& block);
+// For a model that was trained on a pool, `functions` says whether these prompts have that pool's.
+Value pool_fields(const Model& model, const Prompts& block);
 // The fields of rows about a model on these prompts.
 Value row_fields_of(const Model& model, const Prompts& block);
 

@@ -17,16 +17,19 @@ Var output_weights(const Pass& pass, const Predictions& weights, Index first_pro
   return pass.tape.constant(outputs->rows, outputs->cols, numbers);
 }
 
+Use use_at(const HookPoint& point, Use otherwise) {
+  return point.rows == HookPoint::Rows::scores ? Use::scoring_with_patterns : otherwise;
+}
+
 }  // namespace
 
 std::vector<Tensor> Inspector::blank_tensors(const Prompts& block,
                                              std::span<const HookPoint> points) const {
-  const DType dtype = dtype_of(runner_.precision());
   const bool has_padding = block.find("lengths") != nullptr;
   std::vector<Tensor> tensors;
   for (const HookPoint& point : points) {
     const Shape shape = captured_shape(block, point);
-    tensors.push_back(has_padding ? Tensor::zeros(dtype, shape) : Tensor(dtype, shape));
+    tensors.push_back(has_padding ? Tensor::zeros(dtype(), shape) : Tensor(dtype(), shape));
   }
   return tensors;
 }
@@ -35,13 +38,17 @@ std::vector<Tensor> Inspector::capture(const Prompts& block, std::span<const Hoo
                                        ThreadPool& pool) const {
   std::vector<Tensor> tensors = blank_tensors(block, points);
   Index last_block = -1;
-  for (const HookPoint& point : points) last_block = std::max(last_block, point.block);
+  Use use = Use::scoring;
+  for (const HookPoint& point : points) {
+    last_block = std::max(last_block, point.block);
+    use = use_at(point, use);
+  }
   runner_.for_passes(block, pool, [&](Pass& pass, Index first) {
     CaptureHooks hooks({points, tensors, first});
     pass.hooks = &hooks;
     Var x = network().encoder().forward(pass);
     for (Index b = 0; b <= last_block; ++b) x = network().blocks()[b].forward_and_free(pass, x);
-  });
+  }, use);
   return tensors;
 }
 
@@ -51,6 +58,10 @@ std::vector<Predictions> Inspector::predict(const Prompts& block, Coverage cover
   std::vector<Predictions> results(variants.size() + 1, runner_.blank_predictions(block, coverage));
   const Network& net = network();
   const Index depth = std::ssize(net.blocks());
+  Use use = Use::scoring;
+  for (const std::vector<Edit>& edits : variants) {
+    for (const Edit& edit : edits) use = use_at(edit.point, use);
+  }
   runner_.for_passes(block, pool, [&](Pass& pass, Index first) {
     const auto streams = pass.tape.array<Var>(depth + 1);  // as they enter each block
     streams[0] = net.encoder().forward(pass);
@@ -69,7 +80,7 @@ std::vector<Predictions> Inspector::predict(const Prompts& block, Coverage cover
                     results[v + 1]);
       pass.tape.rewind(mark);
     }
-  });
+  }, use);
   return results;
 }
 
@@ -87,7 +98,7 @@ std::vector<Tensor> Inspector::gradients(const Prompts& block, const Predictions
         weighted_sum(pass.tape, outputs, output_weights(pass, weights, first, outputs)));
     hooks.collect(pass.tape);
   };
-  runner_.for_passes(block, pool, work, Use::mixed_training);
+  runner_.for_passes(block, pool, work, Use::training_with_patterns);
   return tensors;
 }
 

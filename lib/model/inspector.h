@@ -27,6 +27,8 @@ class Inspector {
       : runner_(model, device) {}
   const Network& network() const { return runner_.network(); }
 
+  DType dtype() const { return dtype_of(runner_.precision()); }
+
   // The activations in TransformerLens's shapes: [B, tokens, width], [B, tokens, heads, size], or
   // [B, heads, tokens, keys], with zeros past a prompt's length. Later layers are not run.
   std::vector<Tensor> capture(const Prompts& block, std::span<const HookPoint> points,

@@ -22,11 +22,9 @@ class ModelPredictor : public Predictor {
 };
 
 // All models share a thread's tapes, so that holding many models costs only their weights.
-Tape& empty_tape(Device& device, Precision precision) {
+Tape& threads_tape(Device& device, Precision precision) {
   thread_local std::map<std::pair<Device*, Precision>, Tape> tapes;
-  Tape& tape = tapes.try_emplace({&device, precision}, device, precision).first->second;
-  tape.reset();
-  return tape;
+  return tapes.try_emplace({&device, precision}, device, precision).first->second;
 }
 
 }  // namespace
@@ -41,14 +39,20 @@ Runner::Runner(const Model& model, Device& device)
 template <class T>
 void Runner::run_passes(const Prompts& block, ThreadPool& pool, const Work& work, Use use) const {
   const PromptViews<T> prompts(block);
-  const bool in_parallel = planner_.policy().passes_take_threads;
-  planner_.require_fit(block, prompts, in_parallel ? pool.size() : 1, use);
-  const Index each = planner_.prompts_per_pass({block.positions(), prompts[0].examples});
+  planner_.require_fit(block, prompts, 1, use);
+  const PromptShape shape{block.positions(), prompts[0].examples};
+  const Index each = planner_.prompts_per_pass(shape);
   const Index passes = ceil_div(prompts.size(), each);
-  const Index jobs = in_parallel ? passes : 1;
+  const Index fitting = planner_.passes_that_fit(shape, sizeof(T), use);
+  // Where memory allows fewer passes than threads, a job does several, on a tape that ends with it.
+  const bool is_limited = planner_.policy().passes_take_threads && fitting < pool.size();
+  const Index jobs = planner_.policy().passes_take_threads ? (is_limited ? std::min(fitting, passes) : passes) : 1;
   pool.run(jobs, [&](Index job, Index /*thread*/) {
+    std::optional<Tape> own;
+    Tape& tape = is_limited ? own.emplace(device_, precision_) : threads_tape(device_, precision_);
     for (Index first = job * each; first < prompts.size(); first += jobs * each) {
-      Pass pass{.tape = empty_tape(device_, precision_),
+      tape.reset();
+      Pass pass{.tape = tape,
                 .parameters = network_.parameters(),
                 .weights = weights_.buffer,
                 .prompts = prompts.all().subspan(first, std::min(each, prompts.size() - first))};

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "nn/fused/accepted.h"
 #include "nn/fused/lsa_lanes.h"
 #include "nn/fused/token_tables.h"
 
@@ -76,11 +77,26 @@ Index PassPlanner::prompts_per_pass(PromptShape shape) const {
   return std::max<Index>(1, prompts);
 }
 
+// For how many keys a token has its three matrices of scores. Fused attention stores one, and only
+// for a backward pass.
+Index PassPlanner::stored_keys(const BlockSpec& block, const TokenLayout& layout, PromptShape shape, Use use) const {
+  const bool is_plain = use == Use::training || use == Use::scoring;
+  if (is_plain && lanes_pay(network_, device_, shape.length)) return network_.spec().encoder.width;
+  const AttentionSpec& attention = block.attention();
+  const bool has_gaps = layout.separates_queries() && shape.length > shape.examples + 1;
+  if (use == Use::scoring_with_patterns || use == Use::training_with_patterns || has_gaps || block.has_other_mixer() ||
+      !fused_attention_accepts(attention) || network_.fast_paths().tables)
+    return layout.tokens();
+  if (use == Use::scoring) return 0;
+  // A GPU keeps the gradients of its unfused steps too.
+  return attention.pattern_dropout > 0 || device_.host_runs_ahead() ? layout.tokens() : ceil_div(layout.tokens(), 3);
+}
+
 // An upper estimate.
 double PassPlanner::numbers_in_prompt(PromptShape shape, Use use) const {
   const Spec& spec = network_.spec();
-  const Index tokens = TokenLayout(spec.encoder, shape.length, shape.examples).tokens();
-  const bool in_lanes = use != Use::mixed_training && lanes_pay(network_, device_, shape.length);
+  const TokenLayout layout(spec.encoder, shape.length, shape.examples);
+  const bool is_scoring = use == Use::scoring || use == Use::scoring_with_patterns;
   const auto width = static_cast<double>(spec.encoder.width);
   double per_token = 4 * width + 3 * static_cast<double>(spec.readout.outputs);
   double largest = 0;
@@ -88,12 +104,17 @@ double PassPlanner::numbers_in_prompt(PromptShape shape, Use use) const {
     double own = 8 * width + 3 * static_cast<double>(block.mlp.hidden);
     if (block.mixer)
       own += block.mixer->numbers_per_token(spec.encoder.width,
-                                            in_lanes ? spec.encoder.width : tokens);
-    per_token += use == Use::scoring ? width : own;
+                                            stored_keys(block, layout, shape, use));
+    per_token += is_scoring ? width : own;
     largest = std::max(largest, own);
   }
-  if (use == Use::scoring) per_token += largest;
-  return per_token * static_cast<double>(tokens);
+  if (is_scoring) per_token += largest;
+  return per_token * static_cast<double>(layout.tokens());
+}
+
+Index PassPlanner::passes_that_fit(PromptShape shape, Index bytes_per_number, Use use) const {
+  const double bytes = numbers_in_prompt(shape, use) * static_cast<double>(prompts_per_pass(shape) * bytes_per_number);
+  return std::max<Index>(1, static_cast<Index>(memory_limit() / 2 / bytes));
 }
 
 void PassPlanner::require_room(double bytes, std::string_view what, std::string_view remedy) const {

@@ -6,8 +6,9 @@
 
 namespace iclab {
 
-// In mixed training a pass may hold prompts of several shapes, which cannot go into lanes.
-enum class Use { training, mixed_training, scoring };
+// In mixed training a pass may hold prompts of several shapes, which cannot go into lanes. "With
+// patterns", a hook may ask for attention's scores, which must then be stored whole.
+enum class Use { training, mixed_training, training_with_patterns, scoring, scoring_with_patterns };
 
 struct PromptShape {
   Index length;
@@ -33,12 +34,15 @@ class PassPlanner {
   template <class T>
   void require_fit(const Prompts& block, const PromptViews<T>& prompts, Index passes,
                    Use use) const;
+  // How many passes fit in memory at once.
+  Index passes_that_fit(PromptShape shape, Index bytes_per_number, Use use) const;
   // Refuses what does not fit in the device's memory.
   void require_room(double bytes, std::string_view what, std::string_view remedy) const;
   // `bytes_per_number` counts all the passes that run at once.
   void require_pass_memory(PromptShape longest, Index bytes_per_number, Use use) const;
 
  private:
+  Index stored_keys(const BlockSpec& block, const TokenLayout& layout, PromptShape shape, Use use) const;
   double numbers_in_prompt(PromptShape shape, Use use) const;
 
   const Network& network_;

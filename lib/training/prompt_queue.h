@@ -5,6 +5,7 @@
 
 #include "io/records/reader.h"
 #include "model/alignment.h"
+#include "model/leaks.h"
 #include "model/presets/preset.h"
 
 namespace iclab {
@@ -19,6 +20,8 @@ class PromptQueue {
   Index hold_all();
   // From the first block if it is gen-task's, and otherwise from the first `prompts` prompts.
   PromptSizes sizes(Index prompts);
+  // Of the first `prompts` prompts that have been read ahead.
+  NextTokenWatch next_token_watch(Index prompts);
   const Prompts& front();
   // From now on the prompts, also those read ahead, are in this model's terms.
   void align_with(Model model, bool keeps_head);

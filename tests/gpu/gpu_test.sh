@@ -9,7 +9,7 @@ export TEST_DEVICE=$2 ICLAB_DEVICE=$2
 failed=()
 for script in "$(dirname "$0")"/../pipelines/*_test.sh; do
   name=$(basename "$script" _test.sh)
-  [[ $name != @(limits|emulator|sweep|usage|plot) ]] || continue
+  [[ $name != @(limits|pitfalls|coverage|emulator|sweep|usage|plot) ]] || continue
   echo "$name"
   bash "$script" "$bin" || failed+=("$name")
 done

@@ -3,32 +3,11 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "io/records/reader.h"
-#include "math/simd/kernels.h"
 
 namespace iclab {
 namespace {
 
 constexpr Index kEndlessDonors = 4096;
-
-std::string points_text(const Prompts& block) {
-  if (block.has_tokens()) return fmt::format("{} tokens", block.positions());
-  return fmt::format("{} examples and {} queries of {}", block.positions() - block.queries(),
-                     block.queries(), block.inputs_text());
-}
-
-// Activations move token by token, so both sides must have the same tokens.
-void require_same_tokens(const Prompts& block, const Prompts& donor) {
-  for (const Prompts* side : {&block, &donor}) {
-    if (side->find("lengths") == nullptr) continue;
-    const Tensor lengths = side->at("lengths").converted(DType::i64);
-    if (std::ranges::count(lengths.values<Index>(), side->positions()) == side->count()) continue;
-    throw UsageError("{}: activations can be borrowed only between prompts of one length",
-                     side->record().origin);
-  }
-  if (points_text(block) == points_text(donor)) return;
-  throw UsageError("{}: has {}, but the activations would come from prompts with {}",
-                   block.record().origin, points_text(block), points_text(donor));
-}
 
 Edit masked(const Network& network, HeadId id) {
   return {block_hook(network, id.layer, "attn.hook_z"), id.head};
@@ -38,7 +17,7 @@ Edit masked(const Network& network, HeadId id) {
 Prompts inputs_only(const Prompts& block) {
   Record record = block.record();
   std::erase_if(record.tensors, [](const auto& entry) {
-    const Names read{"x", "y", "tokens", "token_types", "targets", "label"};
+    const Names read{"x", "y", "tokens", "token_types", "targets", "label", "lengths"};
     return std::ranges::count(read, entry.first) == 0;
   });
   return Prompts(std::move(record));
@@ -73,44 +52,46 @@ std::vector<Prompts> read_donors(const InterventionOptions& options, std::option
   RecordReader reader({options.patch_from});
   Index taken = 0;
   double bytes = 0;
+  PromptGatherer gatherer;
   while (auto record = reader.next()) {
     if (record->kind() != "prompts")
       throw UsageError("{}: --patch-from takes only prompts", record->origin);
     const Prompts block(std::move(*record));
     taken += block.count();
-    require_same_tokens(block, block);
-    bytes += static_cast<double>(donors.emplace_back(inputs_only(block)).record().tensor_bytes());
+    bytes += static_cast<double>(inputs_only(block).record().tensor_bytes());
+    if (const auto full = gatherer.add(inputs_only(block))) donors.push_back(*full);
     require_memory(2 * bytes, "holding --patch-from", "give --count");
     if (taken >=
         count.value_or(block.is_endless() && !reader.file_is_finite() ? kEndlessDonors : kMaxCount))
       break;
   }
+  if (const auto rest = gatherer.finish()) donors.push_back(*rest);
   return donors;
 }
 
-Interventions::Interventions(const InterventionOptions& options, const Model& model,
+Interventions::Interventions(const InterventionOptions& options, const Model& model, std::shared_ptr<const Inspector> inspector,
                              const std::vector<Prompts>& donors)
     : options_(options),
-      inspector_(std::make_unique<Inspector>(model)),
-      donors_(donors.begin(), donors.end()) {
+      inspector_(std::move(inspector)), ablated_(*inspector_), patched_(*inspector_),
+      donors_(donors) {
   const Network& network = inspector_->network();
   if (!options.mask_heads.empty() || !options.ablate.empty() || !options.patch.empty()) {
-    edits_.emplace_back();
-    ablated_ = add_edits(options.ablate, "--ablate");
-    patched_ = add_edits(options.patch, "--patch");
+    masks_.emplace_back();
+    add_edits(options.ablate, "--ablate", ablated_);
+    add_edits(options.patch, "--patch", patched_);
     Names parts;
     for (const auto& text : options.mask_heads) {
       const HeadId id = at_place("--mask-head", [&] { return parse_head(model.spec, text); });
-      edits_[0].push_back(masked(network, id));
+      masks_[0].push_back(masked(network, id));
       parts.push_back("mask " + id.text());
     }
     for (const auto& text : options.ablate) parts.push_back(name_of(options.ablation) + " " + text);
     for (const auto& text : options.patch) parts.push_back("patch " + text);
-    variants_.push_back({join(parts)});
+    variants_.push_back({.name = join(parts), .uses_previous_prompt = options.ablation == Ablation::resample});
   }
   for (Index layer = 0; options.mask_each_head && layer < std::ssize(model.spec.blocks); ++layer) {
     for (HeadId id{layer, 0}; id.head < model.spec.blocks[layer].attention().heads; ++id.head) {
-      edits_.push_back({masked(network, id)});
+      masks_.push_back({masked(network, id)});
       variants_.push_back({"mask " + id.text(), id});
     }
   }
@@ -118,10 +99,8 @@ Interventions::Interventions(const InterventionOptions& options, const Model& mo
     warn(model.origin + ": the model has no attention, so --mask-each-head masks nothing");
 }
 
-Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>& selectors,
-                                                  std::string_view option) {
+void Interventions::add_edits(const std::vector<std::string>& selectors, std::string_view option, Borrowing& to) {
   const Network& network = inspector_->network();
-  Borrowing borrowing{edits_[0].size(), {}};
   for (const auto& text : selectors) {
     at_place(option, [&] {
       const auto [glob, settings] = parse_named_settings(text);
@@ -143,57 +122,36 @@ Interventions::Borrowing Interventions::add_edits(const std::vector<std::string>
           throw UsageError("{} has no query tokens, as only examples are keys; valid: all, example",
                            point.name);
         }
-        edit.point = borrowing.points.emplace_back(point);
-        edits_[0].push_back(edit);
+        edit.point = point;
+        to.add(edit);
       }
     });
   }
-  return borrowing;
 }
 
-void Interventions::set_replacements(const Borrowing& borrowing,
-                                     const std::vector<Tensor>& tensors) {
-  for (std::size_t i = 0; i < tensors.size(); ++i)
-    edits_[0][borrowing.first_edit + i].source = tensors[i];
-}
-
-void Interventions::set_means(const Prompts& group, ThreadPool& pool) {
-  std::vector<Tensor> means;
-  DType dtype{};
-  for (const HookPoint& point : ablated_.points)
-    means.push_back(
-        Tensor::zeros(DType::f64, inspector_->captured_shape(group.slice(0, 1), point)));
-  inspector_->for_slices(group, ablated_.points, [&](Index /*first*/, const Prompts& slice) {
-    const auto captured = inspector_->capture(slice, ablated_.points, pool);
-    for (std::size_t i = 0; i < means.size(); ++i) {
-      dtype = captured[i].dtype();
-      const Tensor numbers = captured[i].converted(DType::f64);
-      kernels<double>().add_column_sums(slice.count(), means[i].size(),
-                                        numbers.values<double>().data(),
-                                        means[i].values<double>().data());
-    }
-  });
-  for (Tensor& mean : means) {
-    kernels<double>().scale(mean.size(), 1 / static_cast<double>(group.count()),
-                            mean.values<double>().data());
-    mean = mean.converted(dtype);
+void Interventions::sum_activations(const Prompts& group, ThreadPool& pool) {
+  ablated_.add_to(sums_, group, pool);
+  part_sums_.resize(std::min(kParts, group.count()));
+  for (Index part = 0, parts = std::ssize(part_sums_); part < parts; ++part) {
+    const Index first = group.count() * part / parts;
+    ablated_.add_to(part_sums_[part], group.slice(first, group.count() * (part + 1) / parts - first), pool);
   }
-  set_replacements(ablated_, means);
 }
 
-Prompts Interventions::take_donors(Index count) {
+std::vector<Prompts> Interventions::take_donors(Index count) {
   std::vector<Prompts> taken;
   while (count > 0) {
     if (donors_.empty())
       throw UsageError("{}: has fewer prompts than are scored; give more, or --count",
                        options_.patch_from);
-    const Prompts block = donors_.front();
-    donors_.pop_front();
-    if (count < block.count()) donors_.push_front(block.slice(count, block.count() - count));
-    count -= taken.emplace_back(block.slice(0, std::min(count, block.count()))).count();
-    require_same_tokens(taken.back(), taken.front());
+    const Index size = std::min(count, donors_[0].count() - donors_taken_);
+    taken.push_back(donors_[0].slice(donors_taken_, size));
+    count -= size;
+    if ((donors_taken_ += size) < donors_[0].count()) continue;
+    donors_ = donors_.subspan(1);
+    donors_taken_ = 0;
   }
-  return Prompts::concatenate(taken);
+  return taken;
 }
 
 void Interventions::look_for_types(const Prompts& block) {
@@ -223,29 +181,43 @@ void Interventions::begin_group(const Prompts& block, ThreadPool& pool) {
   if (!previous_ && block.count() == 1)
     throw UsageError("{} ablation needs at least two prompts, and all of one length",
                      name_of(options_.ablation));
-  require_same_tokens(block, previous_.value_or(block));
-  if (!previous_ && options_.ablation == Ablation::mean) set_means(block, pool);
+  ablated_.require_pairing(block, previous_.value_or(block));
+  if (!previous_ && options_.ablation == Ablation::mean) sum_activations(block, pool);
   if (!previous_) previous_ = inputs_only(block.slice(block.count() - 1, 1));
+}
+
+std::vector<std::vector<Edit>> Interventions::edits_for(const Prompts& slice, bool with_versions, ThreadPool& pool) {
+  std::vector<std::vector<Edit>> variants = masks_;
+  if (ablated_.points().empty() && patched_.points().empty()) return variants;
+  std::vector<Edit> others = masks_[0];
+  if (!patched_.points().empty()) {
+    const std::vector<Edit> patches = patched_.from_donors(slice, take_donors(slice.count()), pool);
+    others.insert(others.begin(), patches.begin(), patches.end());
+  }
+  const auto with_others = [&](std::vector<Edit> ablations) {
+    ablations.insert(ablations.end(), others.begin(), others.end());
+    return ablations;
+  };
+  if (options_.ablation == Ablation::resample) {
+    std::vector<Prompts> donors{*std::exchange(previous_, inputs_only(slice.slice(slice.count() - 1, 1)))};
+    if (slice.count() > 1) donors.push_back(slice.slice(0, slice.count() - 1));
+    variants[0] = with_others(ablated_.from_donors(slice, donors, pool));
+  } else {
+    variants[0] = with_others(options_.ablation == Ablation::mean ? ablated_.from_means(slice, sums_) : ablated_.zeros());
+  }
+  for (std::size_t part = 0; with_versions && part < part_sums_.size(); ++part)
+    variants.push_back(with_others(ablated_.from_means(slice, sums_ - part_sums_[part])));
+  return variants;
 }
 
 std::vector<Predictions> Interventions::predict(const Prompts& block, Coverage coverage,
                                                 ThreadPool& pool) {
-  std::vector<HookPoint> borrowed = ablated_.points;
-  borrowed.insert(borrowed.end(), patched_.points.begin(), patched_.points.end());
+  std::vector<HookPoint> borrowed = ablated_.points();
+  borrowed.insert(borrowed.end(), patched_.points().begin(), patched_.points().end());
+  const bool with_versions = std::exchange(predicted_, predicted_ + block.count()) < kGroupSize;
   std::vector<Predictions> results;
   inspector_->for_slices(block, borrowed, [&](Index first, const Prompts& slice) {
-    if (options_.ablation == Ablation::resample) {
-      const Prompts shifted = Prompts::concatenate(std::vector{*previous_, inputs_only(slice)});
-      set_replacements(ablated_,
-                       inspector_->capture(shifted.slice(0, slice.count()), ablated_.points, pool));
-      previous_ = shifted.slice(slice.count(), 1);
-    }
-    if (!patched_.points.empty()) {
-      const Prompts donors = take_donors(slice.count());
-      require_same_tokens(slice, donors);
-      set_replacements(patched_, inspector_->capture(donors, patched_.points, pool));
-    }
-    auto part = inspector_->predict(slice, coverage, edits_, pool);
+    auto part = inspector_->predict(slice, coverage, edits_for(slice, with_versions, pool), pool);
     for (std::size_t v = 0; first > 0 && v < part.size(); ++v) {
       results[v].values.insert(results[v].values.end(), part[v].values.begin(),
                                part[v].values.end());

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "model/inspector.h"
+#include "analysis/intervene/borrowing.h"
 #include "model/selectors.h"
 
 namespace iclab {
@@ -41,40 +40,45 @@ class Interventions {
   // last.
   static constexpr Index kGroupSize = 1024;
 
-  Interventions(const InterventionOptions& options, const Model& model,
+  Interventions(const InterventionOptions& options, const Model& model, std::shared_ptr<const Inspector> inspector,
                 const std::vector<Prompts>& donors);
 
   struct Variant {
     std::string name;              // as in "mask 0.1"
     std::optional<HeadId> head{};  // under --mask-each-head
+    bool uses_previous_prompt = false;
   };
   const std::vector<Variant>& variants() const { return variants_; }
   // Announces the next prompts, which `predict` may then get in slices.
   void begin_group(const Prompts& block, ThreadPool& pool);
-  // Without intervention, and then for each variant. Blocks must come in order.
+  // Without intervention, and then for each variant. Blocks must come in order. A mean has an error
+  // of its own, so for the first prompts the first variant then follows again, with each part of the
+  // group left out of the mean.
   std::vector<Predictions> predict(const Prompts& block, Coverage coverage, ThreadPool& pool);
+  Index most_versions() const { return options_.ablation == Ablation::mean ? kParts : 0; }
   // After the last group: an edit that touched no token would pass for one with no effect.
   void require_types_seen() const;
 
  private:
-  // Edits of the first variant whose replacements come from one place.
-  struct Borrowing {
-    std::size_t first_edit = 0;
-    std::vector<HookPoint> points;
-  };
-  Borrowing add_edits(const std::vector<std::string>& selectors, std::string_view option);
-  void set_replacements(const Borrowing& borrowing, const std::vector<Tensor>& tensors);
-  void set_means(const Prompts& group, ThreadPool& pool);
+  static constexpr Index kParts = 8;
+
+  void add_edits(const std::vector<std::string>& selectors, std::string_view option, Borrowing& to);
+  void sum_activations(const Prompts& group, ThreadPool& pool);
+  std::vector<std::vector<Edit>> edits_for(const Prompts& slice, bool with_versions, ThreadPool& pool);
   void look_for_types(const Prompts& block);
-  Prompts take_donors(Index count);
+  std::vector<Prompts> take_donors(Index count);
 
   const InterventionOptions& options_;
-  std::unique_ptr<Inspector> inspector_;
+  std::shared_ptr<const Inspector> inspector_;
   std::vector<Variant> variants_;
-  std::vector<std::vector<Edit>> edits_;  // of each variant
-  Borrowing ablated_, patched_;
+  std::vector<std::vector<Edit>> masks_;  // of each variant
+  Borrowing ablated_, patched_;           // in the first variant
+  Borrowing::Sums sums_;
+  std::vector<Borrowing::Sums> part_sums_;
+  Index predicted_ = 0;
   std::map<Index, bool> is_type_seen_;  // of the token types that edits select
-  std::deque<Prompts> donors_;
+  std::span<const Prompts> donors_;  // those that are left
+  Index donors_taken_ = 0;           // of the first of them
   std::optional<Prompts> previous_;  // the prompt before this block
 };
 

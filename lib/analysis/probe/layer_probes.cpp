@@ -4,16 +4,22 @@
 #include "analysis/probe/probe.h"
 #include "analysis/probe/probe_site.h"
 #include "analysis/probe/token_choices.h"
+#include "analysis/whole_input.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
 #include "core/warn_once.h"
 #include "model/inspector.h"
+#include "tasks/source.h"
+#include "tasks/text/corpus.h"
 
 namespace iclab {
 namespace {
 
 constexpr Index kGroupPrompts = 320;  // the last fifth of each group is held back
+
+// The prompts of a table share its rows, so a third of those is held back too.
+bool is_held_back(Index table_row) { return Random(random_streams(0, Purpose::row_split, table_row)).below(3) == 0; }
 
 std::vector<HookPoint> probed_hooks(const Network& network, const Names& globs) {
   if (globs.empty()) return find_hooks(network, {"blocks.0.hook_resid_pre", "*.hook_resid_post"});
@@ -40,9 +46,10 @@ class LayerProbes : public Measurement {
         options_(probing.options),
         encoder_(model.spec.encoder),
         targets_(target_names(options_, first), options_.type, options_.baselines, options_.pairing,
-                 first),
+                 first, model),
         choices_(token_choices(options_, encoder_, first)),
         fields_(row_fields_of(model, first)) {
+    if (!is_our_task(first.task()) || prompts_left_in(first.task())) file_.emplace();
     inspectors_.push_back(std::make_unique<Inspector>(model));
     if (options_.control) inspectors_.push_back(std::make_unique<Inspector>(untrained_twin(model)));
     points_ = probed_hooks(inspectors_[0]->network(), options_.hooks);
@@ -57,10 +64,11 @@ class LayerProbes : public Measurement {
   }
 
   void add(const Prompts& block) override {
-    for (const Prompts& group : groups_.add(block)) divide(group);
+    file_ ? file_->add(block) : add_in_order(block);
   }
 
   void finish() override {
+    if (file_) divide_file(*file_);
     if (const auto rest = groups_.finish()) divide(*rest);
     if (seen_ < 5)
       throw UsageError("{} prompts are too few to fit a probe on some and score it on others",
@@ -123,6 +131,24 @@ class LayerProbes : public Measurement {
     return points_[site / choices_.size() % points_.size()];
   }
 
+  void add_in_order(const Prompts& block) {
+    for (const Prompts& group : groups_.add(block)) divide(group);
+  }
+
+  // A logistic probe keeps only its first rows, so a sorted file is gone through in several sweeps.
+  void divide_file(WholeInput& file) {
+    if (!file.is_ordered()) {
+      return file.replay([](Index /*prompt*/) { return true; }, [&](const Prompts& block, auto /*places*/) { add_in_order(block); });
+    }
+    constexpr Index kSweeps = 31;
+    const std::vector<bool> is_held = file.spread_sample(file.count() / 5);
+    seen_ = file.count();
+    for (Index sweep = 0; sweep < kSweeps; ++sweep) {
+      file.replay([&](Index i) { return !is_held[i] && i % kSweeps == sweep; }, [&](const Prompts& block, auto /*places*/) { run(block, &ProbeSite::learn); });
+    }
+    file.replay([&](Index i) { return is_held[i]; }, [&](const Prompts& block, auto /*places*/) { held_back_.add(block); });
+  }
+
   // A fifth of all prompts so far is held back, also where groups are small.
   void divide(const Prompts& group) {
     const Index held = (seen_ + group.count()) / 5 - seen_ / 5;
@@ -142,7 +168,12 @@ class LayerProbes : public Measurement {
   void run(const Prompts& block, decltype(&ProbeSite::learn) use) {
     inspectors_[0]->for_slices(block, points_, [&](Index /*first*/, const Prompts& slice) {
       const auto values = targets_.values(slice, probing_.pool);
-      const auto samples = choose_samples(choices_, encoder_, slice);
+      auto samples = choose_samples(choices_, encoder_, slice);
+      for (std::vector<ProbeSample>& chosen : samples) {
+        std::erase_if(chosen, [&](const ProbeSample& sample) {
+          return sample.table_row >= 0 && is_held_back(sample.table_row) == (use == &ProbeSite::learn);
+        });
+      }
       for (std::size_t m = 0; m < inspectors_.size(); ++m) {
         const auto captured = inspectors_[m]->capture(slice, points_, probing_.pool);
         probing_.pool.run(
@@ -168,6 +199,7 @@ class LayerProbes : public Measurement {
   std::vector<std::unique_ptr<Inspector>> inspectors_;  // the model, and its control
   std::vector<HookPoint> points_;
   std::vector<ProbeSite> sites_;
+  std::optional<WholeInput> file_;  // unless the prompts are drawn at random
   FixedGroups groups_{kGroupPrompts};
   HeldPrompts held_back_;
   Index seen_ = 0;

@@ -3,9 +3,9 @@
 // labels, with the rate 1 / lambda_max so that the features' scale does not matter, and predicts
 // the last.
 #include "analysis/probe/probe.h"
+#include "analysis/prompt_mean.h"
 #include "baselines/linear/descent.h"
 #include "core/error.h"
-#include "math/mean.h"
 #include "math/simd/kernels.h"
 #include "model/inspector.h"
 
@@ -84,7 +84,7 @@ class PProbing : public Measurement {
     std::string method;
     std::shared_ptr<Inspector> inspector;
     HookPoint point;
-    std::vector<RunningMean> risks;
+    std::vector<PromptMean> risks;
   };
 
   void add_curves(const std::string& method, const Model& model, const Names& hooks) {
@@ -92,7 +92,7 @@ class PProbing : public Measurement {
     for (const HookPoint& point : find_hooks(inspector->network(), hooks)) {
       if (point.rows != HookPoint::Rows::tokens)
         throw UsageError("{} has no state for each query", point.name);
-      curves_.push_back({method, inspector, point, std::vector<RunningMean>(steps_.size())});
+      curves_.push_back({method, inspector, point, std::vector<PromptMean>(steps_.size())});
     }
   }
 
@@ -109,10 +109,14 @@ class PProbing : public Measurement {
           descent_errors(&states.values<double>()[first_query * width], width, prompts[p], steps_);
     });
     const Value& unit = slice.task().get("target-sd");
-    for (const auto& prompt_errors : errors) {
-      for (std::size_t i = 0; i < steps_.size(); ++i)
-        curve.risks[i].add(prompt_errors[i] *
-                           (unit.is_number() ? std::pow(unit.as_number(), 2) : 1));
+    const Tensor rows = table_rows_of(slice);
+    for (Index p = 0; p < prompts.size(); ++p) {
+      for (std::size_t i = 0; i < steps_.size(); ++i) {
+        const double error = errors[p][i] * (unit.is_number() ? std::pow(unit.as_number(), 2) : 1);
+        std::vector<RowScore> last_query;
+        if (rows.size() > 0) last_query.push_back({rows.slice(p, 1).values<Index>().back(), {error, 1}});
+        curve.risks[i].add(error, 1, last_query);
+      }
     }
   }
 

@@ -110,27 +110,35 @@ void ProbeSite::score_prompt(std::size_t target, std::span<const ProbeSample> sa
   double sum = 0;
   double size = 0;
   double count = 0;
+  std::vector<RowScore> errors;
+  std::vector<RowScore> relative_errors;
   for (const ProbeSample& sample : samples) {
     const double* predicted = std::exchange(outputs, outputs + stride);
     const auto truth = values.at(sample.prompt, sample.point);
     if (has_gaps(target) && targets_.all()[target].is_gap(truth[0])) continue;
+    double own_sum = 0;
+    double own_size = 0;
     if (is_class(target)) {
       const Index number = class_number(truth[0], targets_.all()[target].name);
       const Index best = best_class({predicted, predicted + stride});
-      sum += best < 0 ? NAN : static_cast<double>(best == number);
-      count += 1;
-      continue;
+      own_sum = best < 0 ? NAN : static_cast<double>(best == number);
+    } else {
+      for (const double value : truth) {
+        own_sum += std::pow(*predicted++ - value, 2);
+        own_size += value * value;
+      }
     }
-    for (const double value : truth) {
-      sum += std::pow(*predicted++ - value, 2);
-      size += value * value;
-      count += 1;
-    }
+    sum += own_sum;
+    size += own_size;
+    count += static_cast<double>(truth.size());
+    if (sample.table_row < 0) continue;
+    errors.push_back({sample.table_row, {own_sum, static_cast<double>(truth.size())}});
+    relative_errors.push_back({sample.table_row, {own_sum, own_size}});
   }
   if (count == 0) return;
-  probes_[target].error.add(sum / count, count);
-  if (is_class(target)) return;
-  probes_[target].relative_error.add_ratio(sum, size);
+  probes_[target].error.add(sum / count, count, errors);
+  if (is_class(target)) return probes_[target].error.count_successes();
+  probes_[target].relative_error.add_ratio(sum, size, relative_errors);
   probes_[target].has_size = probes_[target].has_size || size > 0;
 }
 
@@ -155,7 +163,7 @@ void ProbeSite::score(const Tensor& captured, std::span<const ProbeSample> sampl
 
 std::vector<Value> ProbeSite::rows() const {
   std::vector<Value> rows;
-  const auto add_row = [&](std::size_t target, const char* metric, const RunningMean& mean) {
+  const auto add_row = [&](std::size_t target, const char* metric, const PromptMean& mean) {
     if (mean.count() == 0) return;
     mean.write_to(rows.emplace_back(
         Value::object({{"target", targets_.all()[target].name}, {"metric", metric}})));

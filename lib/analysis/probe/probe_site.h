@@ -6,7 +6,7 @@
 
 #include "analysis/probe/probe_targets.h"
 #include "analysis/probe/readouts.h"
-#include "math/mean.h"
+#include "analysis/prompt_mean.h"
 
 namespace iclab {
 
@@ -15,6 +15,7 @@ struct ProbeSample {
   Index prompt;
   Index row;
   Index point;
+  Index table_row = -1;
 };
 
 // Of the values that a target with gaps was fitted to.
@@ -63,8 +64,8 @@ class ProbeSite {
     FittedValues fitted;
     std::optional<RidgeFit> own_fit;  // of numbers with gaps
     std::optional<AffineMap> own_map;
-    RunningMean error;  // mse or accuracy
-    RunningMean relative_error;
+    PromptMean error;  // mse or accuracy
+    PromptMean relative_error;
     bool has_size = false;  // a target that is always 0 has no relative error
   };
   bool is_class(std::size_t target) const {

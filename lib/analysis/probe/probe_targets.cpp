@@ -73,8 +73,8 @@ Tensor array_values(const Prompts& block, const std::string& name) {
 
 ProbeTargets::ProbeTargets(const std::vector<std::string>& names, std::optional<TargetType> type,
                            const BaselineOptions& baselines, const PairingOptions& pairing,
-                           const Prompts& first)
-    : baselines_(baselines, pairing, first) {
+                           const Prompts& first, const Model& model)
+    : baselines_(baselines, pairing, first, &model) {
   if (baselines_.needs_input_for_tuning()) {
     throw UsageError(
         "on prompts of your own, a baseline to probe for needs its settings, as in "

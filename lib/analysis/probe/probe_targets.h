@@ -44,7 +44,7 @@ class ProbeTargets {
   // Unless `type` says, an array of one integer for each point or prompt is classes.
   ProbeTargets(const std::vector<std::string>& names, std::optional<TargetType> type,
                const BaselineOptions& baselines, const PairingOptions& pairing,
-               const Prompts& first);
+               const Prompts& first, const Model& model);
 
   const std::vector<Target>& all() const { return targets_; }
   std::vector<TargetValues> values(const Prompts& block, ThreadPool& pool) const;

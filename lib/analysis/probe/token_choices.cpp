@@ -55,6 +55,7 @@ std::vector<std::vector<ProbeSample>> choose_samples(std::span<const TokenChoice
         block.record().origin, block.positions(), *choices.back().point + 1);
   }
   const PromptViews<float> prompts(block);
+  const Tensor rows = table_rows_of(block);
   std::vector<std::vector<ProbeSample>> all;
   for (const TokenChoice& choice : choices) {
     std::vector<ProbeSample>& samples = all.emplace_back();
@@ -65,7 +66,8 @@ std::vector<std::vector<ProbeSample>> choose_samples(std::span<const TokenChoice
         std::erase_if(
             places, [&](TokenPlace place) { return choice.point && place.point != choice.point; });
       }
-      for (const TokenPlace place : places) samples.push_back({p, place.row, place.point});
+      for (const auto [row, point] : places)
+        samples.push_back({p, row, point, rows.size() > 0 ? rows.values<Index>()[p * block.positions() + point] : -1});
     }
     for (const auto& condition : choice.conditions) {
       const TargetValues values{latent_values(block, {condition.array})};

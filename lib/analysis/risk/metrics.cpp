@@ -43,7 +43,7 @@ Index best_class(std::span<const double> logits) {
 }
 
 Labels::Labels(const Prompts& block, bool tokens_apart)
-    : prompts_(block), tokens_apart_(tokens_apart) {
+    : prompts_(block), tokens_apart_(tokens_apart), are_answers_(block.has_tokens() && !tokens_apart && block.record().fields.get("answers") == true), table_rows_(table_rows_of(block)) {
   const Value& fields = block.record().fields;
   if (fields.has("label_scale")) numeric_classes_ = fields.get("classes").as_integer();
   if (!block.task().get("target-sd").is_number() || !block.task().get("target-mean").is_number())
@@ -87,27 +87,48 @@ double Labels::point_score(Metric metric, const Predictions& predictions, Index 
   return sum / static_cast<double>(p.label_dim);
 }
 
-void Labels::score(const Predictions& predictions, const Visit& visit) const {
+CellScore CellScore::operator-(const CellScore& other) const {
+  CellScore difference = *this;
+  difference.value -= other.value;
+  for (std::size_t i = 0; i < points.size(); ++i) difference.points[i].score.sum -= other.points[i].score.sum;
+  return difference;
+}
+
+CellScore Labels::cell_score(Cell cell, const Predictions& predictions, Index prompt, Index first, Index end) const {
+  CellScore total{cell};
+  double sum = 0;
+  double least = 1;
+  for (Index t = first; t < end; ++t) {
+    const double weight = prompts_[prompt].weight_at(t);
+    if (weight == 0) continue;
+    const double value = point_score(cell.metric, predictions, prompt, t);
+    sum += weight * value;
+    least = std::min(least, value);
+    total.weight += weight;
+    if (table_rows_.size() > 0)
+      total.points.push_back({table_rows_.values<Index>()[prompt * table_rows_.shape()[1] + t], {weight * value, weight}});
+  }
+  total.value = sum / total.weight;
+  // An answer is right if all its tokens are, and its probability is the product of theirs.
+  if (are_answers_ && total.weight > 0 && !std::isnan(sum)) total = {cell, cell.metric == Metric::accuracy ? least : sum, 1};
+  return total;
+}
+
+std::vector<CellScore> Labels::score(const Predictions& predictions) const {
   const auto metrics = metrics_for(predictions);
+  std::vector<CellScore> scores;
   for (Index i = 0; i < prompts_.size(); ++i) {
     const Prompt<double>& prompt = prompts_[i];
     const bool apart = prompt.tokens != nullptr && tokens_apart_;
     for (Index first = predictions.first, end = 0; first < prompt.length; first = end) {
       end = apart || first < prompt.examples ? first + 1 : prompt.length;
       for (const Metric metric : metrics) {
-        double sum = 0;
-        double weight = 0;
-        for (Index t = first; t < end; ++t) {
-          if (prompt.weight_at(t) == 0) continue;
-          sum += prompt.weight_at(t) * point_score(metric, predictions, i, t);
-          weight += prompt.weight_at(t);
-        }
-        if (weight > 0)
-          visit({std::min(first, prompt.examples), apart ? first : -1, metric}, sum / weight,
-                weight);
+        const Cell cell{std::min(first, prompt.examples), apart ? first : -1, metric};
+        if (scores.emplace_back(cell_score(cell, predictions, i, first, end)).weight == 0) scores.pop_back();
       }
     }
   }
+  return scores;
 }
 
 bool Labels::scores_any(Coverage coverage) const {
@@ -127,12 +148,14 @@ void Labels::add_outcomes(const Predictions& predictions, Index first_prompt,
     for (Index t = p.examples; t < p.length; ++t) {
       if (p.weight_at(t) == 0) continue;
       const std::span predicted(predictions.at(i, t), predictions.outputs);
+      const Index prompt = first_prompt + i;
+      const Index unit = table_rows_.size() > 0 ? table_rows_.values<Index>()[i * table_rows_.shape()[1] + t] : prompt;
       if (predictions.are_logits) {
         const Index best = best_class(predicted);
-        outcomes.push_back({first_prompt + i, best < 0 ? NAN : static_cast<double>(best), p.y[t]});
+        outcomes.push_back({prompt, unit, best < 0 ? NAN : static_cast<double>(best), p.y[t]});
       } else {
         outcomes.push_back(
-            {first_prompt + i, in_own_units(predicted[0], i), in_own_units(p.y[t], i)});
+            {prompt, unit, in_own_units(predicted[0], i), in_own_units(p.y[t], i)});
       }
     }
   }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "analysis/prompt_mean.h"
 #include "analysis/risk/set_metrics.h"
 #include "baselines/predictor.h"
 #include "io/records/prompt_views.h"
@@ -32,14 +32,22 @@ struct Cell {
   }
 };
 
+struct CellScore {
+  Cell cell;
+  double value = 0;  // the weighted mean over its points
+  double weight = 0;
+  std::vector<RowScore> points{};  // only for a table
+
+  CellScore operator-(const CellScore& other) const;
+};
+
 // A block's labels, against which any method's predictions are scored.
 class Labels {
  public:
   Labels(const Prompts& block, bool tokens_apart);
 
-  // Calls visit(cell, mean score, total weight) for each cell of each prompt, in order.
-  using Visit = std::function<void(const Cell&, double, double)>;
-  void score(const Predictions& predictions, const Visit& visit) const;
+  // For each cell of each prompt, in order.
+  std::vector<CellScore> score(const Predictions& predictions) const;
 
   // The fields of a `prediction` row for each scored position (and coordinate) of one prompt.
   std::vector<Value> prediction_fields(const Predictions& predictions, Index prompt) const;
@@ -58,10 +66,13 @@ class Labels {
   std::vector<Metric> metrics_for(const Predictions& predictions) const;
   double point_score(Metric metric, const Predictions& predictions, Index prompt,
                      Index position) const;
+  CellScore cell_score(Cell cell, const Predictions& predictions, Index prompt, Index first, Index end) const;
   double in_own_units(double label, Index prompt) const;
 
   PromptViews<double> prompts_;
   bool tokens_apart_;
+  bool are_answers_;  // then the scored tokens of a prompt count as one answer
+  Tensor table_rows_;
   Index numeric_classes_ = 0;  // where the labels are both classes and numbers, how many
   // A table's labels are standardised, and --scramble may flip them.
   double unit_ = 1;

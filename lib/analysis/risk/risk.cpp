@@ -11,6 +11,8 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "core/warn_once.h"
+#include "io/records/json.h"
+#include "model/leaks.h"
 #include "model/runner.h"
 
 namespace iclab {
@@ -26,17 +28,23 @@ struct Scoring {
   std::optional<std::string> where{};
   // A task's baselines are reported once for each coverage that its models have.
   struct Reported {
-    Value task;
     std::set<Coverage> coverages{};
-    Index set_aside = 0;
+    bool has_set_aside = false;
   };
-  std::vector<Reported> reported{};
+  std::map<std::string, Reported> reported{};
+  // The measurements of all tasks share a model's weights, for as long as any of them lives.
+  std::map<const Model*, std::weak_ptr<Predictor>> predictors{};
+  std::map<const Model*, std::weak_ptr<const Inspector>> inspectors{};
 
-  Reported& reported_for(const Value& task) {
-    const auto found = std::ranges::find(reported, task, &Reported::task);
-    return found != reported.end() ? *found : reported.emplace_back(Reported{task});
-  }
+  Reported& reported_for(const Value& task) { return reported[to_json(task, KeyOrder::sorted)]; }
 };
+
+template <class T, class Make>
+std::shared_ptr<T> shared_or_made(std::weak_ptr<T>& kept, const Make& make) {
+  std::shared_ptr<T> shared = kept.lock();
+  if (!shared) kept = shared = make();
+  return shared;
+}
 
 Coverage coverage_of(const Model& model, std::optional<Coverage> wanted) {
   if (wanted == Coverage::all && !model.spec.can_predict_examples()) {
@@ -60,7 +68,7 @@ std::vector<SetMetric> set_metrics_named(const Value& names) {
 class RiskMeasurement : public Measurement {
  public:
   RiskMeasurement(Scoring& scoring, std::span<const Model> models, const Prompts& first)
-      : scoring_(scoring), options_(scoring.options), task_(task_field(first)) {
+      : scoring_(scoring), options_(scoring.options), task_(task_field(first)), first_(first.slice(0, 1)) {
     suggested_ = at_place(first.record().origin,
                           [&] { return set_metrics_named(first.record().fields.get("metrics")); });
     if (models.empty() && options_.interventions.any())
@@ -76,17 +84,24 @@ class RiskMeasurement : public Measurement {
     if (options_.interventions.borrows_from_input()) prompts_.group_by(Interventions::kGroupSize);
     std::set<Coverage> coverages;
     if (models.empty()) coverages.insert(options_.at.value_or(Coverage::queries));
-    for (const Model& model : models) coverages.insert(add_model(model));
+    for (const Model& model : models) coverages.insert(add_model(model, first));
+    if (models.empty()) add_trained_rules(nullptr, first, Coverage::queries);
     add_baselines(first, first.has_tokens() ? std::set{Coverage::all} : coverages);
   }
 
-  void add(const Prompts& block) override { prompts_.add(block); }
+  void add(const Prompts& block) override {
+    next_tokens_.add(block);
+    prompts_.add(block);
+  }
 
   void finish() override {
     prompts_.finish();
     if (condition_ && !is_matched_)
       throw UsageError("--where {} matches no position that is scored",
                        scoring_.where.value_or(""));
+    for (const auto& [model, number] : scored_models_) {
+      if (sees_its_targets(model->spec, first_, next_tokens_)) methods_[number].add_fields(Value::object({{"sees_targets", true}}));
+    }
     for (const ScoredMethod& method : methods_) method.require_edits_applied();
     for (const ScoredMethod& method : methods_) method.write_rows(query_examples_);
   }
@@ -103,30 +118,49 @@ class RiskMeasurement : public Measurement {
             .suggested = suggested_};
   }
 
-  Coverage add_model(const Model& model) {
+  Coverage add_model(const Model& model, const Prompts& first) {
     Scorecard::Heading heading = heading_for("model", coverage_of(model, options_.at));
-    heading.model = model.row_fields();
+    heading.model = model.row_fields().fill(pool_fields(model, first));
+    scored_models_.emplace_back(&model, methods_.size());
     if (options_.interventions.any()) {
+      const auto inspector = shared_or_made(scoring_.inspectors[&model], [&] { return std::make_shared<Inspector>(model); });
       auto interventions = at_place(model.origin, [&] {
-        return std::make_unique<Interventions>(options_.interventions, model, scoring_.donors);
+        return std::make_unique<Interventions>(options_.interventions, model, inspector, scoring_.donors);
       });
       methods_.emplace_back(heading, std::move(interventions), scoring_.output);
     } else {
-      methods_.emplace_back(heading, *models_.emplace_back(make_model_predictor(model)),
-                            scoring_.output);
+      predictors_.push_back(shared_or_made(scoring_.predictors[&model], [&] { return make_model_predictor(model); }));
+      methods_.emplace_back(heading, *predictors_.back(), scoring_.output);
     }
     widest_ = std::max(widest_, model.spec.readout.outputs * methods_.back().runs());
+    add_trained_rules(&model, first, heading.coverage);
     return heading.coverage;
+  }
+
+  // These belong to a model, so each model has its own rows of them.
+  void add_trained_rules(const Model* model, const Prompts& first, Coverage coverage) {
+    const BaselineOptions asked = options_.baselines.of_model(true);
+    if (asked.baselines.empty()) {
+      if (model != nullptr && pool_fields(*model, first).get("functions") == "new" && std::ranges::count(options_.baselines.baselines, "bayes") > 0)
+        warn_once("bayes is the rule for these new functions; for that of the model's pool, add --baseline bayes:of=trained");
+      return;
+    }
+    const BaselineSet& rules = *trained_rules_.emplace_back(std::make_unique<BaselineSet>(asked, options_.pairing, first, model));
+    widest_ = std::max(widest_, rules.most_classes());
+    Scorecard::Heading heading = heading_for("bayes", first.has_tokens() ? Coverage::all : coverage);
+    heading.baseline = rules.entries()[0].predictor.get();
+    heading.model = row_fields_of(*model, first);
+    methods_.emplace_back(std::move(heading), *rules.entries()[0].predictor, scoring_.output);
   }
 
   void add_baselines(const Prompts& first, std::set<Coverage> coverages) {
     const bool has_models = !methods_.empty();
     Scoring::Reported& reported = scoring_.reported_for(task_);
-    prompts_.skip(reported.set_aside);
+    if (reported.has_set_aside) prompts_.skip(options_.baselines.tune_count);
     std::erase_if(coverages,
                   [&](Coverage coverage) { return reported.coverages.contains(coverage); });
     if (coverages.empty()) return;
-    baselines_ = std::make_unique<BaselineSet>(options_.baselines, options_.pairing, first);
+    baselines_ = std::make_unique<BaselineSet>(options_.baselines.of_model(false), options_.pairing, first, nullptr);
     widest_ = std::max(widest_, baselines_->most_classes());
     for (const Coverage coverage : coverages) {
       for (const auto& entry : baselines_->entries()) {
@@ -137,38 +171,40 @@ class RiskMeasurement : public Measurement {
       }
       reported.coverages.insert(coverage);
     }
-    if (baselines_->needs_input_for_tuning()) tune_on_first_prompts(has_models);
+    if (baselines_->needs_input_for_tuning()) tune_on_input(has_models);
   }
 
-  void tune_on_first_prompts(bool has_models) {
-    const auto tune = [this, has_models](const std::vector<Prompts>& blocks, Index count) {
+  void tune_on_input(bool has_models) {
+    const auto tune = [this, has_models](const std::vector<Prompts>& blocks) {
+      Index count = 0;
+      for (const Prompts& block : blocks) count += block.count();
       if (has_models) {
         warn_once(fmt::format(
-            "the first {} prompts tune the baselines, so no model is scored on them either; to "
+            "{} prompts tune the baselines, so no model is scored on them either; to "
             "score on all, give the settings, as in ridge:lambda=0.1",
             count));
       }
       baselines_->tune_on(blocks);
-      scoring_.reported_for(task_).set_aside = count;
+      scoring_.reported_for(task_).has_set_aside = true;
     };
     prompts_.set_aside(options_.baselines.tune_count, tune);
   }
 
   // In slices, since a language model's logits for a whole block would take gigabytes.
-  void score(const Prompts& block, Index first) {
+  void score(const Prompts& block, std::span<const Index> places) {
     constexpr Index kNumbersPerSlice = Index{1} << 25;
     const Index each = widest_ * block.positions();
     const Index size = std::max<Index>(1, kNumbersPerSlice / each);
     require_memory(2 * sizeof(double) * static_cast<double>(each), "one prompt's predictions",
                    "use shorter prompts or fewer classes, or mask fewer heads at once");
     for (ScoredMethod& method : methods_) method.begin_group(block, scoring_.pool);
-    if (size >= block.count()) return score_slice(block, first);
+    if (size >= block.count()) return score_slice(block, places);
     for (Index start = 0; start < block.count(); start += size)
-      score_slice(block.slice(start, std::min(size, block.count() - start)), first + start);
+      score_slice(block.slice(start, std::min(size, block.count() - start)), places.subspan(start));
   }
 
   // Only the labels know of --where, so no prediction depends on it.
-  void score_slice(const Prompts& slice, Index first) {
+  void score_slice(const Prompts& slice, std::span<const Index> places) {
     const Labels labels(condition_ ? condition_->weighted(slice) : slice,
                         options_.at == Coverage::all);
     const RiskReport report = options_.per_prompt  ? RiskReport::predictions
@@ -177,22 +213,26 @@ class RiskMeasurement : public Measurement {
     query_examples_.insert(slice.positions() - slice.queries());
     for (ScoredMethod& method : methods_) {
       is_matched_ = is_matched_ || labels.scores_any(method.coverage());
-      method.score(slice, labels, first, report, scoring_.pool);
+      method.score(slice, labels, places, report, scoring_.pool);
     }
   }
 
   Scoring& scoring_;
   const RiskOptions& options_;
   Value task_;
+  Prompts first_;
   std::vector<SetMetric> suggested_;  // by the prompts
   Index widest_ = 1;                  // the most numbers that a method predicts at one position
   std::optional<LatentCondition> condition_;
   bool is_matched_ = false;
-  std::vector<std::unique_ptr<Predictor>> models_;
+  std::vector<std::shared_ptr<Predictor>> predictors_;
+  std::vector<std::pair<const Model*, std::size_t>> scored_models_;  // and the number of its method
+  NextTokenWatch next_tokens_;
   std::unique_ptr<BaselineSet> baselines_;
+  std::vector<std::unique_ptr<BaselineSet>> trained_rules_;
   std::vector<ScoredMethod> methods_;
   std::set<Index> query_examples_;
-  ScoredPrompts prompts_{[this](const Prompts& block, Index first) { score(block, first); }};
+  ScoredPrompts prompts_{std::bind_front(&RiskMeasurement::score, this)};
 };
 
 }  // namespace

@@ -5,18 +5,32 @@
 
 namespace iclab {
 
-std::vector<double> Scorecard::add(const Labels& labels, const Predictions& predictions,
-                                   std::span<const double> paired) {
-  std::vector<double> scores;
-  labels.score(predictions, [&](const Cell& cell, double value, double weight) {
-    Tally& tally = tallies_[cell];
-    tally.risk.add(value, weight);
-    if (!paired.empty()) tally.delta.add(value - paired[scores.size()], weight);
-    if (heading_.with_median) tally.values.push_back(value);
-    scores.push_back(value);
-  });
+std::vector<CellScore> Scorecard::add(const Labels& labels, const Predictions& predictions, std::span<const CellScore> paired) {
+  std::vector<CellScore> scores = labels.score(predictions);
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    const CellScore& score = scores[i];
+    Tally& tally = tallies_[score.cell];
+    if (score.cell.metric == Metric::accuracy) tally.risk.count_successes();
+    if (heading_.uses_previous_prompt) {
+      tally.risk.link_neighbours();
+      tally.delta.link_neighbours();
+    }
+    tally.risk.add(score.value, score.weight, score.points);
+    if (heading_.with_median) tally.values.push_back(score.value);
+    if (paired.empty()) continue;
+    const CellScore change = score - paired[i];
+    tally.delta.add(change.value, change.weight, change.points);
+  }
   keep_outcomes(labels, predictions);
   return scores;
+}
+
+void Scorecard::add_version(std::size_t version, std::span<const CellScore> again, std::span<const CellScore> scores) {
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    std::vector<RunningMean>& shifts = tallies_.at(scores[i].cell).shifts;
+    shifts.resize(std::max(shifts.size(), version + 1));
+    shifts[version].add(again[i].value - scores[i].value, scores[i].weight);
+  }
 }
 
 void Scorecard::keep_outcomes(const Labels& labels, const Predictions& predictions) {
@@ -60,7 +74,14 @@ void Scorecard::write_risks(const std::set<Index>& query_examples,
   }
   // Where prompts differ in length, the queries of some share a cell with examples of others.
   const bool is_ragged = query_examples.size() > 1;
-  for (const auto& [cell, tally] : tallies_) {
+  for (auto [cell, tally] : tallies_) {
+    RunningMean versions;
+    for (const RunningMean& shift : tally.shifts) versions.add(shift.mean());
+    if (versions.count() > 1) {
+      const double variance = std::pow(static_cast<double>(versions.count() - 1) * versions.standard_error(), 2);
+      tally.risk.add_shared_variance(variance);
+      tally.delta.add_shared_variance(variance);
+    }
     if (heading_.repeats_queries && !is_ragged && query_examples.contains(cell.examples)) continue;
     Value row = Value::object({{"kind", "risk"},
                                {"method", heading_.method},
@@ -78,14 +99,14 @@ void Scorecard::write_risks(const std::set<Index>& query_examples,
 }
 
 void Scorecard::write_predictions(const Labels& labels, const Predictions& predictions,
-                                  Index first_prompt, Index query_examples) {
+                                  std::span<const Index> places, Index query_examples) {
   for (Index i = 0; i < labels.count(); ++i) {
     for (const Value& fields : labels.prediction_fields(predictions, i)) {
       has_predicted_ = true;
       const Index examples = fields.get("examples").as_integer();
       if (heading_.repeats_queries && examples == query_examples) continue;
       Value row = Value::object(
-          {{"kind", "prediction"}, {"method", heading_.method}, {"prompt", first_prompt + i}});
+          {{"kind", "prediction"}, {"method", heading_.method}, {"prompt", places[i]}});
       write(std::move(row.merge(fields)), examples);
     }
   }
@@ -108,10 +129,16 @@ void Scorecard::write_confusion() const {
     classes.insert(label);
     for (const auto& entry : counts) classes.insert(entry.first);
   }
+  constexpr std::size_t kMostWithZeros = 100;
+  if (classes.size() > kMostWithZeros) classes.clear();
   for (const auto& [label, counts] : confusion_) {
     double total = 0;
-    for (const auto& entry : counts) total += static_cast<double>(entry.second);
-    for (const Index predicted : classes) {
+    std::set<Index> columns = classes;
+    for (const auto& [predicted, count] : counts) {
+      total += static_cast<double>(count);
+      columns.insert(predicted);
+    }
+    for (const Index predicted : columns) {
       const Index count = counts.contains(predicted) ? counts.at(predicted) : 0;
       write(Value::object({{"kind", "confusion"},
                            {"method", heading_.method},

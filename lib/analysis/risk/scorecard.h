@@ -6,7 +6,6 @@
 
 #include "analysis/risk/metrics.h"
 #include "io/records/writer.h"
-#include "math/mean.h"
 
 namespace iclab {
 
@@ -22,6 +21,7 @@ class Scorecard {
     const Predictor* baseline = nullptr;  // whose settings are reported
     bool repeats_queries = false;  // the same baseline has another coverage, which reports them
     bool with_median = false;
+    bool uses_previous_prompt = false;
     std::vector<SetMetric> asked{};      // by --metric
     std::vector<SetMetric> suggested{};  // by the prompts, for any method that they suit
   };
@@ -30,8 +30,12 @@ class Scorecard {
 
   // Returns each prompt's scores. Given those of another method, it also keeps the paired
   // differences.
-  std::vector<double> add(const Labels& labels, const Predictions& predictions,
-                          std::span<const double> paired = {});
+  std::vector<CellScore> add(const Labels& labels, const Predictions& predictions,
+                          std::span<const CellScore> paired = {});
+  // The scores of these prompts again, under one of the jackknife's versions of an estimate that the
+  // method uses. `scores` are those that `add` returned.
+  void add_version(std::size_t version, std::span<const CellScore> again, std::span<const CellScore> scores);
+  Heading& heading() { return heading_; }
   double delta(const Cell& cell) const { return tallies_.at(cell).delta.mean(); }
 
   // `query_examples` are the numbers of examples that queries have followed.
@@ -39,15 +43,16 @@ class Scorecard {
                    const std::function<Value(const Cell&)>& more_fields = {}) const;
   // The metrics of all the queries together, and their differences from those of `paired`.
   void write_set_metrics(const Scorecard* paired = nullptr) const;
-  void write_predictions(const Labels& labels, const Predictions& predictions, Index first_prompt,
-                         Index query_examples);
+  void write_predictions(const Labels& labels, const Predictions& predictions, std::span<const Index> places,
+ Index query_examples);
 
   // Instead of risks: how often each class is predicted for each label.
   void add_confusion(const Labels& labels, const Predictions& predictions);
 
  private:
   struct Tally {
-    RunningMean risk, delta;
+    PromptMean risk, delta;
+    std::vector<RunningMean> shifts;  // by each version
     std::vector<double> values;  // only for the median
   };
   void keep_outcomes(const Labels& labels, const Predictions& predictions);

@@ -16,16 +16,21 @@ ScoredMethod::ScoredMethod(const Scorecard::Heading& heading,
   for (const Interventions::Variant& variant : interventions_->variants()) {
     Scorecard::Heading own = heading;
     own.variant = Value::object({{"intervention", variant.name}});
+    own.uses_previous_prompt = variant.uses_previous_prompt;
     if (variant.head) own.variant.set("layer", variant.head->layer).set("head", variant.head->head);
     cards_.emplace_back(std::move(own), output);
   }
+}
+
+void ScoredMethod::add_fields(const Value& fields) {
+  for (Scorecard& card : cards_) card.heading().model.merge(fields);
 }
 
 void ScoredMethod::begin_group(const Prompts& block, ThreadPool& pool) {
   if (interventions_) interventions_->begin_group(block, pool);
 }
 
-void ScoredMethod::score(const Prompts& slice, const Labels& labels, Index first, RiskReport report,
+void ScoredMethod::score(const Prompts& slice, const Labels& labels, std::span<const Index> places, RiskReport report,
                          ThreadPool& pool) {
   std::vector<Predictions> runs;
   if (interventions_) {
@@ -33,16 +38,18 @@ void ScoredMethod::score(const Prompts& slice, const Labels& labels, Index first
   } else {
     runs.push_back(predictor_->predict(slice, coverage_, pool));
   }
-  std::vector<double> plain;
-  for (std::size_t i = 0; i < runs.size(); ++i) {
+  std::vector<CellScore> plain;
+  for (std::size_t i = 0; i < cards_.size(); ++i) {
     if (report == RiskReport::predictions) {
-      cards_[i].write_predictions(labels, runs[i], first, slice.positions() - slice.queries());
+      cards_[i].write_predictions(labels, runs[i], places, slice.positions() - slice.queries());
     } else if (report == RiskReport::confusion) {
       cards_[i].add_confusion(labels, runs[i]);
     } else if (i == 0) {
       plain = cards_[i].add(labels, runs[i]);
     } else {
-      cards_[i].add(labels, runs[i], plain);
+      const std::vector<CellScore> scores = cards_[i].add(labels, runs[i], plain);
+      for (std::size_t v = cards_.size(); i == 1 && v < runs.size(); ++v)
+        cards_[i].add_version(v - cards_.size(), labels.score(runs[v]), scores);
     }
   }
 }

@@ -1,26 +1,28 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 
 #include "analysis/fixed_groups.h"
-#include "analysis/risk/set_aside.h"
+#include "analysis/whole_input.h"
 
 namespace iclab {
 
 // Decides which prompts of a stream are scored, and in what groups: not those that tune baselines.
 class ScoredPrompts {
  public:
-  // Gets prompts, and the place in the stream of the first of them.
-  using Score = std::function<void(const Prompts& block, Index first)>;
-  using Tune = std::function<void(const std::vector<Prompts>& blocks, Index count)>;
+  // Gets prompts, and the place of each in the stream.
+  using Score = WholeInput::Visit;
+  using Tune = std::function<void(const std::vector<Prompts>& blocks)>;
 
   explicit ScoredPrompts(Score score) : score_(std::move(score)) {}
 
-  // Passes over prompts that tuned the baselines for an earlier model.
-  void skip(Index count) { to_skip_ = count; }
-  // The first prompts, at most `most`, go to `tune`, before any is scored.
+  // A fifth of the prompts, and at most `most`, will go to `tune` before any is scored. They are
+  // the first ones, unless the stream is sorted.
   void set_aside(Index most, Tune tune);
+  // Passes over the same prompts, which tuned the baselines for an earlier model.
+  void skip(Index most) { set_aside(most, {}); }
   // For scores that depend on a prompt's neighbours, and so must not depend on the input's blocks.
   void group_by(Index size) { groups_.emplace(size); }
 
@@ -28,15 +30,16 @@ class ScoredPrompts {
   void finish();
 
  private:
-  void tune();
-  void regroup(const Prompts& block);
-  void score(const Prompts& block);
+  void divide(WholeInput& input);
+  void regroup(const Prompts& block, std::span<const Index> places);
+  void score_group(const Prompts& group);
 
   Score score_;
   Tune tune_;
-  std::optional<SetAside> set_aside_;
+  Index most_set_aside_ = 0;
+  std::optional<WholeInput> input_;
   std::optional<FixedGroups> groups_;
-  Index to_skip_ = 0;
+  std::deque<Index> waiting_places_;
   Index next_ = 0;
 };
 

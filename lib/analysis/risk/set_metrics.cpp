@@ -85,17 +85,17 @@ double spearman_of(std::span<const Outcome> outcomes) {
   return pearson_of(ranks);
 }
 
-// The metric without each group in turn. Up to this many prompts, each is a group of its own.
+// The metric without each group in turn. Up to this many units, each is a group of its own.
 std::vector<double> leaving_groups_out(SetMetric metric, std::span<const Outcome> outcomes) {
   constexpr Index kGroups = 128;
   std::set<Index> groups;
-  for (const Outcome& o : outcomes) groups.insert(o.prompt % kGroups);
+  for (const Outcome& o : outcomes) groups.insert(o.unit % kGroups);
   std::vector<double> values;
   std::vector<Outcome> rest;
   for (const Index group : groups) {
     rest.clear();
     std::ranges::copy_if(outcomes, std::back_inserter(rest),
-                         [&](const Outcome& o) { return o.prompt % kGroups != group; });
+                         [&](const Outcome& o) { return o.unit % kGroups != group; });
     values.push_back(set_metric(metric, rest));
   }
   return values;

@@ -17,6 +17,7 @@ inline bool compares_classes(SetMetric metric) { return metric <= SetMetric::f1;
 
 struct Outcome {
   Index prompt;
+  Index unit;  // outcomes of different units are independent: the prompt, or the row of a table
   double prediction;
   double label;
 };
@@ -25,7 +26,7 @@ struct Outcome {
 // divide by 0; tied values share their mean rank, and a correlation with a constant is NaN.
 double set_metric(SetMetric metric, std::span<const Outcome> outcomes);
 
-// Sets `value` and its `se`, which is the jackknife's over groups of prompts. Given the `paired`
+// Sets `value` and its `se`, which is the jackknife's over groups of units. Given the `paired`
 // outcomes of another method, also `delta` and `delta_se`.
 void write_set_metric(Value& row, SetMetric metric, std::span<const Outcome> outcomes,
                       std::span<const Outcome> paired = {});

@@ -57,9 +57,7 @@ void RowSummary::add(const Record& row) {
     if (!flat.has(group.field)) fail_unknown("column for --value", group.field, columns);
     return flat.get(group.field).as_number();
   });
-  group.mean.add(value);
-  group.least = std::min(group.least, value);
-  group.most = std::max(group.most, value);
+  group.mean.add(value, flat.get(group.field == "value" ? "se" : group.field + "_se"), [&](const char* name) { return flat.get(name); });
 }
 
 // For rows that do not say which settings were tuned. Tuning depends only on the task and the
@@ -84,15 +82,14 @@ std::vector<Value> RowSummary::rows() const {
   Index failed = 0;
   for (const Group& group : groups_) {
     Value row = group.shared;
-    const Value own_se = row.take("se");
+    row.take("se");
     if (group.mean.count() > 0) {
       const bool is_ours = group.field == "se" || group.field == "min" || group.field == "max" ||
                            group.field == "count";
-      group.mean.write_to(row, is_ours ? "value" : group.field);
-      // Copies of one row, such as a baseline scored beside each model, say no more than it does.
-      const bool are_copies = group.mean.count() > 1 && group.least == group.most;
-      if (are_copies && group.field == "value" && own_se.is_number()) row.set("se", own_se);
-      row.set("min", group.least).set("max", group.most);
+      const double se = group.mean.standard_error();
+      set_measurement(row, is_ours ? "value" : group.field, group.mean.mean());
+      row.set("se", std::isfinite(se) ? Value(se) : Value());
+      row.set("min", group.mean.least()).set("max", group.mean.most());
     }
     rows.push_back(unflattened(row.set("count", group.mean.count()).set("failed", group.failed)));
     failed += group.failed;

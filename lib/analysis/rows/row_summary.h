@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/rows/mean_of_runs.h"
 #include "io/records/record.h"
-#include "math/mean.h"
 
 namespace iclab {
 
@@ -30,9 +30,7 @@ class RowSummary {
   struct Group {
     Value shared;
     std::string field;
-    RunningMean mean{};
-    double least = HUGE_VAL;
-    double most = -HUGE_VAL;
+    MeanOfRuns mean{};
     Index failed = 0;
     std::map<std::string, Value::Array> settings_at{};  // of tuned rows, by task and examples
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/tuning/baseline_settings.h"
 #include "analysis/tuning/sequential_baselines.h"
 #include "baselines/baselines.h"
 #include "baselines/class_scores.h"
@@ -66,6 +67,33 @@ std::unique_ptr<TokenCounts> make_token_counts(const std::string& name, const Va
   return nullptr;
 }
 
+// The rule of another task than the prompts' own.
+class TrainedRule : public Predictor {
+ public:
+  explicit TrainedRule(std::unique_ptr<Predictor> rule) : rule_(std::move(rule)) {}
+  Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override {
+    return rule_->predict(block, coverage, pool);
+  }
+  Value settings_for(Index /*examples*/) const override { return Value::object({{"of", "trained"}}); }
+
+ private:
+  std::unique_ptr<Predictor> rule_;
+};
+
+bool is_trained_rule(const std::string& text) {
+  const auto [name, settings] = parse_named_settings(text);
+  BayesOptions bayes;
+  if (name == "bayes") Options::of(bayes).apply(settings, name, "");
+  return bayes.of == BayesOf::trained;
+}
+
+std::unique_ptr<Predictor> trained_rule_of(const Model* model, const PairingOptions& pairing) {
+  if (model == nullptr) throw UsageError("needs a model, whose training task gives the rule");
+  auto bayes = is_our_task(model->task) ? tuning_source(model->task, pairing).task().bayes() : nullptr;
+  if (bayes) return std::make_unique<TrainedRule>(std::move(bayes));
+  throw UsageError("{} was not trained on one task with a known posterior rule", model->origin);
+}
+
 std::unique_ptr<Predictor> bayes_for(const Prompts& first, const PairingOptions& pairing) {
   auto bayes =
       is_our_task(first.task()) ? tuning_source(first.task(), pairing).task().bayes() : nullptr;
@@ -94,14 +122,20 @@ void BaselineOptions::check() const {
     at_place("--baseline " + text, [&] {
       const auto [name, settings] = parse_named_settings(text);
       if (std::ranges::count(valid, name) == 0) fail_unknown("baseline", name, valid);
-      if (name == "bayes") return Options().apply(settings, name, "");
+      if (name == "bayes") return void(is_trained_rule(text));
       if (!make_token_counts(name, settings)) make_baseline(name, settings);
     });
   }
 }
 
+BaselineOptions BaselineOptions::of_model(bool wanted) const {
+  BaselineOptions chosen = *this;
+  std::erase_if(chosen.baselines, [&](const std::string& text) { return is_trained_rule(text) != wanted; });
+  return chosen;
+}
+
 void BaselineSet::add(const std::string& text, const PairingOptions& pairing,
-                      const Prompts& first) {
+                      const Prompts& first, const Model* model) {
   const auto [name, settings] = parse_named_settings(text);
   if (auto counts = make_token_counts(name, settings)) {
     if (!first.has_tokens()) throw UsageError("needs token prompts");
@@ -111,6 +145,7 @@ void BaselineSet::add(const std::string& text, const PairingOptions& pairing,
   const Value& classes = first.record().fields.get("classes");
   if (classes.is_number() && (name == "bayes" || has_class_labels(first)))
     most_classes_ = std::max(most_classes_, classes.as_integer());
+  if (is_trained_rule(text)) return entries_.push_back({name, trained_rule_of(model, pairing)});
   if (name == "bayes") return entries_.push_back({name, bayes_for(first, pairing)});
   if (first.has_tokens()) {
     throw UsageError(
@@ -124,9 +159,9 @@ void BaselineSet::add(const std::string& text, const PairingOptions& pairing,
 }
 
 BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& pairing,
-                         const Prompts& first) {
+                         const Prompts& first, const Model* model) {
   for (const auto& text : options.baselines)
-    at_place("--baseline " + text, [&] { add(text, pairing, first); });
+    at_place("--baseline " + text, [&] { add(text, pairing, first, model); });
   needs_input_ = !untuned_.empty();
   if (!needs_input_ || !is_our_task(first.task())) return;
   const PromptSource source =

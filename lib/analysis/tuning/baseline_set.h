@@ -13,6 +13,8 @@ struct BaselineOptions {
   void declare(Options& options, const std::string& purpose);
   // Refuses unknown names and settings, before any input is read.
   void check() const;
+  // Those that are the rule of a model's training task, or else all the others.
+  BaselineOptions of_model(bool wanted) const;
 
   std::vector<std::string> baselines;
   Index tune_count = 2000;
@@ -26,8 +28,8 @@ class BaselineSet {
     std::unique_ptr<Predictor> predictor;
   };
 
-  // Tuning prompts are drawn from the task, where it is gen-task's.
-  BaselineSet(const BaselineOptions& options, const PairingOptions& pairing, const Prompts& first);
+  // Tuning prompts are drawn from the task, where it is gen-task's. `model` may be null.
+  BaselineSet(const BaselineOptions& options, const PairingOptions& pairing, const Prompts& first, const Model* model);
 
   const std::vector<Entry>& entries() const { return entries_; }
   // The most classes that any of them gives a number to at one position.
@@ -37,7 +39,7 @@ class BaselineSet {
   void tune_on(const std::vector<Prompts>& blocks);
 
  private:
-  void add(const std::string& text, const PairingOptions& pairing, const Prompts& first);
+  void add(const std::string& text, const PairingOptions& pairing, const Prompts& first, const Model* model);
 
   std::vector<Entry> entries_;
   std::vector<TunablePredictor*> untuned_;

@@ -28,6 +28,8 @@ std::vector<BaselineSetting> declared_settings() {
   for (const auto& entry : SequentialBaseline::table())
     add(entry.name, Options::of(*entry.make()), {"penalty"});
   for (const auto& entry : TokenCounts::table()) add(entry.name, Options::of(*entry.make()), {});
+  BayesOptions bayes;
+  add("bayes", Options::of(bayes), {});
   return settings;
 }
 

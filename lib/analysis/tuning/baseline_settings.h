@@ -8,7 +8,17 @@
 #include "core/value.h"
 
 // The settings that baselines declare, which become fields of their rows.
+#include "core/options.h"
+
 namespace iclab {
+
+enum class BayesOf { prompts, trained };
+inline std::vector<std::string> names_of(BayesOf /*unused*/) { return {"prompts", "trained"}; }
+
+struct BayesOptions {
+  void declare(Options& options) { options.add("of", of, "the rule of the prompts' task, or of the model's training task"); }
+  BayesOf of = BayesOf::prompts;
+};
 
 struct BaselineSetting {
   std::string name;

@@ -75,6 +75,16 @@ void drop_unused_weights(Model& model) {
                 [&](const auto& entry) { return std::ranges::count(used, entry.first) == 0; });
 }
 
+// As in "1.4 2.0". Heads are numbered anew after each pruning, so an earlier one stays in front.
+static std::string kept_text(const Value& earlier, const std::map<Index, std::set<Index>>& kept) {
+  Names parts;
+  for (const auto& [layer, heads] : kept) {
+    if (heads.empty()) parts.push_back(fmt::format("{}.none", layer));
+    for (const Index head : heads) parts.push_back(HeadId{layer, head}.text());
+  }
+  return (earlier.is_null() ? "" : earlier.text() + ", then ") + join(parts, " ");
+}
+
 void prune_heads(Model& model, const Names& keep, const Names& prune) {
   std::map<Index, std::set<Index>> kept;
   for (const auto& text : keep) {
@@ -97,6 +107,7 @@ void prune_heads(Model& model, const Names& keep, const Names& prune) {
   for (const auto& block : model.spec.blocks)
     heads.push_back(block.has_other_mixer() ? Value("-") : Value(block.attention().heads));
   model.options.set("pruned-to", Value(heads).text());
+  model.options.set("kept-heads", kept_text(model.options.get("kept-heads"), kept));
 }
 
 }  // namespace iclab

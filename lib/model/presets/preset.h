@@ -47,7 +47,7 @@ struct PromptSizes {
   Index dim = 0;  // 0 for tokens
   Index label_dim = 1;
   Index length = 0;            // the longest
-  bool labels_follow = false;  // each label is the next input
+  bool labels_follow = false;  // each label is the next input, or each target the next token
   Index vocab = 0;
   Index classes = 0;            // 0 where the labels are not all class numbers
   bool has_categories = false;  // the prompts say that their labels are classes, and not numbers
