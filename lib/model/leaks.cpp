@@ -19,14 +19,10 @@ void NextTokenWatch::add(const Prompts& block) {
   }
 }
 
-bool sees_its_targets(const Spec& spec, const Prompts& first, const NextTokenWatch& watch) {
-  const bool queries_follow = first.record().fields.get("labels_follow") == true && first.queries() > 1;
-  const bool queries_meet = std::ranges::any_of(spec.blocks, [](const BlockSpec& block) {
-    return block.attention().heads > 0 && block.attention().mask == Mask::full;
-  });
-  if (!(watch.targets_follow() && !spec.is_causal()) && !(queries_follow && queries_meet)) return false;
+bool sees_its_targets(const Spec& spec, const NextTokenWatch& watch) {
+  if (!watch.targets_follow() || spec.is_causal()) return false;
   warn_once(
-      "each target is the next input, and this model can see later inputs, so it can copy its "
+      "each target is the next token, and this model can see later tokens, so it can copy its "
       "answers and its scores mean nothing; train it with --mask causal");
   return true;
 }

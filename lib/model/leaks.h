@@ -11,7 +11,9 @@ class NextTokenWatch {
  public:
   void add(const Prompts& block);
   // A few may match by chance.
-  bool targets_follow() const { return !has_other_target_ && (matches_ >= 24 || (matches_ > 0 && are_texts_)); }
+  bool targets_follow() const {
+    return !has_other_target_ && (matches_ >= 24 || (matches_ > 0 && are_texts_));
+  }
   bool is_settled() const { return has_other_target_ || targets_follow(); }
 
  private:
@@ -21,6 +23,6 @@ class NextTokenWatch {
 };
 
 // Given what has been seen of the prompts. If so, it also warns.
-bool sees_its_targets(const Spec& spec, const Prompts& first, const NextTokenWatch& watch);
+bool sees_its_targets(const Spec& spec, const NextTokenWatch& watch);
 
 }  // namespace iclab

@@ -60,6 +60,7 @@ TrainedOn TrainedOn::parse(const Value& stored) {
   for (const Value& run : list_in(stored, "runs"))
     trained.runs.push_back({run.get("task"), count_in(run, "prompts"), run.get("keyed") == true,
                             names_from(run.get("key_columns"))});
+  trained.longest = count_in(stored, "longest");
   trained.rows = keys_from_hex(text_in(stored, "rows"));
   if (const Value& opening = stored.get("opening"); !opening.is_null())
     trained.opening = {count_in(opening, "prompts"), text_in(opening, "hash")};
@@ -80,6 +81,7 @@ Value TrainedOn::stored() const {
                                 {"runs", stored_runs}});
   if (opening)
     fields.set("opening", Value::object({{"prompts", opening->prompts}, {"hash", opening->hash}}));
+  if (longest > 0) fields.set("longest", longest);
   if (!rows.empty()) fields.set("rows", fmt::format("{:012x}", fmt::join(rows, "")));
   return fields;
 }

@@ -48,6 +48,7 @@ struct TrainedOn {
   std::string first_prompt{};  // a hash too
   std::vector<TaskRun> runs{};
   std::optional<Opening> opening{};
+  Index longest = 0;           // the most examples, or tokens, of a prompt; 0 if unknown
   std::vector<RowKey> rows{};  // of tables and texts; sorted
 };
 

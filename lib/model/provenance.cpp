@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/hash.h"
+#include "core/warn_once.h"
 #include "tasks/tables/name_index.h"
 #include "tasks/tables/table_schema.h"
 
@@ -110,6 +111,9 @@ void TrainingRuns::add(const Prompts& block, Index count) {
 void TrainingRuns::describe(Model& model, const std::string& prompts_hash) const {
   if (prompts_ == 0) return;
   TrainedOn trained{.prompts = prompts_, .hash = prompts_hash, .first_prompt = first_prompt_};
+  // What an imported model, or one that did not count, has met before is unknown.
+  if (!model.imported && (!model.trained_on || model.trained_on->longest > 0))
+    trained.longest = std::max(longest_, model.trained_on ? model.trained_on->longest : 0);
   if (model.trained_on) trained.runs = model.trained_on->runs;
   if (model.trained_on) trained.rows = model.trained_on->rows;
   const bool lists_rows = trained.rows.size() + rows_.size() <= kMostRows;
@@ -127,7 +131,8 @@ void TrainingRuns::describe(Model& model, const std::string& prompts_hash) const
   }
   const ReadoutSpec& readout = model.spec.readout;
   if (!class_names_.empty()) {
-    const bool name_outputs = !has_class_conflict_ && readout.loss == Loss::cross_entropy && std::ssize(class_names_) == readout.outputs;
+    const bool name_outputs = !has_class_conflict_ && readout.loss == Loss::cross_entropy &&
+                              std::ssize(class_names_) == readout.outputs;
     model.class_names = name_outputs ? class_names_ : Names();
   }
   if (keeps_opening_) trained.opening = {std::ssize(opening_), digest_of(opening_)};
@@ -210,6 +215,26 @@ const PromptSource& HeldOutSources::of(const Model& model, const Value& changes)
     source_ = at_place(model.origin, [&] { return PromptSource::held_out_for(trained, changes); });
   trained_ = std::move(trained);
   return *source_;
+}
+
+void warn_of_untrained_positions(const Model& model, const Prompts& block, Coverage coverage) {
+  if (!model.trained_on) return;
+  if (!block.has_tokens() && coverage == Coverage::all &&
+      model.spec.readout.loss_on == Coverage::queries)
+    warn_once(
+        "the model was trained only at its queries, so its scores at the examples are untrained");
+  Index trained = model.trained_on->longest;
+  if (trained == 0 && is_our_task(model.task) && model.trained_on->runs.size() == 1)
+    trained = model.task.integer("examples").value_or(0);
+  Index scored = block.has_tokens() ? block.positions() : block.positions() - block.queries();
+  if (const Tensor* lengths = block.has_tokens() ? block.find("lengths") : nullptr) {
+    const Tensor numbers = lengths->converted(DType::i64);
+    scored = std::ranges::max(numbers.values<Index>());
+  }
+  if (trained == 0 || scored <= trained) return;
+  warn_once(fmt::format(
+      "the model was trained on at most {} {}, so its scores beyond that measure extrapolation",
+      trained, block.has_tokens() ? "tokens" : "examples"));
 }
 
 void warn_of_other_vocabulary(const Model& model, const Prompts& block) {

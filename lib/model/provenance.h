@@ -15,6 +15,7 @@ namespace iclab {
 class TrainingRuns {
  public:
   void add(const Prompts& block, Index count);
+  void note_length(Index examples_or_tokens) { longest_ = std::max(longest_, examples_or_tokens); }
   // The task of the latest run, once there is one.
   Value task() const;
   // Sets the model's `task` and `class_names`, and adds these runs to its `trained_on` and its
@@ -33,6 +34,7 @@ class TrainingRuns {
   };
   std::vector<Run> runs_;
   bool is_mixed_ = false;
+  Index longest_ = 0;
   Index prompts_ = 0;
   std::string first_prompt_;
   bool keeps_opening_ = false;
@@ -75,6 +77,9 @@ class HeldOutSources {
   std::optional<PromptSource> source_;
   TrainedData trained_;
 };
+
+// Scores at places that training never reached measure extrapolation. `coverage` is what is scored.
+void warn_of_untrained_positions(const Model& model, const Prompts& block, Coverage coverage);
 
 // Texts that were cut with another model's vocabulary would give plausible nonsense.
 void warn_of_other_vocabulary(const Model& model, const Prompts& block);

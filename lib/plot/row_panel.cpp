@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/rows/mean_of_runs.h"
 #include "core/error.h"
-#include "math/mean.h"
 #include "plot/conditions.h"
 
 namespace iclab::plot {
@@ -14,15 +14,17 @@ constexpr std::size_t kMostScattered = 2000;
 constexpr std::size_t kMostCategories = 200;
 constexpr std::size_t kMostCells = std::size_t{1} << 24;
 
-// The mean of a column, with the standard error across the rows. One row has its own error, and so
-// have copies of one row, such as a baseline that was scored beside each model.
+// The mean of a column over some rows. One row has its own standard error.
 Point mean_point(const Table& table, const Rows& rows, const std::string& column, double x) {
-  RunningMean mean;
+  const std::string errors = column == "value" ? "se" : column + "_se";
+  MeanOfRuns mean;
   for (const Row row : rows) {
-    if (table.at(row, column).is_number()) mean.add(table.at(row, column).as_number());
+    if (!table.at(row, column).is_number()) continue;
+    mean.add(table.at(row, column).as_number(), table.at(row, errors),
+             [&](const char* name) { return table.at(row, name); });
   }
   if (mean.standard_error() > 0) return {x, mean.mean(), mean.standard_error()};
-  const Value& own = table.at(rows.front(), column == "value" ? "se" : column + "_se");
+  const Value& own = table.at(rows.front(), errors);
   return {x, mean.mean(), own.is_number() ? std::abs(own.as_number()) : 0};
 }
 

@@ -141,6 +141,9 @@ void TypedBatches<T>::take(Index count, std::vector<Prompt<T>>& into) {
         held->views.all().subspan(held->taken, std::min(count, held->views.size() - held->taken));
     into.insert(into.end(), part.begin(), part.end());
     runs_.add(held->block, std::ssize(part));
+    for (const Prompt<T>& prompt :
+         held->block.has_tokens() ? part : part.first(part.empty() ? 0 : 1))
+      runs_.note_length(prompt.tokens != nullptr ? prompt.length : prompt.examples);
     held->taken += std::ssize(part);
     count -= std::ssize(part);
   }

@@ -84,7 +84,8 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
     }
     model.task = prompts.front().task();
   }
-  if (!model.spec.is_causal()) sees_its_targets(model.spec, prompts.front(), prompts.next_token_watch(prompts_to_look_at));
+  if (!model.spec.is_causal())
+    sees_its_targets(model.spec, prompts.next_token_watch(prompts_to_look_at));
   train.loss_on = model.spec.readout.loss_on = train.loss_on.value_or(model.spec.readout.loss_on);
   if (train.dropout) model.spec.set_dropout(*train.dropout);
   model.precision = train.precision;

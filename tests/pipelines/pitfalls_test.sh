@@ -7,14 +7,12 @@ gen-task markov-tokens --length 9 --count 2048 -o chains
 is_quiet train chains --arch counting --mixing lin --steps 8 -o causal
 is_quiet eval-risk causal --held-out --count 32
 holds 'all(.model.mask == "causal" and .sees_targets == null)' <stdout.txt
-warns 'can see later inputs' train chains --arch counting --mask full --steps 8 -o peeking
-warns 'can see later inputs' eval-risk peeking --held-out --count 32
+warns 'can see later tokens' train chains --arch counting --mask full --steps 8 -o peeking
+warns 'can see later tokens' eval-risk peeking --held-out --count 32
 holds 'all(.sees_targets)' <stdout.txt
 cat-records chains --count 128 --format ndjson | jq -c '{tokens, targets}' >own
-warns 'can see later inputs' train own --arch gpt2 --mask full --steps 2 -o peeking
+warns 'can see later tokens' train own --arch gpt2 --mask full --steps 2 -o peeking
 gen-task histogram --count 64 | train --arch counting --steps 2 | eval-risk --held-out --count 8 | holds 'all(.model.mask == "full" and .sees_targets == null)'
-echo '{"x":[[1],[2],[3]],"y":[2,3,4],"queries":2,"labels_follow":true}' |
-  warns 'can see later inputs' train --arch linear --mask full --batch 1 --steps 1 -o peeking
 
 # An answer is right if all its tokens are, and its cross-entropy is their sum. After 0 0 the counts give
 # 0 a chance of 3/4, and after 0 0 0 of 4/5.
@@ -77,6 +75,22 @@ refuses 2 'needs a model' eval-risk fresh --baseline bayes:of=trained
 train chains --arch gpt2 --layers 1 --width 8 --heads 2 --steps 0 -o heads
 for head in 0.0 0.1; do edit-model heads --keep $head; done | eval-risk --held-out --count 8 |
   holds 'map(.model["kept-heads"]) | unique == ["0.0", "0.1"]'
+
+# Several checkpoints get an axis of their own in a .npy file, whether they or the prompts come first.
+train chains --arch gpt2 --layers 1 --width 8 --steps 2 --emit-every 1 -o checkpoints
+checkpoints=$(cat-records checkpoints --describe | wc -l)
+attn-dump checkpoints chains --hook hook_embed --format npy -o held.npy
+attn-dump chains checkpoints --hook hook_embed --format npy | cmp - held.npy
+cat-records held.npy --describe | grep -qE "\[$checkpoints,2048,[0-9]+,8\]"
+cat-records checkpoints --tensor readout.bias --format npy | cat-records --describe | grep -qF "[$checkpoints,2]"
+
+# Places that training never reached.
+gen-task linear-regression --dim 2 --examples 6 --count 16 | train --arch gpt2 --layers 1 --width 8 --context 30 --steps 1 --batch 16 --loss-on queries -o short
+gen-task --like short --examples 7 --count 8 | warns 'at most 6 examples' eval-risk short -
+warns 'only at its queries' eval-risk short --held-out --count 8 --at all
+gen-task --like short --examples 5 --count 8 | is_quiet eval-risk short -
+gen-task --like heads --length 4 --count 8 | train --arch gpt2 --layers 1 --width 8 --context 30 --steps 1 --batch 8 -o short
+warns 'tokens, so its scores beyond' eval-risk short chains
 
 # Past 100 classes, a confusion matrix has only its entries that are not zero.
 for ((i = 0; i < 150; ++i)); do echo "{\"tokens\":[$i],\"label\":$i}"; done |

@@ -13,6 +13,7 @@
 #include "core/warn_once.h"
 #include "io/records/json.h"
 #include "model/leaks.h"
+#include "model/provenance.h"
 #include "model/runner.h"
 
 namespace iclab {
@@ -68,7 +69,7 @@ std::vector<SetMetric> set_metrics_named(const Value& names) {
 class RiskMeasurement : public Measurement {
  public:
   RiskMeasurement(Scoring& scoring, std::span<const Model> models, const Prompts& first)
-      : scoring_(scoring), options_(scoring.options), task_(task_field(first)), first_(first.slice(0, 1)) {
+      : scoring_(scoring), options_(scoring.options), task_(task_field(first)) {
     suggested_ = at_place(first.record().origin,
                           [&] { return set_metrics_named(first.record().fields.get("metrics")); });
     if (models.empty() && options_.interventions.any())
@@ -100,7 +101,8 @@ class RiskMeasurement : public Measurement {
       throw UsageError("--where {} matches no position that is scored",
                        scoring_.where.value_or(""));
     for (const auto& [model, number] : scored_models_) {
-      if (sees_its_targets(model->spec, first_, next_tokens_)) methods_[number].add_fields(Value::object({{"sees_targets", true}}));
+      if (sees_its_targets(model->spec, next_tokens_))
+        methods_[number].add_fields(Value::object({{"sees_targets", true}}));
     }
     for (const ScoredMethod& method : methods_) method.require_edits_applied();
     for (const ScoredMethod& method : methods_) method.write_rows(query_examples_);
@@ -123,13 +125,16 @@ class RiskMeasurement : public Measurement {
     heading.model = model.row_fields().fill(pool_fields(model, first));
     scored_models_.emplace_back(&model, methods_.size());
     if (options_.interventions.any()) {
-      const auto inspector = shared_or_made(scoring_.inspectors[&model], [&] { return std::make_shared<Inspector>(model); });
+      const auto inspector = shared_or_made(scoring_.inspectors[&model],
+                                            [&] { return std::make_shared<Inspector>(model); });
       auto interventions = at_place(model.origin, [&] {
-        return std::make_unique<Interventions>(options_.interventions, model, inspector, scoring_.donors);
+        return std::make_unique<Interventions>(options_.interventions, model, inspector,
+                                               scoring_.donors);
       });
       methods_.emplace_back(heading, std::move(interventions), scoring_.output);
     } else {
-      predictors_.push_back(shared_or_made(scoring_.predictors[&model], [&] { return make_model_predictor(model); }));
+      predictors_.push_back(
+          shared_or_made(scoring_.predictors[&model], [&] { return make_model_predictor(model); }));
       methods_.emplace_back(heading, *predictors_.back(), scoring_.output);
     }
     widest_ = std::max(widest_, model.spec.readout.outputs * methods_.back().runs());
@@ -141,13 +146,18 @@ class RiskMeasurement : public Measurement {
   void add_trained_rules(const Model* model, const Prompts& first, Coverage coverage) {
     const BaselineOptions asked = options_.baselines.of_model(true);
     if (asked.baselines.empty()) {
-      if (model != nullptr && pool_fields(*model, first).get("functions") == "new" && std::ranges::count(options_.baselines.baselines, "bayes") > 0)
-        warn_once("bayes is the rule for these new functions; for that of the model's pool, add --baseline bayes:of=trained");
+      if (model != nullptr && pool_fields(*model, first).get("functions") == "new" &&
+          std::ranges::count(options_.baselines.baselines, "bayes") > 0)
+        warn_once(
+            "bayes is the rule for these new functions; for that of the model's pool, add "
+            "--baseline bayes:of=trained");
       return;
     }
-    const BaselineSet& rules = *trained_rules_.emplace_back(std::make_unique<BaselineSet>(asked, options_.pairing, first, model));
+    const BaselineSet& rules = *trained_rules_.emplace_back(
+        std::make_unique<BaselineSet>(asked, options_.pairing, first, model));
     widest_ = std::max(widest_, rules.most_classes());
-    Scorecard::Heading heading = heading_for("bayes", first.has_tokens() ? Coverage::all : coverage);
+    Scorecard::Heading heading =
+        heading_for("bayes", first.has_tokens() ? Coverage::all : coverage);
     heading.baseline = rules.entries()[0].predictor.get();
     heading.model = row_fields_of(*model, first);
     methods_.emplace_back(std::move(heading), *rules.entries()[0].predictor, scoring_.output);
@@ -160,7 +170,8 @@ class RiskMeasurement : public Measurement {
     std::erase_if(coverages,
                   [&](Coverage coverage) { return reported.coverages.contains(coverage); });
     if (coverages.empty()) return;
-    baselines_ = std::make_unique<BaselineSet>(options_.baselines.of_model(false), options_.pairing, first, nullptr);
+    baselines_ = std::make_unique<BaselineSet>(options_.baselines.of_model(false), options_.pairing,
+                                               first, nullptr);
     widest_ = std::max(widest_, baselines_->most_classes());
     for (const Coverage coverage : coverages) {
       for (const auto& entry : baselines_->entries()) {
@@ -179,10 +190,10 @@ class RiskMeasurement : public Measurement {
       Index count = 0;
       for (const Prompts& block : blocks) count += block.count();
       if (has_models) {
-        warn_once(fmt::format(
-            "{} prompts tune the baselines, so no model is scored on them either; to "
-            "score on all, give the settings, as in ridge:lambda=0.1",
-            count));
+        warn_once(
+            fmt::format("{} prompts tune the baselines, so no model is scored on them either; to "
+                        "score on all, give the settings, as in ridge:lambda=0.1",
+                        count));
       }
       baselines_->tune_on(blocks);
       scoring_.reported_for(task_).has_set_aside = true;
@@ -198,9 +209,10 @@ class RiskMeasurement : public Measurement {
     require_memory(2 * sizeof(double) * static_cast<double>(each), "one prompt's predictions",
                    "use shorter prompts or fewer classes, or mask fewer heads at once");
     for (ScoredMethod& method : methods_) method.begin_group(block, scoring_.pool);
-    if (size >= block.count()) return score_slice(block, places);
     for (Index start = 0; start < block.count(); start += size)
       score_slice(block.slice(start, std::min(size, block.count() - start)), places.subspan(start));
+    for (const auto& [model, number] : scored_models_)
+      warn_of_untrained_positions(*model, block, methods_[number].coverage());
   }
 
   // Only the labels know of --where, so no prediction depends on it.
@@ -220,7 +232,6 @@ class RiskMeasurement : public Measurement {
   Scoring& scoring_;
   const RiskOptions& options_;
   Value task_;
-  Prompts first_;
   std::vector<SetMetric> suggested_;  // by the prompts
   Index widest_ = 1;                  // the most numbers that a method predicts at one position
   std::optional<LatentCondition> condition_;

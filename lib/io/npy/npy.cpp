@@ -115,30 +115,61 @@ Tensor read_npy(InputFile& input, Index record_bytes) {
                                                                  : tensor;
 }
 
-void NpyWriter::add(Tensor tensor) {
+// The records of several models may alternate. Those of one go on with its next prompt, or a new
+// task.
+NpyWriter::Series& NpyWriter::series_for(const Record& record) {
+  const bool has_activations = record.kind() == "activations";
+  Value model = has_activations ? record.fields : Value::object();
+  const Value task = model.take("task");
+  const Value prompt = model.take("prompt");
+  model.take("functions");
+  auto found = std::ranges::find_if(series_, [&](const Series& series) {
+    return record.kind() != "model" && series.model == model &&
+           (series.task != task || series.next_prompt == prompt);
+  });
+  Series& series = found != series_.end() ? *found : series_.emplace_back(std::move(model));
+  series.task = task;
+  const Shape& shape = record.tensors.begin()->second.shape();
+  if (prompt.is_integer() && !shape.empty()) series.next_prompt = prompt.as_integer() + shape[0];
+  return series;
+}
+
+void NpyWriter::add(const Record& record) {
+  Tensor tensor = record.tensors.begin()->second;
   if (tensor.dtype() == DType::bf16) tensor = tensor.converted(DType::f32);
-  if (!dtype_) {
-    dtype_ = tensor.dtype();
-    shape_ = tensor.shape();
-  } else {
-    const bool fits = tensor.dtype() == *dtype_ && tensor.rank() == std::ssize(shape_) &&
-                      !shape_.empty() &&
-                      std::equal(shape_.begin() + 1, shape_.end(), tensor.shape().begin() + 1);
-    if (!fits) {
-      throw UsageError(
-          "{} {} cannot follow {} {} in one .npy file; cut the stream with cat-records --split",
-          name_of(tensor.dtype()), shape_text(tensor.shape()), name_of(*dtype_),
-          shape_text(shape_));
-    }
-    shape_[0] += tensor.shape()[0];
+  const std::size_t known = series_.size();
+  Series& series = series_for(record);
+  const bool is_new = series_.size() > known;
+  Shape& shape = series.shape;
+  const bool fits =
+      is_new || (tensor.rank() == std::ssize(shape) && !shape.empty() &&
+                 std::equal(shape.begin() + 1, shape.end(), tensor.shape().begin() + 1));
+  if (!fits || tensor.dtype() != dtype_.value_or(tensor.dtype())) {
+    throw UsageError(
+        "{} {} cannot follow {} {} in one .npy file; cut the stream with cat-records --split",
+        name_of(tensor.dtype()), shape_text(tensor.shape()), name_of(*dtype_),
+        shape_text(series_[0].shape));
   }
-  data_.add({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
+  dtype_ = tensor.dtype();
+  if (is_new) {
+    shape = tensor.shape();
+  } else {
+    shape[0] += tensor.shape()[0];
+  }
+  series.data.add({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
 }
 
 void NpyWriter::finish(OutputFile& output) {
   if (!dtype_) return;
-  std::string sides;
-  for (const Index side : shape_) sides += fmt::format("{},", side);
+  for (const Series& series : series_) {
+    if (series.shape == series_[0].shape) continue;
+    throw UsageError(
+        "one model gives {} and another {}, which one .npy file cannot hold; give the models one "
+        "at a time",
+        shape_text(series_[0].shape), shape_text(series.shape));
+  }
+  std::string sides = series_.size() > 1 ? fmt::format("{},", series_.size()) : "";
+  for (const Index side : series_[0].shape) sides += fmt::format("{},", side);
   std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}), }}",
                                    kTypeCodes[static_cast<std::size_t>(*dtype_)], sides);
   constexpr Index kPreamble = 10;  // magic, version and length; the data start on a multiple of 64
@@ -149,7 +180,8 @@ void NpyWriter::finish(OutputFile& output) {
   output.write(std::string_view("\1\0", 2));
   output.write(std::as_bytes(std::span(&length, 1)));
   output.write(header + '\n');
-  data_.replay([&](std::string_view piece) { output.write(piece); });
+  for (Series& series : series_)
+    series.data.replay([&](std::string_view piece) { output.write(piece); });
 }
 
 }  // namespace iclab

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "core/tensor.h"
 #include "io/files/input_file.h"
 #include "io/files/output_file.h"
 #include "io/files/spool.h"
+#include "io/records/record.h"
 
 // NumPy's .npy files.
 namespace iclab {
@@ -15,16 +17,25 @@ bool npy_follows(InputFile& input);
 // `record_bytes` are those of the other tensors of its record, which count towards the limits.
 Tensor read_npy(InputFile& input, Index record_bytes = 0);
 
-// Joins tensors along axis 0 into one file, in constant memory.
+// Joins the one tensor of each record along axis 0, in constant memory. The weights or activations
+// of several models get a new first axis, with an entry for each.
 class NpyWriter {
  public:
-  void add(Tensor tensor);
+  void add(const Record& record);
   void finish(OutputFile& output);
 
  private:
+  struct Series {
+    Value model;  // the fields that tell it from the others
+    Value task{};
+    Value next_prompt{};
+    Shape shape{};
+    Spool data{};
+  };
+  Series& series_for(const Record& record);
+
   std::optional<DType> dtype_;
-  Shape shape_;
-  Spool data_;
+  std::deque<Series> series_;
 };
 
 }  // namespace iclab

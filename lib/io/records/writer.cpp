@@ -63,7 +63,7 @@ void RecordWriter::encode(const Record& record) {
           "a .npy file holds one tensor; pick it with cat-records --tensor from: {}",
           record.is_row() ? "none, as this is a row" : join(tensor_names(record.tensors)));
     }
-    npy_.add(record.tensors.begin()->second);
+    npy_.add(record);
   } else if (format_ == Format::ndjson || (format_ == Format::automatic && record.is_row())) {
     write_ndjson(file_, record);
   } else {
