@@ -28,14 +28,17 @@ for metric in pearson spearman; do
   covers $metric "select(.metric == \"$metric\" and (.delta | not))" <rows
   covers "difference of $metric" "select(.metric == \"$metric\" and .delta) | {value: .delta, se: .delta_se}" <rows
 done
+# Where a mean is the best constant, its error counts only squared, and the jackknife doubles such a variance.
 for ablation in resample mean; do
+  [[ $ablation == mean ]] && LARGEST=1.5
   for hook in blocks.0.hook_resid_post:tokens=query blocks.1.hook_attn_out; do
     eval-risk model prompts --ablate $hook --ablation $ablation | jq -c "$mse | select(.delta)" >rows
     covers "$ablation $hook" . <rows
     covers "difference by $ablation $hook" '{value: .delta, se: .delta_se}' <rows
   done
 done
-probe model prompts --hook blocks.0.hook_resid_post --tokens query --control=false >rows
+unset LARGEST
+repeated "${task[@]}" --count 1500 | probe model - --hook blocks.0.hook_resid_post --tokens query --control=false >rows
 covers probe "$mse" <rows
 covers 'ratio of a probe' 'select(.metric == "relative_error")' <rows
 attn-dump model prompts --statistics --layer 0 --head 0 | covers attention 'select(.quantity == "entropy")'

@@ -79,10 +79,12 @@ for head in 0.0 0.1; do edit-model heads --keep $head; done | eval-risk --held-o
 # Several checkpoints get an axis of their own in a .npy file, whether they or the prompts come first.
 train chains --arch gpt2 --layers 1 --width 8 --steps 2 --emit-every 1 -o checkpoints
 checkpoints=$(cat-records checkpoints --describe | wc -l)
-attn-dump checkpoints chains --hook hook_embed --format npy -o held.npy
-attn-dump chains checkpoints --hook hook_embed --format npy | cmp - held.npy
-cat-records held.npy --describe | grep -qE "\[$checkpoints,2048,[0-9]+,8\]"
-cat-records checkpoints --tensor readout.bias --format npy | cat-records --describe | grep -qF "[$checkpoints,2]"
+gen-task --like heads --count 4000 -o unseen
+attn-dump checkpoints unseen --hook hook_embed --format npy -o held.npy
+attn-dump unseen checkpoints --hook hook_embed --format npy | cmp - held.npy
+grep -qaE "'shape': \($checkpoints,4000,[0-9]+,8,\)" held.npy
+cat-records checkpoints --tensor readout.bias --format npy -o biases.npy
+grep -qaF "'shape': ($checkpoints,2,)" biases.npy
 
 # Places that training never reached.
 gen-task linear-regression --dim 2 --examples 6 --count 16 | train --arch gpt2 --layers 1 --width 8 --context 30 --steps 1 --batch 16 --loss-on queries -o short

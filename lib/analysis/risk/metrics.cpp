@@ -43,7 +43,11 @@ Index best_class(std::span<const double> logits) {
 }
 
 Labels::Labels(const Prompts& block, bool tokens_apart)
-    : prompts_(block), tokens_apart_(tokens_apart), are_answers_(block.has_tokens() && !tokens_apart && block.record().fields.get("answers") == true), table_rows_(table_rows_of(block)) {
+    : prompts_(block),
+      tokens_apart_(tokens_apart),
+      are_answers_(block.has_tokens() && !tokens_apart &&
+                   block.record().fields.get("answers") == true),
+      table_rows_(table_rows_of(block)) {
   const Value& fields = block.record().fields;
   if (fields.has("label_scale")) numeric_classes_ = fields.get("classes").as_integer();
   if (!block.task().get("target-sd").is_number() || !block.task().get("target-mean").is_number())
@@ -90,12 +94,20 @@ double Labels::point_score(Metric metric, const Predictions& predictions, Index 
 CellScore CellScore::operator-(const CellScore& other) const {
   CellScore difference = *this;
   difference.value -= other.value;
-  for (std::size_t i = 0; i < points.size(); ++i) difference.points[i].score.sum -= other.points[i].score.sum;
+  for (std::size_t i = 0; i < points.size(); ++i)
+    difference.points[i].score.sum -= other.points[i].score.sum;
   return difference;
 }
 
-CellScore Labels::cell_score(Cell cell, const Predictions& predictions, Index prompt, Index first, Index end) const {
+std::span<const Index> Labels::rows_of(Index prompt) const {
+  if (table_rows_.size() == 0) return {};
+  return table_rows_.slice(prompt, 1).values<Index>();
+}
+
+CellScore Labels::cell_score(Cell cell, const Predictions& predictions, Index prompt, Index first,
+                             Index end) const {
   CellScore total{cell};
+  if (table_rows_.size() > 0) total.rows = rows_of(prompt).first(end);
   double sum = 0;
   double least = 1;
   for (Index t = first; t < end; ++t) {
@@ -105,12 +117,12 @@ CellScore Labels::cell_score(Cell cell, const Predictions& predictions, Index pr
     sum += weight * value;
     least = std::min(least, value);
     total.weight += weight;
-    if (table_rows_.size() > 0)
-      total.points.push_back({table_rows_.values<Index>()[prompt * table_rows_.shape()[1] + t], {weight * value, weight}});
+    if (!total.rows.empty()) total.points.push_back({total.rows[t], {weight * value, weight}});
   }
   total.value = sum / total.weight;
   // An answer is right if all its tokens are, and its probability is the product of theirs.
-  if (are_answers_ && total.weight > 0 && !std::isnan(sum)) total = {cell, cell.metric == Metric::accuracy ? least : sum, 1};
+  if (are_answers_ && total.weight > 0 && !std::isnan(sum))
+    total = {cell, cell.metric == Metric::accuracy ? least : sum, 1};
   return total;
 }
 
@@ -124,7 +136,8 @@ std::vector<CellScore> Labels::score(const Predictions& predictions) const {
       end = apart || first < prompt.examples ? first + 1 : prompt.length;
       for (const Metric metric : metrics) {
         const Cell cell{std::min(first, prompt.examples), apart ? first : -1, metric};
-        if (scores.emplace_back(cell_score(cell, predictions, i, first, end)).weight == 0) scores.pop_back();
+        if (scores.emplace_back(cell_score(cell, predictions, i, first, end)).weight == 0)
+          scores.pop_back();
       }
     }
   }
@@ -145,17 +158,21 @@ void Labels::add_outcomes(const Predictions& predictions, Index first_prompt,
   for (Index i = 0; i < prompts_.size(); ++i) {
     const Prompt<double>& p = prompts_[i];
     if (p.label_dim > 1) throw UsageError("--metric needs one label a point, not {}", p.label_dim);
+    const std::span<const Index> rows = rows_of(i);
+    std::bitset<kJackknifeGroups> groups;
+    for (const Index row : rows) groups.set(static_cast<std::size_t>(row) % kJackknifeGroups);
     for (Index t = p.examples; t < p.length; ++t) {
       if (p.weight_at(t) == 0) continue;
       const std::span predicted(predictions.at(i, t), predictions.outputs);
       const Index prompt = first_prompt + i;
-      const Index unit = table_rows_.size() > 0 ? table_rows_.values<Index>()[i * table_rows_.shape()[1] + t] : prompt;
+      const Index unit = rows.empty() ? prompt : rows[t];
       if (predictions.are_logits) {
         const Index best = best_class(predicted);
-        outcomes.push_back({prompt, unit, best < 0 ? NAN : static_cast<double>(best), p.y[t]});
+        outcomes.push_back(
+            {prompt, unit, groups, best < 0 ? NAN : static_cast<double>(best), p.y[t]});
       } else {
         outcomes.push_back(
-            {prompt, unit, in_own_units(predicted[0], i), in_own_units(p.y[t], i)});
+            {prompt, unit, groups, in_own_units(predicted[0], i), in_own_units(p.y[t], i)});
       }
     }
   }

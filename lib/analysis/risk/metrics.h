@@ -36,7 +36,9 @@ struct CellScore {
   Cell cell;
   double value = 0;  // the weighted mean over its points
   double weight = 0;
-  std::vector<RowScore> points{};  // only for a table
+  // Only for a table: its scored points, and all the rows up to the last of them.
+  std::vector<RowScore> points{};
+  std::span<const Index> rows{};
 
   CellScore operator-(const CellScore& other) const;
 };
@@ -66,7 +68,9 @@ class Labels {
   std::vector<Metric> metrics_for(const Predictions& predictions) const;
   double point_score(Metric metric, const Predictions& predictions, Index prompt,
                      Index position) const;
-  CellScore cell_score(Cell cell, const Predictions& predictions, Index prompt, Index first, Index end) const;
+  CellScore cell_score(Cell cell, const Predictions& predictions, Index prompt, Index first,
+                       Index end) const;
+  std::span<const Index> rows_of(Index prompt) const;  // empty unless it is from a table
   double in_own_units(double label, Index prompt) const;
 
   PromptViews<double> prompts_;

@@ -5,7 +5,8 @@
 
 namespace iclab {
 
-std::vector<CellScore> Scorecard::add(const Labels& labels, const Predictions& predictions, std::span<const CellScore> paired) {
+std::vector<CellScore> Scorecard::add(const Labels& labels, const Predictions& predictions,
+                                      std::span<const CellScore> paired) {
   std::vector<CellScore> scores = labels.score(predictions);
   for (std::size_t i = 0; i < scores.size(); ++i) {
     const CellScore& score = scores[i];
@@ -16,16 +17,19 @@ std::vector<CellScore> Scorecard::add(const Labels& labels, const Predictions& p
       tally.delta.link_neighbours();
     }
     tally.risk.add(score.value, score.weight, score.points);
+    tally.risk.rest_on(score.rows);
     if (heading_.with_median) tally.values.push_back(score.value);
     if (paired.empty()) continue;
     const CellScore change = score - paired[i];
     tally.delta.add(change.value, change.weight, change.points);
+    tally.delta.rest_on(change.rows);
   }
   keep_outcomes(labels, predictions);
   return scores;
 }
 
-void Scorecard::add_version(std::size_t version, std::span<const CellScore> again, std::span<const CellScore> scores) {
+void Scorecard::add_version(std::size_t version, std::span<const CellScore> again,
+                            std::span<const CellScore> scores) {
   for (std::size_t i = 0; i < scores.size(); ++i) {
     std::vector<RunningMean>& shifts = tallies_.at(scores[i].cell).shifts;
     shifts.resize(std::max(shifts.size(), version + 1));
@@ -78,7 +82,8 @@ void Scorecard::write_risks(const std::set<Index>& query_examples,
     RunningMean versions;
     for (const RunningMean& shift : tally.shifts) versions.add(shift.mean());
     if (versions.count() > 1) {
-      const double variance = std::pow(static_cast<double>(versions.count() - 1) * versions.standard_error(), 2);
+      const double variance =
+          std::pow(static_cast<double>(versions.count() - 1) * versions.standard_error(), 2);
       tally.risk.add_shared_variance(variance);
       tally.delta.add_shared_variance(variance);
     }

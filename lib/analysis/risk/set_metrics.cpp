@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <set>
 
+#include "analysis/prompt_mean.h"
 #include "core/error.h"
 #include "io/records/record.h"
 
@@ -85,28 +85,56 @@ double spearman_of(std::span<const Outcome> outcomes) {
   return pearson_of(ranks);
 }
 
-// The metric without each group in turn. Up to this many units, each is a group of its own.
-std::vector<double> leaving_groups_out(SetMetric metric, std::span<const Outcome> outcomes) {
-  constexpr Index kGroups = 128;
-  std::set<Index> groups;
-  for (const Outcome& o : outcomes) groups.insert(o.unit % kGroups);
-  std::vector<double> values;
+// The jackknife's variance of the metric, less that of `paired` if there are any. It leaves out in
+// turn the outcomes that are in each group.
+template <class IsIn>
+double jackknife_variance(SetMetric metric, std::span<const Outcome> outcomes,
+                          std::span<const Outcome> paired, const IsIn& is_in) {
+  RunningMean values;
   std::vector<Outcome> rest;
-  for (const Index group : groups) {
-    rest.clear();
-    std::ranges::copy_if(outcomes, std::back_inserter(rest),
-                         [&](const Outcome& o) { return o.unit % kGroups != group; });
-    values.push_back(set_metric(metric, rest));
+  for (std::size_t group = 0; group < kJackknifeGroups; ++group) {
+    const auto without = [&](std::span<const Outcome> all) {
+      rest.clear();
+      std::ranges::copy_if(all, std::back_inserter(rest),
+                           [&](const Outcome& o) { return !is_in(o, group); });
+      return set_metric(metric, rest);
+    };
+    const double value = without(outcomes);
+    if (rest.size() < outcomes.size()) values.add(paired.empty() ? value : value - without(paired));
   }
-  return values;
+  return std::pow(static_cast<double>(values.count() - 1) * values.standard_error(), 2);
 }
 
-Value jackknife_error(const std::vector<double>& values) {
-  const auto n = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / n;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return std::isfinite(squares) ? Value(std::sqrt(squares * (n - 1) / n)) : Value();
+// Leaving out every prompt that has a row also counts the row's part as an example. But it counts
+// the luck of drawing the prompts once for each of their rows, so that is taken off again.
+Value jackknife_error(SetMetric metric, std::span<const Outcome> outcomes,
+                      std::span<const Outcome> paired) {
+  const auto by = [&](Index Outcome::*number) {
+    return jackknife_variance(metric, outcomes, paired, [=](const Outcome& o, std::size_t group) {
+      return static_cast<std::size_t>(o.*number) % kJackknifeGroups == group;
+    });
+  };
+  double variance = by(&Outcome::unit);
+  std::set<Index> prompts;
+  std::set<Index> units;
+  std::bitset<kJackknifeGroups> groups;
+  RunningMean groups_a_prompt;
+  for (const Outcome& o : outcomes) {
+    prompts.insert(o.prompt);
+    units.insert(o.unit);
+    groups |= o.row_groups;
+    groups_a_prompt.add(static_cast<double>(o.row_groups.count()));
+  }
+  const double lacking = 1 - groups_a_prompt.mean() / static_cast<double>(groups.count());
+  if (lacking > 0.2 &&
+      rows_recur(static_cast<double>(prompts.size()), static_cast<double>(units.size()))) {
+    const double by_rows =
+        jackknife_variance(metric, outcomes, paired,
+                           [](const Outcome& o, std::size_t group) { return o.row_groups[group]; });
+    variance =
+        std::max(variance, by_rows - (groups_a_prompt.mean() / lacking - 1) * by(&Outcome::prompt));
+  }
+  return std::isfinite(variance) ? Value(std::sqrt(variance)) : Value();
 }
 
 }  // namespace
@@ -123,13 +151,10 @@ void write_set_metric(Value& row, SetMetric metric, std::span<const Outcome> out
                       std::span<const Outcome> paired) {
   const double value = set_metric(metric, outcomes);
   set_measurement(row, "value", value);
-  std::vector<double> partial = leaving_groups_out(metric, outcomes);
-  row.set("se", jackknife_error(partial));
+  row.set("se", jackknife_error(metric, outcomes, {}));
   const double delta = value - set_metric(metric, paired);
-  if (!std::isfinite(delta)) return;
-  std::ranges::transform(partial, leaving_groups_out(metric, paired), partial.begin(),
-                         std::minus());
-  row.set("delta", delta).set("delta_se", jackknife_error(partial));
+  if (std::isfinite(delta))
+    row.set("delta", delta).set("delta_se", jackknife_error(metric, outcomes, paired));
 }
 
 }  // namespace iclab

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,9 +16,12 @@ inline std::vector<std::string> names_of(SetMetric /*unused*/) {
 }
 inline bool compares_classes(SetMetric metric) { return metric <= SetMetric::f1; }
 
+inline constexpr std::size_t kJackknifeGroups = 128;
+
 struct Outcome {
   Index prompt;
   Index unit;  // outcomes of different units are independent: the prompt, or the row of a table
+  std::bitset<kJackknifeGroups> row_groups;  // of all the table rows in its prompt
   double prediction;
   double label;
 };

@@ -15,7 +15,7 @@ void Corpus::declare_corpus(Options& options, const std::string& data_help) {
   options.add("data", data_, data_help);
   options.add("vocabulary", vocabulary_, "an imported model, or a Hugging Face folder")
       .shown_as("MODEL");
-  options.add("length", length_, kSize, "the most tokens in a prompt; longer texts lose their end");
+  options.add("length", length_, kSize, "the most tokens in a prompt; longer texts are cut");
 }
 
 std::string Corpus::read_text_file(const std::string& path) {
