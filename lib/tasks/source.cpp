@@ -129,6 +129,12 @@ PromptSource PromptSource::stored(const Value& description, const Value& changes
   return {description.at("name").as_string(), description, changes, {}};
 }
 
+PromptSource PromptSource::stored_for(const TrainedData& trained, const Value& description,
+                                      const Value& changes) {
+  const std::string name = description.at("name").as_string();
+  return {name, description, changes, recalled(trained, name, changes)};
+}
+
 PromptSource PromptSource::held_out(const Value& description, const Value& changes) {
   return held_out_for({.task = description}, changes);
 }

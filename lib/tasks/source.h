@@ -25,6 +25,9 @@ class PromptSource {
   PromptSource(std::string_view name, const Value& settings);
   // The task that `description` gave, with some options changed.
   static PromptSource stored(const Value& description, const Value& changes = {});
+  // The same where a file's sides were moved for this model's sake.
+  static PromptSource stored_for(const TrainedData& trained, const Value& description,
+                                 const Value& changes);
   // The same on its test split at seed 0, where all models of a task meet the same prompts.
   static PromptSource held_out(const Value& description, const Value& changes = {});
   // The same for a model: no row of a file that it was trained on is among them.

@@ -123,7 +123,7 @@ for examples in 750 1500; do gen-task linear-regression --examples $examples --c
 over 'of memory' bound-check random-features --features $most --dim 4096 --tokens 4096
 
 gen-task linear-regression --examples 40000 --count 1 -o long
-for reader in 'train --arch gpt2' 'eval-risk gpt2' 'attn-dump gpt2' 'attn-dump lsa' 'probe gpt2' \
+for reader in 'train --arch gpt2' 'eval-risk gpt2 --ablate blocks.0.attn.hook_pattern' 'attn-dump gpt2' 'attn-dump lsa' \
   'bound-check dual-model gpt2' 'bound-check multi-objective lsa' 'bound-check softmax-limit'; do
   read -ra tool <<<"$reader"
   over 'of memory' "${tool[@]}" long

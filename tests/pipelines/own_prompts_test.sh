@@ -90,7 +90,7 @@ holds 'all(.prompts == 50)' <stdout.txt
 jq -c '.task = {name: "shifted"}' other >shifted
 is_quiet eval-risk model own shifted --at queries
 holds 'map(.prompts) == [40, 10]' <stdout.txt
-warns 'the first 8 prompts tune the baselines' eval-risk model own --baseline ridge
+warns '8 prompts tune the baselines' eval-risk model own --baseline ridge
 is_quiet eval-risk own --baseline ridge
 warns '--median is ignored' eval-risk model own --per-prompt --median
 

@@ -28,6 +28,8 @@ eval-risk by-noise --baseline ridge | holds '.[0].lambda >= 0.5'  # the best is 
 eval-risk by-noise --baseline ridge --per-prompt | jq -c '[.prompt, .y]' >scored
 jq -c '.y[-1]' by-noise | jq -s --slurpfile scored scored '. as $y | $scored[] | $y[.[0]] - .[1] | fabs' | holds 'length == 800 and max < 1e-6'
 own --examples 6 --count 200 | eval-risk --baseline ridge --per-prompt | holds 'map(.prompt) == [range(40; 200)]'
+# The last prompt has inputs three times as large, so the rate that suits the others would blow up on it.
+{ own --examples 20 --count 99 && own --examples 20 --count 1 --seed 1 | jq -c '.x |= map(map(3 * .))'; } | eval-risk --baseline gd | holds '.[0].value < 0.01'
 
 # Sorted by class, a probe still learns every class and is scored on each.
 for class in 0 1 2 3 4; do for _ in {1..40}; do echo "{\"tokens\":[$class],\"targets\":[$class]}"; done; done >by-class

@@ -18,8 +18,9 @@ holds 'map(select(.metric == "mse") | [.layers, .seed]) == [[1, 1], [1, 2], [1, 
 gen-task linear-regression --dim 4 --examples 12 --seed 3 | train --arch lsa --layers 2 --batch 64 --steps 200 --seed 3 |
   eval-risk --held-out --count 64 | jq -c . | cmp - <(jq -c 'select(.layers == 2 and .seed == 3) | del(.layers, .seed)' grid.ndjson)
 values=$(jq -sc 'map(select(.layers == 2 and .metric == "excess").value)' grid.ndjson)
-holds "$values"' as $v | ($v | add / 3) as $mean | length == 4 and all(.count == 3 and .failed == 0 and (has("seed") | not)) and
-  (.[3] | (.value | near($mean; 1e-12)) and (.se | near($v | map(pow(. - $mean; 2)) | add / 6 | sqrt; 1e-12)))' <grid.summary.ndjson
+shared=$(jq -s 'map(select(.layers == 2 and .metric == "excess") | .se * .se) | add / 3' grid.ndjson)  # of the test prompts
+holds "$shared as \$shared | $values"' as $v | ($v | add / 3) as $mean | length == 4 and all(.count == 3 and .failed == 0 and (has("seed") | not)) and
+  (.[3] | (.value | near($mean; 1e-12)) and (.se | near($v | map(pow(. - $mean; 2)) | add / 6 + $shared | sqrt; 1e-12)))' <grid.summary.ndjson
 [[ -z $(find runs -name 'checkpoint*') ]] || fail 'a finished run kept its checkpoint'
 sweep grid.mk -q || fail 'a finished sweep is not up to date'
 

@@ -87,7 +87,8 @@ class RiskMeasurement : public Measurement {
     if (models.empty()) coverages.insert(options_.at.value_or(Coverage::queries));
     for (const Model& model : models) coverages.insert(add_model(model, first));
     if (models.empty()) add_trained_rules(nullptr, first, Coverage::queries);
-    add_baselines(first, first.has_tokens() ? std::set{Coverage::all} : coverages);
+    add_baselines(models.empty() ? nullptr : &models.front(), first,
+                  first.has_tokens() ? std::set{Coverage::all} : coverages);
   }
 
   void add(const Prompts& block) override {
@@ -163,7 +164,7 @@ class RiskMeasurement : public Measurement {
     methods_.emplace_back(std::move(heading), *rules.entries()[0].predictor, scoring_.output);
   }
 
-  void add_baselines(const Prompts& first, std::set<Coverage> coverages) {
+  void add_baselines(const Model* model, const Prompts& first, std::set<Coverage> coverages) {
     const bool has_models = !methods_.empty();
     Scoring::Reported& reported = scoring_.reported_for(task_);
     if (reported.has_set_aside) prompts_.skip(options_.baselines.tune_count);
@@ -171,7 +172,7 @@ class RiskMeasurement : public Measurement {
                   [&](Coverage coverage) { return reported.coverages.contains(coverage); });
     if (coverages.empty()) return;
     baselines_ = std::make_unique<BaselineSet>(options_.baselines.of_model(false), options_.pairing,
-                                               first, nullptr);
+                                               first, model);
     widest_ = std::max(widest_, baselines_->most_classes());
     for (const Coverage coverage : coverages) {
       for (const auto& entry : baselines_->entries()) {
@@ -186,7 +187,8 @@ class RiskMeasurement : public Measurement {
   }
 
   void tune_on_input(bool has_models) {
-    const auto tune = [this, has_models](const std::vector<Prompts>& blocks) {
+    const auto tune = [this, has_models](const std::vector<Prompts>& blocks,
+                                         const std::vector<Prompts>& scored) {
       Index count = 0;
       for (const Prompts& block : blocks) count += block.count();
       if (has_models) {
@@ -195,7 +197,7 @@ class RiskMeasurement : public Measurement {
                         "score on all, give the settings, as in ridge:lambda=0.1",
                         count));
       }
-      baselines_->tune_on(blocks);
+      baselines_->tune_on(blocks, scored);
       scoring_.reported_for(task_).has_set_aside = true;
     };
     prompts_.set_aside(options_.baselines.tune_count, tune);

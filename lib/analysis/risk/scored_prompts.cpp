@@ -33,12 +33,16 @@ void ScoredPrompts::divide(WholeInput& input) {
         "settings, as in ridge:lambda=0.1",
         input.count());
   }
-  const std::vector<bool> sample = input.is_ordered() ? input.spread_sample(count) : std::vector<bool>();
+  const std::vector<bool> sample =
+      input.is_ordered() ? input.spread_sample(count) : std::vector<bool>();
   const auto tunes = [&](Index i) { return sample.empty() ? i < count : sample[i]; };
   if (tune_) {
     std::vector<Prompts> blocks;
     input.replay(tunes, [&](const Prompts& block, auto /*places*/) { blocks.push_back(block); });
-    tune_(blocks);
+    std::vector<Prompts> scored;
+    const auto is_kept = [&](Index i) { return !tunes(i) && input.count() <= 5 * most_set_aside_; };
+    input.replay(is_kept, [&](const Prompts& block, auto /*places*/) { scored.push_back(block); });
+    tune_(blocks, scored);
   }
   input.replay(std::not_fn(tunes), std::bind_front(&ScoredPrompts::regroup, this));
 }

@@ -14,7 +14,9 @@ class ScoredPrompts {
  public:
   // Gets prompts, and the place of each in the stream.
   using Score = WholeInput::Visit;
-  using Tune = std::function<void(const std::vector<Prompts>& blocks)>;
+  // Gets the tuning prompts, and the others if they are few enough to be held in memory.
+  using Tune =
+      std::function<void(const std::vector<Prompts>& blocks, const std::vector<Prompts>& scored)>;
 
   explicit ScoredPrompts(Score score) : score_(std::move(score)) {}
 

@@ -141,7 +141,12 @@ class Conversion {
   }
 
   void emit(Record record) {
-    if (!options_.tensors.empty()) record = with_only(record, options_.tensors);
+    if (!options_.tensors.empty()) {
+      Record chosen = with_only(record, options_.tensors);
+      // A .npy file holds no fields, but they tell its writer which model a tensor is of.
+      if (output_.format() == Format::npy) chosen.fields = record.fields;
+      record = std::move(chosen);
+    }
     if (summary_) warn_of_capitals(record.fields);
     if (summary_) return summary_->add(missing_.marked(std::move(record)));
     if (!options_.split.empty()) return write_part(record);

@@ -10,17 +10,21 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "model/provenance.h"
 #include "tasks/source.h"
 
 namespace iclab {
 namespace {
 
-PromptSource tuning_source(const Value& task, const PairingOptions& pairing) {
+PromptSource tuning_source(const Value& task, const PairingOptions& pairing,
+                           const Model* model = nullptr) {
   const Index seed =
       task.get("seed") == kMaxCount ? kMaxCount - 1 : kMaxCount;  // not the scored prompts'
   Value changes =
       pairing.task_changes(task).set("seed", seed).set("split", "train").set("first", 0);
   if (task.has("curriculum")) changes.set("curriculum", 0);
+  if (model != nullptr && task.has("seen-rows"))
+    return PromptSource::stored_for(trained_data_of(*model), task, changes);
   return PromptSource::stored(task, changes);
 }
 
@@ -74,7 +78,9 @@ class TrainedRule : public Predictor {
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override {
     return rule_->predict(block, coverage, pool);
   }
-  Value settings_for(Index /*examples*/) const override { return Value::object({{"of", "trained"}}); }
+  Value settings_for(Index /*examples*/) const override {
+    return Value::object({{"of", "trained"}});
+  }
 
  private:
   std::unique_ptr<Predictor> rule_;
@@ -89,7 +95,8 @@ bool is_trained_rule(const std::string& text) {
 
 std::unique_ptr<Predictor> trained_rule_of(const Model* model, const PairingOptions& pairing) {
   if (model == nullptr) throw UsageError("needs a model, whose training task gives the rule");
-  auto bayes = is_our_task(model->task) ? tuning_source(model->task, pairing).task().bayes() : nullptr;
+  auto bayes =
+      is_our_task(model->task) ? tuning_source(model->task, pairing).task().bayes() : nullptr;
   if (bayes) return std::make_unique<TrainedRule>(std::move(bayes));
   throw UsageError("{} was not trained on one task with a known posterior rule", model->origin);
 }
@@ -130,12 +137,13 @@ void BaselineOptions::check() const {
 
 BaselineOptions BaselineOptions::of_model(bool wanted) const {
   BaselineOptions chosen = *this;
-  std::erase_if(chosen.baselines, [&](const std::string& text) { return is_trained_rule(text) != wanted; });
+  std::erase_if(chosen.baselines,
+                [&](const std::string& text) { return is_trained_rule(text) != wanted; });
   return chosen;
 }
 
-void BaselineSet::add(const std::string& text, const PairingOptions& pairing,
-                      const Prompts& first, const Model* model) {
+void BaselineSet::add(const std::string& text, const PairingOptions& pairing, const Prompts& first,
+                      const Model* model) {
   const auto [name, settings] = parse_named_settings(text);
   if (auto counts = make_token_counts(name, settings)) {
     if (!first.has_tokens()) throw UsageError("needs token prompts");
@@ -165,7 +173,7 @@ BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& p
   needs_input_ = !untuned_.empty();
   if (!needs_input_ || !is_our_task(first.task())) return;
   const PromptSource source =
-      at_place("tuning", [&] { return tuning_source(first.task(), pairing); });
+      at_place("tuning", [&] { return tuning_source(first.task(), pairing, model); });
   require_memory(3 * source.task().bytes_per_prompt() * static_cast<double>(options.tune_count),
                  "tuning", "lower --tune-count");
   std::vector<Prompts> blocks;
@@ -173,8 +181,11 @@ BaselineSet::BaselineSet(const BaselineOptions& options, const PairingOptions& p
   tune_on(blocks);
 }
 
-void BaselineSet::tune_on(const std::vector<Prompts>& blocks) {
-  for (TunablePredictor* baseline : untuned_) baseline->set_tuning_prompts(blocks);
+void BaselineSet::tune_on(const std::vector<Prompts>& blocks, const std::vector<Prompts>& scored) {
+  for (TunablePredictor* baseline : untuned_) {
+    baseline->set_tuning_prompts(blocks);
+    baseline->keep_stable_on(scored);
+  }
   needs_input_ = false;
 }
 

@@ -29,17 +29,19 @@ class BaselineSet {
   };
 
   // Tuning prompts are drawn from the task, where it is gen-task's. `model` may be null.
-  BaselineSet(const BaselineOptions& options, const PairingOptions& pairing, const Prompts& first, const Model* model);
+  BaselineSet(const BaselineOptions& options, const PairingOptions& pairing, const Prompts& first,
+              const Model* model);
 
   const std::vector<Entry>& entries() const { return entries_; }
   // The most classes that any of them gives a number to at one position.
   Index most_classes() const { return most_classes_; }
   // Whether some prompts of the input must be set aside for `tune_on`.
   bool needs_input_for_tuning() const { return needs_input_; }
-  void tune_on(const std::vector<Prompts>& blocks);
+  void tune_on(const std::vector<Prompts>& blocks, const std::vector<Prompts>& scored = {});
 
  private:
-  void add(const std::string& text, const PairingOptions& pairing, const Prompts& first, const Model* model);
+  void add(const std::string& text, const PairingOptions& pairing, const Prompts& first,
+           const Model* model);
 
   std::vector<Entry> entries_;
   std::vector<TunablePredictor*> untuned_;

@@ -1,6 +1,7 @@
 #include "analysis/tuning/tuning.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
@@ -53,6 +54,34 @@ void TunedBaseline::set_tuning_prompts(const std::vector<Prompts>& blocks) {
   knobs_ = as_given_->knobs(scale_of(prompts_));
 }
 
+void TunedBaseline::keep_stable_on(const std::vector<Prompts>& blocks) {
+  if (std::ranges::count(knobs_, "rate", &Knob::name) == 0) return;
+  for (const auto& block : blocks) {
+    const auto views = storage_.emplace_back(block).all();
+    guarded_.insert(guarded_.end(), views.begin(), views.end());
+  }
+}
+
+// Whether it fits some prompt's own examples a hundred times worse than 0 does.
+bool TunedBaseline::blows_up(const Estimator& estimator, Index examples, ThreadPool& pool) const {
+  std::atomic<bool> found = false;
+  pool.run(std::ssize(guarded_), [&](Index i, Index /*thread*/) {
+    const Prompt<double>& prompt = guarded_[i];
+    if (prompt.examples < examples) return;
+    ExampleWalk walk(prompt);
+    std::vector<double> fitted(examples);
+    double excess = 0;
+    for (Index output = 0; output < prompt.label_dim; ++output) {
+      const Examples& seen = walk.after(examples, output);
+      estimator.predict(seen, seen.x, fitted);
+      for (Index j = 0; j < examples; ++j)
+        excess += std::pow(fitted[j] - seen.y[j], 2) - 100 * seen.y[j] * seen.y[j];
+    }
+    if (!(excess <= 0)) found = true;
+  });
+  return found;
+}
+
 std::unique_ptr<Estimator> TunedBaseline::estimator_at(const Exponents& exponents) const {
   Value settings = settings_;
   for (std::size_t k = 0; k < knobs_.size(); ++k)
@@ -84,8 +113,8 @@ double TunedBaseline::risk(const Estimator& estimator, Index examples, ThreadPoo
 
 // Moves one knob at a time, by one or two notches, while that helps. Equal risks mean a plateau
 // (all weights zero, or divergence), and the way off it is down.
-TunedBaseline::Exponents TunedBaseline::climb(Exponents from, Index examples,
-                                              ThreadPool& pool) const {
+TunedBaseline::Exponents TunedBaseline::climb(Exponents from, const Exponents& highest,
+                                              Index examples, ThreadPool& pool) const {
   constexpr double kLeastGain = 1e-4;
   std::map<Exponents, double> risks;
   const auto risk_at = [&](const Exponents& exponents) {
@@ -96,9 +125,7 @@ TunedBaseline::Exponents TunedBaseline::climb(Exponents from, Index examples,
   const auto try_move = [&](std::size_t k, Index notches) {
     Exponents to = from;
     to[k] += notches;
-    if (to[k] < exponent_of(knobs_[k].low, knobs_[k]) ||
-        to[k] > exponent_of(knobs_[k].high, knobs_[k]))
-      return false;
+    if (to[k] < exponent_of(knobs_[k].low, knobs_[k]) || to[k] > highest[k]) return false;
     const bool helps = risk_at(to) < (1 - kLeastGain) * risk_at(from) ||
                        (notches < 0 && risk_at(to) == risk_at(from));
     if (helps) from = to;
@@ -117,9 +144,19 @@ const Estimator& TunedBaseline::estimator_for(Index examples, ThreadPool& pool) 
   const auto nearest = tuned_.lower_bound(examples);
   if (nearest != tuned_.end() && nearest->first == examples) return *nearest->second.estimator;
   Exponents start;
-  for (const Knob& knob : knobs_) start.push_back(exponent_of(knob.start, knob));
-  const Exponents best =
-      climb(nearest != tuned_.end() ? nearest->second.exponents : start, examples, pool);
+  Exponents highest;
+  for (const Knob& knob : knobs_) {
+    start.push_back(exponent_of(knob.start, knob));
+    highest.push_back(exponent_of(knob.high, knob));
+  }
+  Exponents best =
+      climb(nearest != tuned_.end() ? nearest->second.exponents : start, highest, examples, pool);
+  const std::size_t rate = std::ranges::find(knobs_, "rate", &Knob::name) - knobs_.begin();
+  while (!guarded_.empty() && best[rate] > exponent_of(knobs_[rate].low, knobs_[rate]) &&
+         blows_up(*estimator_at(best), examples, pool)) {
+    highest[rate] = --best[rate];
+    best = climb(best, highest, examples, pool);
+  }
   return *(tuned_[examples] = {best, estimator_at(best)}).estimator;
 }
 

@@ -13,6 +13,9 @@ class TunablePredictor : public Predictor {
  public:
   virtual bool needs_tuning() const = 0;
   virtual void set_tuning_prompts(const std::vector<Prompts>& blocks) = 0;
+  // A few tuning prompts can favour a rate at which descent blows up on one of these. Only their
+  // examples are looked at.
+  virtual void keep_stable_on(const std::vector<Prompts>& /*blocks*/) {}
 };
 
 // A baseline whose missing settings are tuned, separately for each number of examples, for the
@@ -23,6 +26,7 @@ class TunedBaseline : public TunablePredictor {
 
   bool needs_tuning() const override;
   void set_tuning_prompts(const std::vector<Prompts>& blocks) override;
+  void keep_stable_on(const std::vector<Prompts>& blocks) override;
 
   Predictions predict(const Prompts& block, Coverage coverage, ThreadPool& pool) override;
   Value settings_for(Index examples) const override;
@@ -36,7 +40,8 @@ class TunedBaseline : public TunablePredictor {
 
   std::unique_ptr<Estimator> estimator_at(const Exponents& exponents) const;
   double risk(const Estimator& estimator, Index examples, ThreadPool& pool) const;
-  Exponents climb(Exponents from, Index examples, ThreadPool& pool) const;
+  bool blows_up(const Estimator& estimator, Index examples, ThreadPool& pool) const;
+  Exponents climb(Exponents from, const Exponents& highest, Index examples, ThreadPool& pool) const;
   const Estimator& estimator_for(Index examples, ThreadPool& pool);
 
   std::string name_;
@@ -44,7 +49,7 @@ class TunedBaseline : public TunablePredictor {
   std::unique_ptr<Estimator> as_given_;
   std::vector<Knob> knobs_;
   std::vector<PromptViews<double>> storage_;
-  std::vector<Prompt<double>> prompts_;
+  std::vector<Prompt<double>> prompts_, guarded_;
   std::map<Index, Tuned> tuned_;
 };
 
