@@ -28,7 +28,8 @@ class ByTask {
 
   void add(const Prompts& block) {
     const Value task = is_our_task(block.task()) ? block.task() : task_field(block);
-    const auto [found, is_new] = numbers_.try_emplace(to_json(task, KeyOrder::sorted), measurements_.size());
+    const auto [found, is_new] =
+        numbers_.try_emplace(to_json(task, KeyOrder::sorted), measurements_.size());
     if (is_new) {
       if (!is_our_task(task)) warn_of_lookalike_arrays(block);
       for (const Model& model : models_) warn_of_other_vocabulary(model, block);
@@ -226,7 +227,9 @@ class Pairing {
           model.origin);
     }
     if (model.task.integer("pool") > 0) {
-      warn_once("--held-out draws new inputs for the functions that the model was trained on; for new functions, score gen-task --like MODEL --pool 0");
+      warn_once(
+          "--held-out draws new inputs for the functions that the model was trained on; for new "
+          "functions, score gen-task --like MODEL --pool 0");
     }
     const Value changes = options_.task_changes(model.task);
     const PromptSource& source = sources_.of(model, changes);
@@ -329,13 +332,18 @@ Value pool_fields(const Model& model, const Prompts& block) {
   const Settings scored = is_our_task(block.task()) ? block.task() : Value();
   if (model.task.integer("pool").value_or(0) == 0 || scored.empty()) return Value::object();
   const auto same = [&](const char* key) { return model.task.get(key) == scored.get(key); };
-  const bool are_known = scored.integer("pool") > 0 && same("name") && same("world-seed") && same("dim");
+  const bool are_known =
+      scored.integer("pool") > 0 && same("name") && same("world-seed") && same("dim");
   const bool are_all_known = scored.integer("pool") <= model.task.integer("pool");
-  return Value::object({{"functions", !are_known ? "new" : are_all_known ? "trained" : "partly trained"}});
+  return Value::object({{"functions", !are_known      ? "new"
+                                      : are_all_known ? "trained"
+                                                      : "partly trained"}});
 }
 
 Value row_fields_of(const Model& model, const Prompts& block) {
-  return Value::object({{"task", task_field(block)}}).fill(model.row_fields()).fill(pool_fields(model, block));
+  return Value::object({{"task", task_field(block)}})
+      .fill(model.row_fields())
+      .fill(pool_fields(model, block));
 }
 
 void measure_input(RecordReader& input, const PairingOptions& options,

@@ -46,7 +46,9 @@ void WholeInput::add(const Prompts& block) {
     const Index each = numbers.size() / block.count();
     const auto of = [&](Index i) { return numbers.values<double>().subspan(i * each, each); };
     note("sum " + name, [&](Index i) { return std::accumulate(of(i).begin(), of(i).end(), 0.0); });
-    note("squares " + name, [&](Index i) { return std::inner_product(of(i).begin(), of(i).end(), of(i).begin(), 0.0); });
+    note("squares " + name, [&](Index i) {
+      return std::inner_product(of(i).begin(), of(i).end(), of(i).begin(), 0.0);
+    });
   }
   count_ += block.count();
 }
@@ -54,7 +56,8 @@ void WholeInput::add(const Prompts& block) {
 bool WholeInput::is_ordered() const {
   constexpr double kOneInAThousand = 18.47;
   return std::ranges::any_of(summaries_, [&](const auto& entry) {
-    return std::ssize(entry.second) < count_ || difference_of_fifths(entry.second) > kOneInAThousand;
+    return std::ssize(entry.second) < count_ ||
+           difference_of_fifths(entry.second) > kOneInAThousand;
   });
 }
 

@@ -43,12 +43,13 @@ std::vector<Tensor> Inspector::capture(const Prompts& block, std::span<const Hoo
     last_block = std::max(last_block, point.block);
     use = use_at(point, use);
   }
-  runner_.for_passes(block, pool, [&](Pass& pass, Index first) {
+  const auto work = [&](Pass& pass, Index first) {
     CaptureHooks hooks({points, tensors, first});
     pass.hooks = &hooks;
     Var x = network().encoder().forward(pass);
     for (Index b = 0; b <= last_block; ++b) x = network().blocks()[b].forward_and_free(pass, x);
-  }, use);
+  };
+  runner_.for_passes(block, pool, work, use);
   return tensors;
 }
 
@@ -62,7 +63,7 @@ std::vector<Predictions> Inspector::predict(const Prompts& block, Coverage cover
   for (const std::vector<Edit>& edits : variants) {
     for (const Edit& edit : edits) use = use_at(edit.point, use);
   }
-  runner_.for_passes(block, pool, [&](Pass& pass, Index first) {
+  const auto work = [&](Pass& pass, Index first) {
     const auto streams = pass.tape.array<Var>(depth + 1);  // as they enter each block
     streams[0] = net.encoder().forward(pass);
     for (Index b = 0; b < depth; ++b)
@@ -80,7 +81,8 @@ std::vector<Predictions> Inspector::predict(const Prompts& block, Coverage cover
                     results[v + 1]);
       pass.tape.rewind(mark);
     }
-  }, use);
+  };
+  runner_.for_passes(block, pool, work, use);
   return results;
 }
 

@@ -46,7 +46,8 @@ void Runner::run_passes(const Prompts& block, ThreadPool& pool, const Work& work
   const Index fitting = planner_.passes_that_fit(shape, sizeof(T), use);
   // Where memory allows fewer passes than threads, a job does several, on a tape that ends with it.
   const bool is_limited = planner_.policy().passes_take_threads && fitting < pool.size();
-  const Index jobs = planner_.policy().passes_take_threads ? (is_limited ? std::min(fitting, passes) : passes) : 1;
+  const Index jobs =
+      planner_.policy().passes_take_threads ? (is_limited ? std::min(fitting, passes) : passes) : 1;
   pool.run(jobs, [&](Index job, Index /*thread*/) {
     std::optional<Tape> own;
     Tape& tape = is_limited ? own.emplace(device_, precision_) : threads_tape(device_, precision_);

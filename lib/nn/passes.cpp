@@ -79,17 +79,20 @@ Index PassPlanner::prompts_per_pass(PromptShape shape) const {
 
 // For how many keys a token has its three matrices of scores. Fused attention stores one, and only
 // for a backward pass.
-Index PassPlanner::stored_keys(const BlockSpec& block, const TokenLayout& layout, PromptShape shape, Use use) const {
+Index PassPlanner::stored_keys(const BlockSpec& block, const TokenLayout& layout, PromptShape shape,
+                               Use use) const {
   const bool is_plain = use == Use::training || use == Use::scoring;
   if (is_plain && lanes_pay(network_, device_, shape.length)) return network_.spec().encoder.width;
   const AttentionSpec& attention = block.attention();
   const bool has_gaps = layout.separates_queries() && shape.length > shape.examples + 1;
-  if (use == Use::scoring_with_patterns || use == Use::training_with_patterns || has_gaps || block.has_other_mixer() ||
-      !fused_attention_accepts(attention) || network_.fast_paths().tables)
+  if (use == Use::scoring_with_patterns || use == Use::training_with_patterns || has_gaps ||
+      block.has_other_mixer() || !fused_attention_accepts(attention) ||
+      network_.fast_paths().tables)
     return layout.tokens();
   if (use == Use::scoring) return 0;
   // A GPU keeps the gradients of its unfused steps too.
-  return attention.pattern_dropout > 0 || device_.host_runs_ahead() ? layout.tokens() : ceil_div(layout.tokens(), 3);
+  return attention.pattern_dropout > 0 || device_.host_runs_ahead() ? layout.tokens()
+                                                                    : ceil_div(layout.tokens(), 3);
 }
 
 // An upper estimate.
@@ -113,7 +116,8 @@ double PassPlanner::numbers_in_prompt(PromptShape shape, Use use) const {
 }
 
 Index PassPlanner::passes_that_fit(PromptShape shape, Index bytes_per_number, Use use) const {
-  const double bytes = numbers_in_prompt(shape, use) * static_cast<double>(prompts_per_pass(shape) * bytes_per_number);
+  const double bytes = numbers_in_prompt(shape, use) *
+                       static_cast<double>(prompts_per_pass(shape) * bytes_per_number);
   return std::max<Index>(1, static_cast<Index>(memory_limit() / 2 / bytes));
 }
 

@@ -42,7 +42,8 @@ class PassPlanner {
   void require_pass_memory(PromptShape longest, Index bytes_per_number, Use use) const;
 
  private:
-  Index stored_keys(const BlockSpec& block, const TokenLayout& layout, PromptShape shape, Use use) const;
+  Index stored_keys(const BlockSpec& block, const TokenLayout& layout, PromptShape shape,
+                    Use use) const;
   double numbers_in_prompt(PromptShape shape, Use use) const;
 
   const Network& network_;

@@ -147,7 +147,8 @@ Index PromptQueue::hold_all() {
 NextTokenWatch PromptQueue::next_token_watch(Index prompts) {
   NextTokenWatch watch;
   front();
-  for (Index i = 0; prompts > 0 && !watch.is_settled() && (i < std::ssize(ahead_) || read_ahead()); prompts -= ahead_[i++].count())
+  for (Index i = 0; prompts > 0 && !watch.is_settled() && (i < std::ssize(ahead_) || read_ahead());
+       prompts -= ahead_[i++].count())
     watch.add(ahead_[i]);
   return watch;
 }
@@ -166,7 +167,8 @@ PromptSizes PromptQueue::sizes(Index prompts) {
     warn_of_unshifted_targets(ahead_);
     warn_of_signs_as_targets(ahead_);
   }
-  sizes.labels_follow = front().record().fields.get("labels_follow") == true || next_token_watch(prompts).targets_follow();
+  sizes.labels_follow = front().record().fields.get("labels_follow") == true ||
+                        next_token_watch(prompts).targets_follow();
   bool has_classes = true;
   for (auto block = ahead_.begin(); block != ahead_.end() && prompts > 0;
        prompts -= block++->count()) {

@@ -58,7 +58,8 @@ TensorMap Stepper::weights() const {
 }
 
 Index Stepper::passes_at_once() const {
-  if (!has_one_shard()) return std::min({pool_.size(), planner_.policy().most_shards, options_.batch});
+  if (!has_one_shard())
+    return std::min({pool_.size(), planner_.policy().most_shards, options_.batch});
   return std::max<Index>(
       1, ceil_div(planner_.policy().rows_if_one_shard, planner_.prompts_per_pass({1, 0})));
 }

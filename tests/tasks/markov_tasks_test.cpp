@@ -64,7 +64,8 @@ TEST_CASE("labels that are both classes and numbers are scored both ways") {
     Predictions predictions(block, Coverage::queries, std::ssize(outputs), outputs.size() > 1);
     predictions.values = outputs;
     std::vector<double> result;
-    for (const CellScore& score : Labels(block, false).score(predictions)) result.push_back(score.value);
+    for (const CellScore& score : Labels(block, false).score(predictions))
+      result.push_back(score.value);
     return result;
   };
   CHECK(scores({1.25}) == std::vector{0.5625, 0.0625, 0.0});

@@ -7,7 +7,9 @@ namespace iclab {
 namespace {
 
 // A row of scores is tied to its position, since its entries are the keys up to there.
-bool goes_by_type(const Edit& edit) { return edit.tokens.type && edit.point.rows != HookPoint::Rows::scores; }
+bool goes_by_type(const Edit& edit) {
+  return edit.tokens.type && edit.point.rows != HookPoint::Rows::scores;
+}
 
 std::string points_text(const Prompts& block) {
   if (block.has_tokens()) return fmt::format("{} tokens", block.positions());
@@ -20,8 +22,9 @@ void require_same_tokens(const Prompts& block, const Prompts& donors) {
     if (side->find("lengths") == nullptr) continue;
     const Tensor lengths = side->at("lengths").converted(DType::i64);
     if (std::ranges::count(lengths.values<Index>(), side->positions()) == side->count()) continue;
-    throw UsageError("{}: activations can be borrowed only between prompts of one length, or by tokens=TYPE",
-                     side->record().origin);
+    throw UsageError(
+        "{}: activations can be borrowed only between prompts of one length, or by tokens=TYPE",
+        side->record().origin);
   }
   if (points_text(block) == points_text(donors)) return;
   throw UsageError("{}: has {}, but the activations would come from prompts with {}",
@@ -30,7 +33,8 @@ void require_same_tokens(const Prompts& block, const Prompts& donors) {
 
 // Of activations [prompts, tokens, ..].
 Tensor token_of(const Tensor& activations, Index prompt, Index row, Index width) {
-  return activations.reshaped({activations.size()}).slice((prompt * activations.shape()[1] + row) * width, width);
+  return activations.reshaped({activations.size()})
+      .slice((prompt * activations.shape()[1] + row) * width, width);
 }
 
 }  // namespace
@@ -46,19 +50,22 @@ void Borrowing::require_pairing(const Prompts& block, const Prompts& donors) con
 
 Borrowing::Rows Borrowing::rows_of_type(const Edit& edit, const Prompts& block) const {
   if (block.find("token_types") == nullptr) {
-    throw UsageError("{}: tokens={} needs prompts of tokens with token_types", block.record().origin, *edit.tokens.type);
+    throw UsageError("{}: tokens={} needs prompts of tokens with token_types",
+                     block.record().origin, *edit.tokens.type);
   }
   const PromptViews<float> prompts(block);
   Rows rows(prompts.size());
   for (Index i = 0; i < prompts.size(); ++i) {
-    for (const auto [row, point] : select_tokens(inspector_->network().spec().encoder, Tokens::all, prompts[i].length, 0)) {
+    for (const auto [row, point] :
+         select_tokens(inspector_->network().spec().encoder, Tokens::all, prompts[i].length, 0)) {
       if (prompts[i].token_types[point] == *edit.tokens.type) rows[i].push_back(row);
     }
   }
   return rows;
 }
 
-std::vector<Edit> Borrowing::from_donors(const Prompts& block, std::span<const Prompts> donors, ThreadPool& pool) const {
+std::vector<Edit> Borrowing::from_donors(const Prompts& block, std::span<const Prompts> donors,
+                                         ThreadPool& pool) const {
   std::vector<Edit> edits = edits_;
   std::vector<Rows> own_rows;
   for (Edit& edit : edits) {
@@ -71,20 +78,26 @@ std::vector<Edit> Borrowing::from_donors(const Prompts& block, std::span<const P
     const std::vector<Tensor> captured = inspector_->capture(part, points_, pool);
     for (std::size_t e = 0; e < edits.size(); ++e) {
       const Edit& edit = edits[e];
-      if (!goes_by_type(edit)) std::ranges::copy(captured[e].bytes(), edit.source.slice(first, part.count()).bytes().begin());
+      if (!goes_by_type(edit))
+        std::ranges::copy(captured[e].bytes(),
+                          edit.source.slice(first, part.count()).bytes().begin());
       if (!edit.tokens.type) continue;
       const Rows donor_rows = rows_of_type(edit, part);
       for (Index i = 0; i < part.count(); ++i) {
         const std::vector<Index>& to = own_rows[e][first + i];
         const std::vector<Index>& from = donor_rows[i];
         if (!to.empty() && (goes_by_type(edit) ? to.size() != from.size() : to != from)) {
-          throw UsageError("{}: the tokens of type {} stand at {} in a prompt and at {} in its source; {} needs {}",
-                           block.record().origin, *edit.tokens.type, Value::array_of(to).text(), Value::array_of(from).text(),
-                           edit.point.name, goes_by_type(edit) ? "as many in both" : "the same places");
+          throw UsageError(
+              "{}: the tokens of type {} stand at {} in a prompt and at {} in its source; {} needs "
+              "{}",
+              block.record().origin, *edit.tokens.type, Value::array_of(to).text(),
+              Value::array_of(from).text(), edit.point.name,
+              goes_by_type(edit) ? "as many in both" : "the same places");
         }
         for (std::size_t k = 0; goes_by_type(edit) && k < to.size(); ++k) {
-          std::ranges::copy(token_of(captured[e], i, from[k], edit.point.width).bytes(),
-                            token_of(edit.source, first + i, to[k], edit.point.width).bytes().begin());
+          std::ranges::copy(
+              token_of(captured[e], i, from[k], edit.point.width).bytes(),
+              token_of(edit.source, first + i, to[k], edit.point.width).bytes().begin());
         }
       }
     }
@@ -97,7 +110,8 @@ Borrowing::Sums Borrowing::Sums::operator-(const Sums& part) const {
   Sums rest = *this;
   for (std::size_t e = 0; e < part.numbers.size(); ++e) {
     for (const auto member : {&Sums::numbers, &Sums::counts})
-      kernels<double>().add_scaled(std::ssize((part.*member)[e]), -1, (part.*member)[e].data(), (rest.*member)[e].data());
+      kernels<double>().add_scaled(std::ssize((part.*member)[e]), -1, (part.*member)[e].data(),
+                                   (rest.*member)[e].data());
   }
   return rest;
 }
@@ -116,7 +130,8 @@ void Borrowing::add_to(Sums& sums, const Prompts& block, ThreadPool& pool) const
           sums.numbers[e].resize((k + 1) * token.size());
         }
         ++sums.counts[e][k];
-        kernels<double>().add_scaled(token.size(), 1, token.values<double>().data(), &sums.numbers[e][k * token.size()]);
+        kernels<double>().add_scaled(token.size(), 1, token.values<double>().data(),
+                                     &sums.numbers[e][k * token.size()]);
       };
       const Rows rows = goes_by_type(edits_[e]) ? rows_of_type(edits_[e], slice) : Rows();
       for (Index i = 0; i < slice.count(); ++i) {
@@ -136,15 +151,21 @@ std::vector<Edit> Borrowing::from_means(const Prompts& block, const Sums& sums) 
     const std::vector<double>& counts = sums.counts[e];
     const auto known = static_cast<std::size_t>(std::ranges::find(counts, 0) - counts.begin());
     const auto fill = [&](std::size_t k, const Tensor& token) {
-      if (known == 0) throw UsageError("too few of the first prompts have a token of type {} for a mean", *edit.tokens.type);
+      if (known == 0)
+        throw UsageError("too few of the first prompts have a token of type {} for a mean",
+                         *edit.tokens.type);
       k = std::min(k, known - 1);
-      kernels<double>().add_scaled(token.size(), 1 / counts[k], &sums.numbers[e][k * token.size()], token.values<double>().data());
+      kernels<double>().add_scaled(token.size(), 1 / counts[k], &sums.numbers[e][k * token.size()],
+                                   token.values<double>().data());
     };
-    const Tensor means = Tensor::zeros(DType::f64, inspector_->captured_shape(goes_by_type(edit) ? block : block.slice(0, 1), edit.point));
+    const Tensor means = Tensor::zeros(
+        DType::f64,
+        inspector_->captured_shape(goes_by_type(edit) ? block : block.slice(0, 1), edit.point));
     const Rows rows = goes_by_type(edit) ? rows_of_type(edit, block) : Rows();
     if (rows.empty()) fill(0, means);
     for (Index i = 0; i < std::ssize(rows); ++i) {
-      for (std::size_t k = 0; k < rows[i].size(); ++k) fill(k, token_of(means, i, rows[i][k], edit.point.width));
+      for (std::size_t k = 0; k < rows[i].size(); ++k)
+        fill(k, token_of(means, i, rows[i][k], edit.point.width));
     }
     edit.source = means.converted(inspector_->dtype());
   }

@@ -14,7 +14,8 @@ class Borrowing {
   const std::vector<HookPoint>& points() const { return points_; }
 
   // The edits that give each prompt of `block` the activations of its donor.
-  std::vector<Edit> from_donors(const Prompts& block, std::span<const Prompts> donors, ThreadPool& pool) const;
+  std::vector<Edit> from_donors(const Prompts& block, std::span<const Prompts> donors,
+                                ThreadPool& pool) const;
 
   // A sum over prompts for each edit, [tokens, ..], and how many prompts had each of those tokens.
   struct Sums {

@@ -69,10 +69,13 @@ std::vector<Prompts> read_donors(const InterventionOptions& options, std::option
   return donors;
 }
 
-Interventions::Interventions(const InterventionOptions& options, const Model& model, std::shared_ptr<const Inspector> inspector,
+Interventions::Interventions(const InterventionOptions& options, const Model& model,
+                             std::shared_ptr<const Inspector> inspector,
                              const std::vector<Prompts>& donors)
     : options_(options),
-      inspector_(std::move(inspector)), ablated_(*inspector_), patched_(*inspector_),
+      inspector_(std::move(inspector)),
+      ablated_(*inspector_),
+      patched_(*inspector_),
       donors_(donors) {
   const Network& network = inspector_->network();
   if (!options.mask_heads.empty() || !options.ablate.empty() || !options.patch.empty()) {
@@ -87,7 +90,8 @@ Interventions::Interventions(const InterventionOptions& options, const Model& mo
     }
     for (const auto& text : options.ablate) parts.push_back(name_of(options.ablation) + " " + text);
     for (const auto& text : options.patch) parts.push_back("patch " + text);
-    variants_.push_back({.name = join(parts), .uses_previous_prompt = options.ablation == Ablation::resample});
+    variants_.push_back(
+        {.name = join(parts), .uses_previous_prompt = options.ablation == Ablation::resample});
   }
   for (Index layer = 0; options.mask_each_head && layer < std::ssize(model.spec.blocks); ++layer) {
     for (HeadId id{layer, 0}; id.head < model.spec.blocks[layer].attention().heads; ++id.head) {
@@ -99,7 +103,8 @@ Interventions::Interventions(const InterventionOptions& options, const Model& mo
     warn(model.origin + ": the model has no attention, so --mask-each-head masks nothing");
 }
 
-void Interventions::add_edits(const std::vector<std::string>& selectors, std::string_view option, Borrowing& to) {
+void Interventions::add_edits(const std::vector<std::string>& selectors, std::string_view option,
+                              Borrowing& to) {
   const Network& network = inspector_->network();
   for (const auto& text : selectors) {
     at_place(option, [&] {
@@ -134,7 +139,8 @@ void Interventions::sum_activations(const Prompts& group, ThreadPool& pool) {
   part_sums_.resize(std::min(kParts, group.count()));
   for (Index part = 0, parts = std::ssize(part_sums_); part < parts; ++part) {
     const Index first = group.count() * part / parts;
-    ablated_.add_to(part_sums_[part], group.slice(first, group.count() * (part + 1) / parts - first), pool);
+    ablated_.add_to(part_sums_[part],
+                    group.slice(first, group.count() * (part + 1) / parts - first), pool);
   }
 }
 
@@ -186,7 +192,8 @@ void Interventions::begin_group(const Prompts& block, ThreadPool& pool) {
   if (!previous_) previous_ = inputs_only(block.slice(block.count() - 1, 1));
 }
 
-std::vector<std::vector<Edit>> Interventions::edits_for(const Prompts& slice, bool with_versions, ThreadPool& pool) {
+std::vector<std::vector<Edit>> Interventions::edits_for(const Prompts& slice, bool with_versions,
+                                                        ThreadPool& pool) {
   std::vector<std::vector<Edit>> variants = masks_;
   if (ablated_.points().empty() && patched_.points().empty()) return variants;
   std::vector<Edit> others = masks_[0];
@@ -199,11 +206,13 @@ std::vector<std::vector<Edit>> Interventions::edits_for(const Prompts& slice, bo
     return ablations;
   };
   if (options_.ablation == Ablation::resample) {
-    std::vector<Prompts> donors{*std::exchange(previous_, inputs_only(slice.slice(slice.count() - 1, 1)))};
+    std::vector<Prompts> donors{
+        *std::exchange(previous_, inputs_only(slice.slice(slice.count() - 1, 1)))};
     if (slice.count() > 1) donors.push_back(slice.slice(0, slice.count() - 1));
     variants[0] = with_others(ablated_.from_donors(slice, donors, pool));
   } else {
-    variants[0] = with_others(options_.ablation == Ablation::mean ? ablated_.from_means(slice, sums_) : ablated_.zeros());
+    variants[0] = with_others(
+        options_.ablation == Ablation::mean ? ablated_.from_means(slice, sums_) : ablated_.zeros());
   }
   for (std::size_t part = 0; with_versions && part < part_sums_.size(); ++part)
     variants.push_back(with_others(ablated_.from_means(slice, sums_ - part_sums_[part])));

@@ -40,8 +40,8 @@ class Interventions {
   // last.
   static constexpr Index kGroupSize = 1024;
 
-  Interventions(const InterventionOptions& options, const Model& model, std::shared_ptr<const Inspector> inspector,
-                const std::vector<Prompts>& donors);
+  Interventions(const InterventionOptions& options, const Model& model,
+                std::shared_ptr<const Inspector> inspector, const std::vector<Prompts>& donors);
 
   struct Variant {
     std::string name;              // as in "mask 0.1"
@@ -52,8 +52,8 @@ class Interventions {
   // Announces the next prompts, which `predict` may then get in slices.
   void begin_group(const Prompts& block, ThreadPool& pool);
   // Without intervention, and then for each variant. Blocks must come in order. A mean has an error
-  // of its own, so for the first prompts the first variant then follows again, with each part of the
-  // group left out of the mean.
+  // of its own, so for the first prompts the first variant then follows again, with each part of
+  // the group left out of the mean.
   std::vector<Predictions> predict(const Prompts& block, Coverage coverage, ThreadPool& pool);
   Index most_versions() const { return options_.ablation == Ablation::mean ? kParts : 0; }
   // After the last group: an edit that touched no token would pass for one with no effect.
@@ -64,7 +64,8 @@ class Interventions {
 
   void add_edits(const std::vector<std::string>& selectors, std::string_view option, Borrowing& to);
   void sum_activations(const Prompts& group, ThreadPool& pool);
-  std::vector<std::vector<Edit>> edits_for(const Prompts& slice, bool with_versions, ThreadPool& pool);
+  std::vector<std::vector<Edit>> edits_for(const Prompts& slice, bool with_versions,
+                                           ThreadPool& pool);
   void look_for_types(const Prompts& block);
   std::vector<Prompts> take_donors(Index count);
 
@@ -77,9 +78,9 @@ class Interventions {
   std::vector<Borrowing::Sums> part_sums_;
   Index predicted_ = 0;
   std::map<Index, bool> is_type_seen_;  // of the token types that edits select
-  std::span<const Prompts> donors_;  // those that are left
-  Index donors_taken_ = 0;           // of the first of them
-  std::optional<Prompts> previous_;  // the prompt before this block
+  std::span<const Prompts> donors_;     // those that are left
+  Index donors_taken_ = 0;              // of the first of them
+  std::optional<Prompts> previous_;     // the prompt before this block
 };
 
 }  // namespace iclab

@@ -19,7 +19,9 @@ namespace {
 constexpr Index kGroupPrompts = 320;  // the last fifth of each group is held back
 
 // The prompts of a table share its rows, so a third of those is held back too.
-bool is_held_back(Index table_row) { return Random(random_streams(0, Purpose::row_split, table_row)).below(3) == 0; }
+bool is_held_back(Index table_row) {
+  return Random(random_streams(0, Purpose::row_split, table_row)).below(3) == 0;
+}
 
 std::vector<HookPoint> probed_hooks(const Network& network, const Names& globs) {
   if (globs.empty()) return find_hooks(network, {"blocks.0.hook_resid_pre", "*.hook_resid_post"});
@@ -63,9 +65,7 @@ class LayerProbes : public Measurement {
     }
   }
 
-  void add(const Prompts& block) override {
-    file_ ? file_->add(block) : add_in_order(block);
-  }
+  void add(const Prompts& block) override { file_ ? file_->add(block) : add_in_order(block); }
 
   void finish() override {
     if (file_) divide_file(*file_);
@@ -138,15 +138,18 @@ class LayerProbes : public Measurement {
   // A logistic probe keeps only its first rows, so a sorted file is gone through in several sweeps.
   void divide_file(WholeInput& file) {
     if (!file.is_ordered()) {
-      return file.replay([](Index /*prompt*/) { return true; }, [&](const Prompts& block, auto /*places*/) { add_in_order(block); });
+      return file.replay([](Index /*prompt*/) { return true; },
+                         [&](const Prompts& block, auto /*places*/) { add_in_order(block); });
     }
     constexpr Index kSweeps = 31;
     const std::vector<bool> is_held = file.spread_sample(file.count() / 5);
     seen_ = file.count();
     for (Index sweep = 0; sweep < kSweeps; ++sweep) {
-      file.replay([&](Index i) { return !is_held[i] && i % kSweeps == sweep; }, [&](const Prompts& block, auto /*places*/) { run(block, &ProbeSite::learn); });
+      file.replay([&](Index i) { return !is_held[i] && i % kSweeps == sweep; },
+                  [&](const Prompts& block, auto /*places*/) { run(block, &ProbeSite::learn); });
     }
-    file.replay([&](Index i) { return is_held[i]; }, [&](const Prompts& block, auto /*places*/) { held_back_.add(block); });
+    file.replay([&](Index i) { return is_held[i]; },
+                [&](const Prompts& block, auto /*places*/) { held_back_.add(block); });
   }
 
   // A fifth of all prompts so far is held back, also where groups are small.
@@ -171,7 +174,8 @@ class LayerProbes : public Measurement {
       auto samples = choose_samples(choices_, encoder_, slice);
       for (std::vector<ProbeSample>& chosen : samples) {
         std::erase_if(chosen, [&](const ProbeSample& sample) {
-          return sample.table_row >= 0 && is_held_back(sample.table_row) == (use == &ProbeSite::learn);
+          return sample.table_row >= 0 &&
+                 is_held_back(sample.table_row) == (use == &ProbeSite::learn);
         });
       }
       for (std::size_t m = 0; m < inspectors_.size(); ++m) {

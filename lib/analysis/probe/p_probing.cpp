@@ -114,7 +114,8 @@ class PProbing : public Measurement {
       for (std::size_t i = 0; i < steps_.size(); ++i) {
         const double error = errors[p][i] * (unit.is_number() ? std::pow(unit.as_number(), 2) : 1);
         std::vector<RowScore> last_query;
-        if (rows.size() > 0) last_query.push_back({rows.slice(p, 1).values<Index>().back(), {error, 1}});
+        if (rows.size() > 0)
+          last_query.push_back({rows.slice(p, 1).values<Index>().back(), {error, 1}});
         curve.risks[i].add(error, 1, last_query);
       }
     }

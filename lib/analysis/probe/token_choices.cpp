@@ -67,7 +67,9 @@ std::vector<std::vector<ProbeSample>> choose_samples(std::span<const TokenChoice
             places, [&](TokenPlace place) { return choice.point && place.point != choice.point; });
       }
       for (const auto [row, point] : places)
-        samples.push_back({p, row, point, rows.size() > 0 ? rows.values<Index>()[p * block.positions() + point] : -1});
+        samples.push_back(
+            {p, row, point,
+             rows.size() > 0 ? rows.values<Index>()[p * block.positions() + point] : -1});
     }
     for (const auto& condition : choice.conditions) {
       const TargetValues values{latent_values(block, {condition.array})};

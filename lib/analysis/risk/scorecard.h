@@ -31,10 +31,11 @@ class Scorecard {
   // Returns each prompt's scores. Given those of another method, it also keeps the paired
   // differences.
   std::vector<CellScore> add(const Labels& labels, const Predictions& predictions,
-                          std::span<const CellScore> paired = {});
-  // The scores of these prompts again, under one of the jackknife's versions of an estimate that the
-  // method uses. `scores` are those that `add` returned.
-  void add_version(std::size_t version, std::span<const CellScore> again, std::span<const CellScore> scores);
+                             std::span<const CellScore> paired = {});
+  // The scores of these prompts again, under one of the jackknife's versions of an estimate that
+  // the method uses. `scores` are those that `add` returned.
+  void add_version(std::size_t version, std::span<const CellScore> again,
+                   std::span<const CellScore> scores);
   Heading& heading() { return heading_; }
   double delta(const Cell& cell) const { return tallies_.at(cell).delta.mean(); }
 
@@ -43,8 +44,8 @@ class Scorecard {
                    const std::function<Value(const Cell&)>& more_fields = {}) const;
   // The metrics of all the queries together, and their differences from those of `paired`.
   void write_set_metrics(const Scorecard* paired = nullptr) const;
-  void write_predictions(const Labels& labels, const Predictions& predictions, std::span<const Index> places,
- Index query_examples);
+  void write_predictions(const Labels& labels, const Predictions& predictions,
+                         std::span<const Index> places, Index query_examples);
 
   // Instead of risks: how often each class is predicted for each label.
   void add_confusion(const Labels& labels, const Predictions& predictions);
@@ -53,7 +54,7 @@ class Scorecard {
   struct Tally {
     PromptMean risk, delta;
     std::vector<RunningMean> shifts;  // by each version
-    std::vector<double> values;  // only for the median
+    std::vector<double> values;       // only for the median
   };
   void keep_outcomes(const Labels& labels, const Predictions& predictions);
   void write(Value row, Index examples) const;

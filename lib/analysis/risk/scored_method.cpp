@@ -30,8 +30,8 @@ void ScoredMethod::begin_group(const Prompts& block, ThreadPool& pool) {
   if (interventions_) interventions_->begin_group(block, pool);
 }
 
-void ScoredMethod::score(const Prompts& slice, const Labels& labels, std::span<const Index> places, RiskReport report,
-                         ThreadPool& pool) {
+void ScoredMethod::score(const Prompts& slice, const Labels& labels, std::span<const Index> places,
+                         RiskReport report, ThreadPool& pool) {
   std::vector<Predictions> runs;
   if (interventions_) {
     runs = interventions_->predict(slice, coverage_, pool);

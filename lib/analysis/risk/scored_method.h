@@ -19,14 +19,16 @@ class ScoredMethod {
 
   Coverage coverage() const { return coverage_; }
   // How many times it predicts each prompt.
-  Index runs() const { return std::ssize(cards_) + (interventions_ ? interventions_->most_versions() : 0); }
+  Index runs() const {
+    return std::ssize(cards_) + (interventions_ ? interventions_->most_versions() : 0);
+  }
   void add_fields(const Value& fields);
 
   // Announces the next prompts, which `score` may then get in slices.
   void begin_group(const Prompts& block, ThreadPool& pool);
   // `places` are those of the slice's prompts in their stream.
-  void score(const Prompts& slice, const Labels& labels, std::span<const Index> places, RiskReport report,
-             ThreadPool& pool);
+  void score(const Prompts& slice, const Labels& labels, std::span<const Index> places,
+             RiskReport report, ThreadPool& pool);
   void require_edits_applied() const;
   void write_rows(const std::set<Index>& query_examples) const;
 

@@ -34,7 +34,8 @@ class MeanOfRuns {
     const auto n = static_cast<double>(count());
     double shared = 0;
     for (const auto& [key, sharers] : by_prompts_) {
-      if (!key.empty() || least_ == most_) shared += (sharers.rows - 1) * sharers.variances / (n * (n - 1));
+      if (!key.empty() || least_ == most_)
+        shared += (sharers.rows - 1) * sharers.variances / (n * (n - 1));
     }
     return std::hypot(mean_.standard_error(), std::sqrt(shared));
   }
@@ -53,7 +54,8 @@ class MeanOfRuns {
     if (Value(field_of("task.name")).is_null()) return "";
     const bool has_file = !Value(field_of("task.hash")).is_null();
     return text("task.name") + text("task.split") +
-           (has_file ? text("task.hash") + text("task.world-seed") : text("task.seed") + text("task.first"));
+           (has_file ? text("task.hash") + text("task.world-seed")
+                     : text("task.seed") + text("task.first"));
   }
 
   RunningMean mean_;

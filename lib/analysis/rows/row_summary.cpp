@@ -57,7 +57,8 @@ void RowSummary::add(const Record& row) {
     if (!flat.has(group.field)) fail_unknown("column for --value", group.field, columns);
     return flat.get(group.field).as_number();
   });
-  group.mean.add(value, flat.get(group.field == "value" ? "se" : group.field + "_se"), [&](const char* name) { return flat.get(name); });
+  group.mean.add(value, flat.get(group.field == "value" ? "se" : group.field + "_se"),
+                 [&](const char* name) { return flat.get(name); });
 }
 
 // For rows that do not say which settings were tuned. Tuning depends only on the task and the

@@ -16,7 +16,9 @@ enum class BayesOf { prompts, trained };
 inline std::vector<std::string> names_of(BayesOf /*unused*/) { return {"prompts", "trained"}; }
 
 struct BayesOptions {
-  void declare(Options& options) { options.add("of", of, "the rule of the prompts' task, or of the model's training task"); }
+  void declare(Options& options) {
+    options.add("of", of, "the rule of the prompts' task, or of the model's training task");
+  }
   BayesOf of = BayesOf::prompts;
 };
 

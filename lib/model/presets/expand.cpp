@@ -46,7 +46,8 @@ void resolve(ArchOptions& options, const PromptSizes& sizes) {
   const bool has_tokens = *(options.layout = resolve_layout(options, sizes)) == Layout::tokens;
   if (preset.has_raw_tokens()) options.width = sizes.dim + sizes.label_dim;
   if (!layer.mlp_width) layer.mlp_width = preset.mlp_ratio * options.width;
-  if (!layer.mask && has_tokens && sizes.labels_follow) layer.mask = Mask::causal;  // or it sees its targets
+  if (!layer.mask && has_tokens && sizes.labels_follow)
+    layer.mask = Mask::causal;  // or it sees its targets
   if (!layer.mask) layer.mask = preset.mask.value_or(has_tokens ? Mask::causal : Mask::labelled);
   if (preset.resolve != nullptr) preset.resolve(options);
   const bool has_classes = has_tokens || (sizes.has_categories && !preset.has_raw_tokens());

@@ -135,8 +135,8 @@ Index column_named(const std::vector<std::string>& header, const std::string& na
     throw UsageError("{} may be {}; spell it as the header does", excerpt(name),
                      join(alike, " or "));
   if (!header.empty() && header.front() == "1" && header.back() == std::to_string(header.size()))
-    throw UsageError("no column is named {}; give its number, from 1 to {}, or add a header line", excerpt(name),
-                     header.back());
+    throw UsageError("no column is named {}; give its number, from 1 to {}, or add a header line",
+                     excerpt(name), header.back());
   if (std::ranges::any_of(header,
                           [](const auto& cell) { return parse_number(cell).has_value(); })) {
     throw UsageError(
