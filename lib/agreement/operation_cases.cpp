@@ -224,9 +224,9 @@ void add_fused_cases(Cases& cases) {
 
 // Sizes at which a GPU's kernels take several strips, chunks, slabs or turns of a warp.
 void add_large_cases(Cases& cases) {
-  const auto declare = [&](std::string name, std::vector<std::array<Index, 2>> shapes, auto run) {
-    cases.push_back(
-        {.name = std::move(name), .shapes = std::move(shapes), .run = run, .is_large = true});
+  const auto declare = [&](const std::string& name, const std::vector<std::array<Index, 2>>& shapes,
+                           auto run) {
+    cases.push_back({.name = name, .shapes = shapes, .run = run, .is_large = true});
   };
   // One prompt has fewer queries than keys, and another has queries that see nothing.
   const std::vector<Segment> prompts{

@@ -31,6 +31,16 @@ void require_same_tokens(const Prompts& block, const Prompts& donors) {
                    block.record().origin, points_text(block), points_text(donors));
 }
 
+void require_counterparts(const Edit& edit, const Prompts& block, const std::vector<Index>& to,
+                          const std::vector<Index>& from) {
+  if (to.empty() || (goes_by_type(edit) ? to.size() == from.size() : to == from)) return;
+  throw UsageError(
+      "{}: the tokens of type {} stand at {} in a prompt and at {} in its source; {} needs {}",
+      block.record().origin, *edit.tokens.type, Value::array_of(to).text(),
+      Value::array_of(from).text(), edit.point.name,
+      goes_by_type(edit) ? "as many in both" : "the same places");
+}
+
 // Of activations [prompts, tokens, ..].
 Tensor token_of(const Tensor& activations, Index prompt, Index row, Index width) {
   return activations.reshaped({activations.size()})
@@ -86,14 +96,7 @@ std::vector<Edit> Borrowing::from_donors(const Prompts& block, std::span<const P
       for (Index i = 0; i < part.count(); ++i) {
         const std::vector<Index>& to = own_rows[e][first + i];
         const std::vector<Index>& from = donor_rows[i];
-        if (!to.empty() && (goes_by_type(edit) ? to.size() != from.size() : to != from)) {
-          throw UsageError(
-              "{}: the tokens of type {} stand at {} in a prompt and at {} in its source; {} needs "
-              "{}",
-              block.record().origin, *edit.tokens.type, Value::array_of(to).text(),
-              Value::array_of(from).text(), edit.point.name,
-              goes_by_type(edit) ? "as many in both" : "the same places");
-        }
+        require_counterparts(edit, block, to, from);
         for (std::size_t k = 0; goes_by_type(edit) && k < to.size(); ++k) {
           std::ranges::copy(
               token_of(captured[e], i, from[k], edit.point.width).bytes(),

@@ -66,6 +66,16 @@ void keep_heads(Model& model, Index layer, const std::set<Index>& kept) {
   block.mixer = attention_mixer(attention);
 }
 
+// As in "1.4 2.0". Heads are numbered anew after each pruning, so an earlier one stays in front.
+std::string kept_text(const Value& earlier, const std::map<Index, std::set<Index>>& kept) {
+  Names parts;
+  for (const auto& [layer, heads] : kept) {
+    if (heads.empty()) parts.push_back(fmt::format("{}.none", layer));
+    for (const Index head : heads) parts.push_back(HeadId{layer, head}.text());
+  }
+  return (earlier.is_null() ? "" : earlier.text() + ", then ") + join(parts, " ");
+}
+
 }  // namespace
 
 void drop_unused_weights(Model& model) {
@@ -73,16 +83,6 @@ void drop_unused_weights(Model& model) {
   const Names used = names_in(network.parameters().all());
   std::erase_if(model.weights,
                 [&](const auto& entry) { return std::ranges::count(used, entry.first) == 0; });
-}
-
-// As in "1.4 2.0". Heads are numbered anew after each pruning, so an earlier one stays in front.
-static std::string kept_text(const Value& earlier, const std::map<Index, std::set<Index>>& kept) {
-  Names parts;
-  for (const auto& [layer, heads] : kept) {
-    if (heads.empty()) parts.push_back(fmt::format("{}.none", layer));
-    for (const Index head : heads) parts.push_back(HeadId{layer, head}.text());
-  }
-  return (earlier.is_null() ? "" : earlier.text() + ", then ") + join(parts, " ");
 }
 
 void prune_heads(Model& model, const Names& keep, const Names& prune) {
