@@ -1,6 +1,7 @@
 #include "analysis/pairing.h"
 
 #include <algorithm>
+#include <array>
 
 #include "analysis/aligned_measurement.h"
 #include "analysis/held_prompts.h"
@@ -329,15 +330,24 @@ Value task_field(const Prompts& block) {
 
 // A smaller pool is the start of a larger one.
 Value pool_fields(const Model& model, const Prompts& block) {
-  const Settings scored = is_our_task(block.task()) ? block.task() : Value();
-  if (model.task.integer("pool").value_or(0) == 0 || scored.empty()) return Value::object();
-  const auto same = [&](const char* key) { return model.task.get(key) == scored.get(key); };
-  const bool are_known =
-      scored.integer("pool") > 0 && same("name") && same("world-seed") && same("dim");
-  const bool are_all_known = scored.integer("pool") <= model.task.integer("pool");
-  return Value::object({{"functions", !are_known      ? "new"
-                                      : are_all_known ? "trained"
-                                                      : "partly trained"}});
+  if (!model.trained_on || !is_our_task(block.task())) return Value::object();
+  const Settings scored = block.task();
+  bool has_pool = false;
+  Index known = 0;  // of the functions of the scored pool
+  for (const TaskRun& run : model.trained_on->runs) {
+    const Index pool = run.task.integer("pool").value_or(0);
+    const auto same = [&](const char* key) { return run.task.get(key) == scored.get(key); };
+    has_pool = has_pool || pool > 0;
+    if (std::ranges::all_of(std::array{"name", "world-seed", "dim", "weight-scale", "sparsity",
+                                       "support", "prior", "hidden", "depth"},
+                            same))
+      known = std::max(known, pool);
+  }
+  if (!has_pool) return Value::object();
+  const Index size = scored.integer("pool").value_or(0);
+  return Value::object({{"functions", std::min(known, size) == 0 ? "new"
+                                      : size <= known            ? "trained"
+                                                                 : "partly trained"}});
 }
 
 Value row_fields_of(const Model& model, const Prompts& block) {

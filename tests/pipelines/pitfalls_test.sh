@@ -10,13 +10,15 @@ holds 'all(.model.mask == "causal" and .sees_targets == null)' <stdout.txt
 warns 'can see later tokens' train chains --arch counting --mask full --steps 8 -o peeking
 warns 'can see later tokens' eval-risk peeking --held-out --count 32
 holds 'all(.sees_targets)' <stdout.txt
+warns 'can see later tokens' probe peeking --held-out --count 32 --target targets
+holds 'all(.sees_targets)' <stdout.txt
 cat-records chains --count 128 --format ndjson | jq -c '{tokens, targets}' >own
 warns 'can see later tokens' train own --arch gpt2 --mask full --steps 2 -o peeking
 gen-task histogram --count 64 | train --arch counting --steps 2 | eval-risk --held-out --count 8 | holds 'all(.model.mask == "full" and .sees_targets == null)'
 
 # An answer is right if all its tokens are, and its cross-entropy is their sum. After 0 0 the counts give
 # 0 a chance of 3/4, and after 0 0 0 of 4/5.
-printf '{"tokens":[0,0,0,%s],"targets":[-1,0,%s,-1],"answers":true}\n' 0 0 1 1 | eval-risk --baseline unigram:symbols=2 |
+printf '{"tokens":[0,0,0,%s],"targets":[-1,0,%s,-1],"answers":true}\n' 0 0 1 1 | eval-risk --baseline unigram:symbols=2 --at all |
   holds 'risk("unigram"; "accuracy").value == 0.5 and (risk("unigram"; "cross_entropy").value | near(-(0.75 | log) - ((0.8 | log) + (0.2 | log)) / 2; 1e-12))'
 
 # A file that is sorted, by length or by noise, tunes baselines as well as a shuffled one, and every length is scored.
@@ -71,6 +73,7 @@ size=$(gen-task --like pooled --count 1 --format ndjson | jq '.w | map(. * .) | 
 is_quiet eval-risk pooled fresh --baseline bayes --baseline bayes:of=trained
 holds "map(select(.method == \"bayes\" and .metric == \"excess\")) | (.[] | select(.of | not).value < 0.1)
   and (.[] | select(.of == \"trained\") | .functions == \"new\" and (.value - 4 - $size | fabs) < 4 * .se)" <stdout.txt
+gen-task --like pooled --weight-scale 2 --count 8 | eval-risk pooled - | holds 'all(.functions == "new")'
 refuses 2 'needs a model' eval-risk fresh --baseline bayes:of=trained
 
 # Models that were pruned to different heads give different rows.
@@ -91,6 +94,7 @@ grep -qaF "'shape': ($checkpoints,2,)" biases.npy
 # Places that training never reached.
 gen-task linear-regression --dim 2 --examples 6 --count 16 | train --arch gpt2 --layers 1 --width 8 --context 30 --steps 1 --batch 16 --loss-on queries -o short
 gen-task --like short --examples 7 --count 8 | warns 'at most 6 examples' eval-risk short -
+gen-task --like short --examples 7 --count 8 | warns 'at most 6 examples' probe short -
 warns 'only at its queries' eval-risk short --held-out --count 8 --at all
 gen-task --like short --examples 5 --count 8 | is_quiet eval-risk short -
 gen-task --like heads --length 4 --count 8 | train --arch gpt2 --layers 1 --width 8 --context 30 --steps 1 --batch 8 -o short

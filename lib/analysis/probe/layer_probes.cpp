@@ -10,6 +10,8 @@
 #include "core/text.h"
 #include "core/warn_once.h"
 #include "model/inspector.h"
+#include "model/leaks.h"
+#include "model/provenance.h"
 #include "tasks/source.h"
 #include "tasks/text/corpus.h"
 
@@ -46,6 +48,7 @@ class LayerProbes : public Measurement {
   LayerProbes(const Probing& probing, const Model& model, const Prompts& first)
       : probing_(probing),
         options_(probing.options),
+        model_(model),
         encoder_(model.spec.encoder),
         targets_(target_names(options_, first), options_.type, options_.baselines, options_.pairing,
                  first, model),
@@ -74,6 +77,10 @@ class LayerProbes : public Measurement {
       throw UsageError("{} prompts are too few to fit a probe on some and score it on others",
                        seen_);
     warn_of_signs();
+    const bool asks_for_targets =
+        std::ranges::any_of(targets_.all(), &ProbeTargets::Target::is_answer);
+    if (asks_for_targets && sees_its_targets(model_.spec, next_tokens_))
+      fields_.set("sees_targets", true);
     probing_.pool.run(std::ssize(sites_), [&](Index i, Index /*thread*/) { sites_[i].solve(); });
     held_back_.replay([&](const Prompts& block) { run(block, &ProbeSite::score); });
     require_matches();
@@ -192,11 +199,15 @@ class LayerProbes : public Measurement {
         require_room_for_rows();
       }
     });
+    next_tokens_.add(block);
+    warn_of_untrained_positions(model_, block, Coverage::queries);
   }
 
   const Probing& probing_;
   const ProbeOptions& options_;
+  const Model& model_;
   EncoderSpec encoder_;
+  NextTokenWatch next_tokens_;
   ProbeTargets targets_;
   std::vector<TokenChoice> choices_;
   Value fields_;

@@ -45,8 +45,7 @@ Index best_class(std::span<const double> logits) {
 Labels::Labels(const Prompts& block, bool tokens_apart)
     : prompts_(block),
       tokens_apart_(tokens_apart),
-      are_answers_(block.has_tokens() && !tokens_apart &&
-                   block.record().fields.get("answers") == true),
+      are_answers_(block.has_tokens() && block.record().fields.get("answers") == true),
       table_rows_(table_rows_of(block)) {
   const Value& fields = block.record().fields;
   if (fields.has("label_scale")) numeric_classes_ = fields.get("classes").as_integer();
@@ -131,7 +130,7 @@ std::vector<CellScore> Labels::score(const Predictions& predictions) const {
   std::vector<CellScore> scores;
   for (Index i = 0; i < prompts_.size(); ++i) {
     const Prompt<double>& prompt = prompts_[i];
-    const bool apart = prompt.tokens != nullptr && tokens_apart_;
+    const bool apart = prompt.tokens != nullptr && tokens_apart_ && !are_answers_;
     for (Index first = predictions.first, end = 0; first < prompt.length; first = end) {
       end = apart || first < prompt.examples ? first + 1 : prompt.length;
       for (const Metric metric : metrics) {

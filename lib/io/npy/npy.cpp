@@ -127,7 +127,7 @@ NpyWriter::Series& NpyWriter::series_for(const Record& record) {
     return record.kind() != "model" && series.model == model &&
            (series.task != task || series.next_prompt == prompt);
   });
-  Series& series = found != series_.end() ? *found : series_.emplace_back(std::move(model));
+  Series& series = found != series_.end() ? *found : series_.emplace_back(Series{std::move(model)});
   series.task = task;
   const Shape& shape = record.tensors.begin()->second.shape();
   if (prompt.is_integer() && !shape.empty()) series.next_prompt = prompt.as_integer() + shape[0];
