@@ -54,6 +54,8 @@ texts --like model | cmp - unseen
 texts --like model --world-seed 3 --test-share 0.5 | cmp - unseen
 seq 199 -1 100 >once
 texts text once --like model | cmp - unseen
+edit-model model --export exported && edit-model --import exported -o back
+texts text once --like back | cmp - unseen
 eval-risk model --held-out 2>/dev/null | holds "all(.task[\"test-prompts\"] == 2 * $(wc -l <unseen))"
 refuses 2 'with --unit line' gen-task --like model --unit file
 texts text twice "${share[@]}" --split-by content >seen
@@ -73,7 +75,12 @@ for separator in : ': '; do
   answers_are '[" Lima", " New Delhi"]' <stdout.txt
 done
 text capitals --vocabulary gpt2 --unit file --score answer --answer-after : | answers_are '[" New Delhi"]'
-printf '12+9=\t21 ok\n' | text - --vocabulary gpt2 --score answer | answers_are '["21 ok"]'
+printf '12+9=\t21 ok\n' | text - --vocabulary gpt2 --score answer | answers_are '[" 21 ok"]'
+printf '%s\n' $'Peru:\tLima' $'Peru: \tLima' $'Peru:\t Lima' | text - --vocabulary gpt2 --score answer >pairs
+answers_are '[" Lima", " Lima", " Lima"]' <pairs
+jq -c .tokens pairs | uniq | cmp - <(echo 'Peru: Lima' | text - --vocabulary gpt2 | jq -c .tokens)
+printf 'q,a\nPeru:,Lima\n' | text - --text q --pair a --vocabulary gpt2 --score answer | answers_are '[" Lima"]'
+printf 'Peru:\tLima\n' | text - --vocabulary gpt2 | answers_are '["eru:Lima"]'
 warns "splits the last word of 2 texts, such as 'Lima'" text capitals --vocabulary gpt2 --score last
 echo 'a: the' | is_quiet text - --vocabulary gpt2 --score last
 refuses 2 "line 1: has no '='" text capitals --vocabulary gpt2 --score answer --answer-after =

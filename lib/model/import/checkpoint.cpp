@@ -17,6 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kTrainingFile = "iclab.json";
+
 bool is_there(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
@@ -162,6 +164,7 @@ Checkpoint read_checkpoint(const std::string& path) {
   }
   Checkpoint checkpoint{.files = vocabulary_files_in(folder)};
   if (is_there(folder / "modules.json")) checkpoint.modules = modules_in(folder / "modules.json");
+  if (is_there(folder / kTrainingFile)) checkpoint.training = json_file(folder / kTrainingFile);
   if (is_there(folder / "config.json")) {
     checkpoint.config = json_file(folder / "config.json");
   } else if (is_there(folder / "config.yaml")) {
@@ -191,6 +194,8 @@ void write_checkpoint(const Checkpoint& checkpoint, const std::string& folder) {
   write_binary(weights, {.tensors = checkpoint.tensors});
   weights.commit();
   for (const auto& [name, text] : checkpoint.files) write_whole(root / name, text);
+  if (!checkpoint.training.is_null())
+    write_whole(root / kTrainingFile, to_json(checkpoint.training) + "\n");
   write_whole(root / "config.json", to_json(checkpoint.config) + "\n");
 }
 

@@ -13,7 +13,8 @@ struct Checkpoint {
   Value config = Value::object();
   TensorMap tensors{};
   VocabularyFiles files{};
-  Names modules{};  // what sentence-transformers runs after the model
+  Names modules{};   // what sentence-transformers runs after the model
+  Value training{};  // a model's `task` and `trained_on`, in a file that transformers ignores
 
   // A side of a tensor; 0 if there is no such tensor or side.
   Index side_of(std::string_view key, Index axis) const;

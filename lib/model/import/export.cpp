@@ -135,6 +135,10 @@ Checkpoint checkpoint_of(const Model& model, const Family& family) {
   Checkpoint checkpoint{bare.config, {}, vocabulary_files_in(model.files)};
   for (const WeightLink& link : links.all())
     checkpoint.tensors[key_in_file(link, naming)] = bare.tensors.at(link.theirs);
+  if (model.trained_on)
+    checkpoint.training = Value::object({{"trained_on", model.trained_on->stored()}});
+  if (!model.task.empty())
+    checkpoint.training = Value::object({{"task", model.task}}).merge(checkpoint.training);
   return checkpoint;
 }
 

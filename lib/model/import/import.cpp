@@ -139,6 +139,11 @@ void keep_vocabulary(Model& model, const VocabularyFiles& files) {
   }
 }
 
+void recall_training(Model& model, const Value& training) {
+  model.task = training.has("task") ? Value(training.get("task").as_object()) : Value();
+  if (training.has("trained_on")) model.trained_on = TrainedOn::parse(training.get("trained_on"));
+}
+
 Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
   unwrap_keys(checkpoint.tensors);
   const Family family = family_of(checkpoint);
@@ -164,6 +169,7 @@ Model model_of(Checkpoint checkpoint, const ImportOptions& options) {
   for (const auto& entry : checkpoint.tensors)
     require_known(skipped.emplace_back(entry.first), family);
   keep_vocabulary(model, checkpoint.files);
+  at_place("iclab.json", [&] { recall_training(model, checkpoint.training); });
   model.imported->skipped = skipped;
   if (!skipped.empty()) warn("skipped the keys " + join(skipped));
   if (!checkpoint.modules.empty())

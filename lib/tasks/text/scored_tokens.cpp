@@ -49,8 +49,19 @@ void TokenScoring::check(bool predicts_tokens) const {
     throw UsageError("--answer-after applies only with --score answer");
 }
 
-void TokenScoring::trim_end(std::string& text) const {
-  if (scores_answers()) text.resize(without_final_blanks(text).size());
+void TokenScoring::set_blanks(std::string& text, std::optional<std::string>& pair) const {
+  if (!scores_answers()) return;
+  std::string& end = pair ? *pair : text;
+  end.resize(without_final_blanks(end).size());
+  if (!pair || pair->empty() || text.empty() ||
+      kBlanks.find(pair->front()) != std::string_view::npos)
+    return;
+  if (text.back() == ' ') {
+    text.pop_back();
+  } else if (kBlanks.find(text.back()) != std::string_view::npos) {
+    return;
+  }
+  pair->insert(0, 1, ' ');
 }
 
 Index TokenScoring::first_target(std::string_view text, const std::optional<std::string>& pair,

@@ -20,8 +20,9 @@ class TokenScoring {
   void check(bool predicts_tokens) const;
   bool scores_answers() const { return score_ == ScoredTokens::answer; }
 
-  // Blanks after an answer are no part of it.
-  void trim_end(std::string& text) const;
+  // Blanks after an answer are no part of it. The answer of a pair starts with the space that parts
+  // it from the question, as GPT-2's words do; one is added if there is no white space.
+  void set_blanks(std::string& text, std::optional<std::string>& pair) const;
   // That place, in the `encoding` of a text or a pair.
   Index first_target(std::string_view text, const std::optional<std::string>& pair,
                      const Encoding& encoding, const Tokenizer& tokenizer);

@@ -58,7 +58,7 @@ class UserTexts : public Corpus {
     for (const Split split : {Split::train, Split::test}) {
       for (const RowNumber row : split == Split::train ? sides.train : sides.test) {
         Text& text = texts[row];
-        scoring_.trim_end(text.second ? *text.second : text.first);
+        scoring_.set_blanks(text.first, text.second);
         Item& item = add(text, split, tokenizer);
         item.key = keys[row];
         if (!predicts_tokens(tokenizer)) continue;
