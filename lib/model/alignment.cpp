@@ -91,6 +91,8 @@ void Alignment::align_columns(const Model& model, const Prompts& first, bool kee
   if (!class_of_.empty()) target.categories = class_names_of(model);
   if (NameIndex({known.target().name}).find(target.name) && are_same_kind(known.target(), target)) {
     align_target(known.target(), target, first.task());
+    if (model.task.has("class-shares") && target.categories == known.target().categories)
+      task_changes_.set("class-shares", model.task.get("class-shares"));
   } else if (keeps_head) {
     warn(fmt::format("{}: the model predicts {}, and the prompts' target is {}", model.origin,
                      excerpt(known.target().name), excerpt(target.name)));

@@ -50,7 +50,9 @@ bool run_overlaps(const TaskRun& run, const Prompts& block) {
       run.key_columns == TableSchema::of_task(scored).names())
     return false;  // the keys decide
   if (scored.has("seen-rows")) return false;
-  if (trained.has("hash")) return same("hash") && (same("split") || !same("world-seed"));
+  const bool same_sides =
+      same("world-seed") && (trained.get("name") != "table" || same("test-share"));
+  if (trained.has("hash")) return same("hash") && (same("split") || !same_sides);
   if (distribution_of(trained) != distribution_of(scored) || !same("seed") || !same("split"))
     return false;
   const Index start = trained.at("first").as_integer();

@@ -47,6 +47,12 @@ CsvReader::CsvReader(std::string_view text, std::string name, const CsvHints& hi
   std::set<std::string> seen;
   for (const auto& column : header_) {
     if (column.empty() || seen.insert(column).second) continue;
+    if (!hints.column.empty() && parse_number(column)) {
+      throw UsageError(
+          "{}: holds numbers, and not the names of columns; add a header line, or give "
+          "--header-line 0 and number the columns from 1",
+          place());
+    }
     throw UsageError("{}: the header names {} twice", place(), excerpt(column));
   }
 }

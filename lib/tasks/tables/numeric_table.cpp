@@ -18,9 +18,9 @@ NumericTable::NumericTable(std::string text, const std::string& file_name,
     : text_(std::move(text)),
       name_(file_name),
       rules_(options.cell_rules()),
-      reader_(text_, file_name, options.csv_hints()),
-      columns_(at_place(file_name, [&] { return wanted_columns(reader_.header(), options); })) {
+      reader_(text_, file_name, options.csv_hints()) {
   auto followed = at_place(name_, [&] { return known_columns(reader_.header(), options, known); });
+  columns_ = at_place(name_, [&] { return wanted_columns(reader_.header(), options); });
   has_known_columns_ = !followed.empty();
   if (has_known_columns_) {
     columns_ = std::move(followed);
@@ -44,8 +44,14 @@ std::vector<ColumnSurvey> NumericTable::survey(const TableOptions& options) {
     throw UsageError("{}: has more than 2^32 lines; use a part of it", name_);
   offsets_.reserve(lines);
   std::vector<ColumnSurvey> surveys(columns_.size(), ColumnSurvey(rules_));
+  std::vector<double> gaps;
+  for (const std::string& word : options.missing) {
+    const auto number = parse_number(word);
+    if (number && options.missing_by_value) gaps.push_back(*number);
+  }
   for (std::vector<std::string> cells; reader_.next(cells);) {
     throw_if_interrupted();
+    if (!gaps.empty()) add_gap_spellings(cells, gaps);
     if (options.on_missing != OnMissing::refuse &&
         rules_.is_missing(cells[columns_.back().place])) {
       ++unlabelled_;
@@ -57,6 +63,19 @@ std::vector<ColumnSurvey> NumericTable::survey(const TableOptions& options) {
     for (std::size_t c = 0; c < columns_.size(); ++c) surveys[c].add(cells[columns_[c].place]);
   }
   return surveys;
+}
+
+void NumericTable::add_gap_spellings(const std::vector<std::string>& cells,
+                                     std::span<const double> gaps) {
+  for (const TableColumn& column : columns_) {
+    const std::string& cell = cells[column.place];
+    const WrittenNumber written = read_written_number(cell);
+    const DecimalMark likely = written.with_point ? DecimalMark::point : DecimalMark::comma;
+    const auto number = written.with(rules_.decimal.value_or(likely));
+    if (!number || std::ranges::count(gaps, *number) == 0 || rules_.is_missing(cell)) continue;
+    rules_.missing.push_back(cell);
+    has_respelled_gaps_ = true;
+  }
 }
 
 void NumericTable::read_at(Index offset, std::vector<std::string>& cells,
@@ -120,31 +139,35 @@ void NumericTable::check_rows(OnMissing on_missing) {
     note(gaps[c], fmt::format("without {}: given its training mean", excerpt(columns_[c].name)));
 }
 
-RowSplit NumericTable::split(SplitBy split_by, Index world_seed) {
-  if (split_by == SplitBy::position) return split_rows(std::move(hashes_), world_seed);
+RowSplit NumericTable::split(SplitBy split_by, Index world_seed, double test_share) {
+  if (split_by == SplitBy::position) return split_rows(std::move(hashes_), world_seed, test_share);
   hashes_ = std::vector<std::size_t>();
-  RowSplit split = split_by_content(keys_, world_seed, 0.2);
+  RowSplit split = split_by_content(keys_, world_seed, test_share);
   // In the order of their keys, the prompts do not depend on the order of the file either.
   for (auto* side : {&split.train, &split.test})
     std::ranges::stable_sort(*side, {}, [&](RowNumber row) { return keys_[row]; });
   return split;
 }
 
-std::vector<bool> NumericTable::rows_among(const TrainedData& trained) const {
-  std::vector<bool> is_trained(rows());
-  for (Index r = 0; r < rows(); ++r) is_trained[r] = trained.has_row(keys_[r]);
-  const Names own_columns = names_in(columns_);
+std::vector<RowKey> NumericTable::keys_of(const Names& columns, const Names& header) const {
+  if (columns == names_in(columns_) && header == reader_.header()) return keys_;
+  RowKeyMaker key_maker(columns, header, columns_);
+  std::vector<RowKey> keys;
   std::vector<std::string> cells;
-  for (const Names& columns : trained.key_columns) {
-    RowKeyMaker key_maker(columns, reader_.header(), columns_);
-    if (columns == own_columns || !key_maker.has_all_columns()) continue;
-    for (Index r = 0; r < rows(); ++r) {
-      throw_if_interrupted();
-      reader_.read_at(offsets_[r], cells);
-      if (trained.has_row(key_maker.key_of(cells))) is_trained[r] = true;
-    }
+  for (const Index offset : offsets_) {
+    throw_if_interrupted();
+    reader_.read_at(offset, cells);
+    keys.push_back(key_maker.key_of(cells));
   }
-  return is_trained;
+  return keys;
+}
+
+bool NumericTable::has_values_at(Index place) const {
+  std::vector<std::string> cells;
+  return std::ranges::any_of(offsets_, [&](Index offset) {
+    reader_.read_at(offset, cells);
+    return !rules_.is_missing_number(cells[place]);
+  });
 }
 
 }  // namespace iclab

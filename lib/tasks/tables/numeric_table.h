@@ -25,6 +25,9 @@ class NumericTable {
   // The inputs, and then the target.
   const std::vector<TableColumn>& columns() const { return columns_; }
   bool has_known_columns() const { return has_known_columns_; }
+  // Whether a cell is a number of --missing in another spelling, as -999.0 is of -999.
+  bool has_respelled_gaps() const { return has_respelled_gaps_; }
+  const Names& header() const { return reader_.header(); }
   bool has_header() const { return reader_.has_header(); }
   // What was left out, filled in or taken as categories, for warnings.
   const std::vector<std::string>& notes() const { return notes_; }
@@ -32,13 +35,15 @@ class NumericTable {
   // A value for each column, NaN where it is missing. `cells` is room to work in.
   void read_row(Index row, std::vector<std::string>& cells, std::span<double> values) const;
   // Identical rows stay on one side. It can be asked only once.
-  RowSplit split(SplitBy split_by, Index world_seed);
+  RowSplit split(SplitBy split_by, Index world_seed, double test_share);
   const std::vector<RowKey>& keys() const { return keys_; }
-  // For each row, whether the model has seen it.
-  std::vector<bool> rows_among(const TrainedData& trained) const;
+  // The keys that other columns give, if the file's have the names of `header`.
+  std::vector<RowKey> keys_of(const Names& columns, const Names& header) const;
+  bool has_values_at(Index place) const;
 
  private:
   std::vector<ColumnSurvey> survey(const TableOptions& options);
+  void add_gap_spellings(const std::vector<std::string>& cells, std::span<const double> gaps);
   void check_rows(OnMissing on_missing);
   void read_at(Index offset, std::vector<std::string>& cells, std::span<double> values) const;
 
@@ -51,6 +56,7 @@ class NumericTable {
   std::vector<std::size_t> hashes_;  // of each row's values, until the split
   std::vector<RowKey> keys_;
   bool has_known_columns_ = false;
+  bool has_respelled_gaps_ = false;
   Index unlabelled_ = 0;
   std::vector<std::string> notes_;
 };

@@ -28,7 +28,6 @@ RowKeyMaker::RowKeyMaker(Names columns, const Names& header, const std::vector<T
   const NameIndex index(header);
   for (const auto& entry : sorted) {
     const auto place = index.find(entry.second);
-    has_all_columns_ = has_all_columns_ && place;
     if (place) parts_.push_back({*place, marks[*place]});
   }
 }

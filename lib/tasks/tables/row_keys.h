@@ -12,7 +12,6 @@ class RowKeyMaker {
   // `used` tells the decimal marks of the file.
   RowKeyMaker(Names columns, const Names& header, const std::vector<TableColumn>& used);
 
-  bool has_all_columns() const { return has_all_columns_; }
   RowKey key_of(const std::vector<std::string>& cells);
 
  private:
@@ -21,7 +20,6 @@ class RowKeyMaker {
     DecimalMark mark;
   };
   std::vector<Part> parts_;
-  bool has_all_columns_ = true;
   std::string content_;
 };
 

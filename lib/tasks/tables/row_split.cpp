@@ -10,7 +10,7 @@
 
 namespace iclab {
 
-RowSplit split_rows(std::vector<std::size_t> hashes, Index world_seed) {
+RowSplit split_rows(std::vector<std::size_t> hashes, Index world_seed, double test_share) {
   const Index rows = std::ssize(hashes);
   std::vector<RowNumber> order(rows);
   std::iota(order.begin(), order.end(), 0);
@@ -27,7 +27,8 @@ RowSplit split_rows(std::vector<std::size_t> hashes, Index world_seed) {
   // Shuffled in the file's order, so that the choice of columns matters only through the twins.
   std::iota(order.begin(), order.end(), 0);
   Random(random_streams(world_seed, Purpose::row_split, 0)).shuffle(std::span(order));
-  const std::size_t test_rows = (order.size() + 2) / 5;
+  const auto test_rows =
+      static_cast<std::size_t>(std::llround(test_share * static_cast<double>(rows)));
   RowSplit split;
   split.train.reserve(order.size());
   std::vector<RowNumber> twins;

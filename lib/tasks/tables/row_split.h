@@ -17,8 +17,8 @@ struct RowSplit {
   std::vector<RowNumber> test;
 };
 
-// A fifth of the rows for testing. Rows with equal `hashes` stay on one side.
-RowSplit split_rows(std::vector<std::size_t> hashes, Index world_seed);
+// That share of the rows for testing. Rows with equal `hashes` stay on one side.
+RowSplit split_rows(std::vector<std::size_t> hashes, Index world_seed, double test_share);
 
 // A row is for testing with probability `test_share`, by its key and the seed alone. So copies stay
 // together, and no row changes sides when others are added, removed or reordered.

@@ -7,7 +7,9 @@
 #include "core/text.h"
 #include "io/files/input_file.h"
 #include "io/files/text_encoding.h"
+#include "tasks/source.h"
 #include "tasks/tables/name_index.h"
+#include "tasks/tables/seen_rows.h"
 #include "tasks/tables/table_features.h"
 #include "tasks/task.h"
 
@@ -48,6 +50,8 @@ class Table : public Task {
     options.add("dim", padded_dim_, kSize, "pad the inputs with zeros to this many numbers");
     options.add("label-sd", label_sd_, {1e-6, 1e6},
                 "the standard deviation that a numeric label is given; unset, 1");
+    options.add("test-share", test_share_, {0, 1},
+                "of the rows, kept for --split test; unset, 0.2");
     declare_split_by(options, split_by_);
     reading_.declare_reading(options);
   }
@@ -62,13 +66,22 @@ class Table : public Task {
     reading_.gaps_end_counts = is_stored && !facts.has("columns");
     if (!is_stored) inherit_options(trained.task);
     // A model that was trained with --scramble expects no particular columns.
-    const TableSchema known = TableSchema::of_task(
-        is_stored || trained.task.get("scramble") == true ? facts : trained.task);
-    table_.emplace(read_file(facts), path_, reading_, known);
+    const Value& earlier = is_stored || trained.task.get("scramble") == true ? facts : trained.task;
+    const TableSchema known = TableSchema::of_task(earlier);
+    std::string text = read_file(facts);
+    reading_.missing_by_value =
+        !compared_gaps_as_text(is_stored ? facts : trained.task, trained.task);
+    table_.emplace(std::move(text), path_, reading_, known);
     if (!table_->has_header()) reading_.header_line = 0;
-    split_ = table_->split(split_by_.value_or(SplitBy::position), world_seed);
-    if (!trained.rows.empty()) seen_rows_ = keep_from_test(split_, table_->rows_among(trained));
+    split_ =
+        table_->split(split_by_.value_or(SplitBy::position), world_seed, test_share_.value_or(0.2));
+    if (!trained.rows.empty()) keep_training_rows_from_test(trained);
+    if (test_share_ && split_.train.empty() && !table_->has_known_columns()) {
+      throw UsageError("{}: --test-share leaves no training rows to standardise with; lower it",
+                       path_);
+    }
     features_.emplace(*table_, split_.train, known);
+    choose_class_shares(earlier.get("class-shares"));
     reading_.target = table_->columns().back().name;
     if (features_->label_sd() == 0) {
       throw UsageError("{}: the target {} is the same in all training rows", path_,
@@ -88,6 +101,49 @@ class Table : public Task {
     if (path_ != "-") path_ = std::filesystem::absolute(path_).lexically_normal();
   }
 
+  // Whether an earlier run read this file with the same --missing, and matched no other spelling.
+  bool compared_gaps_as_text(const Value& run, const Value& trained) const {
+    return run.get("hash") == hash_ && !run.has("missing-by-value") &&
+           (trained.get("hash") != hash_ || names_from(trained.get("missing")) == reading_.missing);
+  }
+
+  void keep_training_rows_from_test(const TrainedData& trained) {
+    std::optional<PromptSource> original;
+    const SeenRows seen = find_seen_rows(*table_, trained, [&]() -> const NumericTable* {
+      if (trained.task.get("name") != "table") return nullptr;
+      try {
+        if (!original) original = PromptSource::stored(trained.task);
+      } catch (const UsageError&) {
+        return nullptr;  // it has gone or changed
+      }
+      const auto& table = dynamic_cast<const Table&>(original->task()).table_;
+      return table ? &*table : nullptr;
+    });
+    seen_rows_ = keep_from_test(split_, seen.is_trained);
+    if (!seen.lacking.empty()) {
+      warn(
+          fmt::format("{}: without values in {}, the model's training rows cannot all be "
+                      "recognised, so it may have been trained on these test rows",
+                      path_, excerpt(join(seen.lacking))));
+    } else if (table_->has_known_columns() && !test_share_ &&
+               std::ranges::count(seen.is_trained, true) == 0) {
+      warn(
+          fmt::format("{}: the model has seen none of these {} rows, and the test side is {} of "
+                      "them; --test-share 1 takes them all",
+                      path_, seen.is_trained.size(), split_.test.size()));
+    }
+  }
+
+  // A model's classes keep their shares in its training rows, as a number keeps its mean.
+  void choose_class_shares(const Value& known) {
+    class_shares_ = features_->class_shares();
+    if (!table_->has_known_columns() || !known.is_array() ||
+        known.as_array().size() != class_shares_.size())
+      return;
+    std::ranges::transform(known.as_array(), class_shares_.begin(),
+                           [](const Value& share) { return share.as_number(); });
+  }
+
   void inherit_options(const Value& task) {
     if (task.get("name") != "table") return;
     if (reading_.target.empty()) reading_.target = task.get("target").text();
@@ -100,10 +156,18 @@ class Table : public Task {
   void warn_of_changes(const TableSchema& known, const Value& facts) const {
     if (facts.has("hash") && facts.get("hash") != hash_)
       warn(path_ + ": has changed; its old rows keep their sides, as it is split by content");
-    if (!known.empty() && !table_->has_known_columns()) {
+    const bool is_new_table = !known.empty() && !table_->has_known_columns();
+    Names inputs = names_in(table_->columns());
+    inputs.pop_back();
+    if (is_new_table && NameIndex(inputs).lacks(known.input_names()).empty()) {
       warn(fmt::format(
-          "{}: the model predicts {} from {}, and here gets other columns by position: {}", path_,
-          excerpt(known.target().name), excerpt(join(known.input_names())),
+          "{}: the model predicts {}, and here the target is {}; its inputs are found by name",
+          path_, excerpt(known.target().name), excerpt(reading_.target)));
+    } else if (is_new_table) {
+      warn(fmt::format(
+          "{}: the model predicts {} from {}, and here gets other columns by position: {}; a "
+          "renamed column must keep its place for a training row to be recognised",
+          path_, excerpt(known.target().name), excerpt(join(known.input_names())),
           excerpt(input_names())));
     }
     if (seen_rows_ > 0) {
@@ -161,8 +225,8 @@ class Table : public Task {
          {"target-sd", only_if(classes() == 0, features_->label_sd() / label_sd_.value_or(1))},
          {"class-names",
           only_if(classes() > 0, Value::array_of(table_->columns().back().categories))},
-         {"class-shares",
-          only_if(classes() > 0 && !scramble_, Value::array_of(features_->class_shares()))},
+         {"class-shares", only_if(classes() > 0 && !scramble_, Value::array_of(class_shares_))},
+         {"missing-by-value", only_if(table_->has_respelled_gaps(), true)},
          {"seen-rows", only_if(seen_rows_ > 0, seen_rows_)},
          {"columns", features_->dim() <= kMostDescribed ? features_->schema().stored() : Value()}});
   }
@@ -225,6 +289,7 @@ class Table : public Task {
   bool scramble_ = false;
   std::optional<Index> padded_dim_;
   std::optional<double> label_sd_;
+  std::optional<double> test_share_;
   std::optional<SplitBy> split_by_;
 
   std::string hash_;
@@ -232,6 +297,7 @@ class Table : public Task {
   RowSplit split_;
   Index seen_rows_ = 0;  // that were taken off the test side
   std::optional<TableFeatures> features_;
+  std::vector<double> class_shares_;
 };
 
 }  // namespace

@@ -43,6 +43,8 @@ struct TableOptions {
   // In the first release, a row without a target ended a count of the rows, which made that column
   // an input. Its models must get the same inputs.
   bool gaps_end_counts = false;
+  // The first release compared a number of --missing as text, and its models keep that reading.
+  bool missing_by_value = true;
 };
 
 }  // namespace iclab
