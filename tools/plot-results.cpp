@@ -5,7 +5,7 @@
 #include "core/text.h"
 #include "io/files/output_file.h"
 #include "plot/plot.h"
-#include "plot/report.h"
+#include "plot/report/report.h"
 
 namespace iclab {
 namespace {

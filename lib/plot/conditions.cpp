@@ -4,7 +4,7 @@
 
 #include "analysis/tuning/baseline_settings.h"
 #include "core/text.h"
-#include "plot/markup.h"
+#include "plot/drawing/markup.h"
 
 namespace iclab::plot {
 namespace {

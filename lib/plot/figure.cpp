@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "plot/heat_map.h"
-#include "plot/markup.h"
+#include "plot/drawing/heat_map.h"
+#include "plot/drawing/markup.h"
 
 namespace iclab::plot {
 namespace {

@@ -100,7 +100,7 @@ under_200_mb attn-dump linear --held-out --count 100000 --hook '*.hook_resid_pos
 under_200_mb probe linear --held-out --count 100000 --target w
 
 # What does grow is refused in time: the rows of logistic probes, and the means of long maps.
-capped() { (ulimit -v 300000 && exec "$@" --threads 1); }
+capped() { (ulimit -v 300000 && exec "$@" --threads 1 --device cpu); }
 refuses 2 'lower --class-rows' capped probe counting --held-out --count 100000 --class-rows 1000000
 gen-task linear-regression --dim 1 --examples 2400 --count 1 -o long
 refuses 2 'averaging these maps' capped attn-dump gd long

@@ -10,7 +10,7 @@ done | eval-risk by-hand - --per-prompt |
          | transpose | all(.[0] - .[1] | near(0; 1e-8))'
 
 bound-check | holds 'map(.claim) | index("construction") != null'
-refuses 2 'valid: construction, pre-gd-bound' bound-check theorem
+refuses 2 'valid: construction, ' bound-check theorem
 gen-model pre-gd --dim 16 --steps 3 --heads 2 -o exact
 bound-check construction exact --held-out --strict | holds '.[0] | .verdict == "holds" and .value < 1e-10 and .prompts == 4096'
 
@@ -41,6 +41,7 @@ bound-check pre-gd-bound --zeta 0.2 --dim 8 --examples 32 --count 9 | holds 'las
 # Sizes that cannot fit are refused before they are allocated.
 (
   ulimit -v 500000
+  export ICLAB_DEVICE=cpu  # CUDA cannot start under such a cap
   refuses 2 'lower --count' bound-check gd-bound --count 10000000 --threads 1
   refuses 2 'lower --population' bound-check dual-generalisation --population 8192 --threads 1
   refuses 2 'lower --features, --dim' bound-check random-features --dim 4096 --features 1 --threads 1

@@ -1,6 +1,6 @@
-#include "plot/axis.h"
-#include "plot/colors.h"
-#include "plot/markup.h"
+#include "plot/drawing/axis.h"
+#include "plot/drawing/colors.h"
+#include "plot/drawing/markup.h"
 #include "support/helpers.h"
 
 namespace iclab::test {

@@ -1,11 +1,11 @@
-#include "plot/chart.h"
+#include "plot/drawing/chart.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "plot/colors.h"
+#include "plot/drawing/colors.h"
 
 namespace iclab::plot {
 namespace {

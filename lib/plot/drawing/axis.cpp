@@ -1,10 +1,10 @@
-#include "plot/axis.h"
+#include "plot/drawing/axis.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "plot/markup.h"
-#include "plot/svg.h"
+#include "plot/drawing/markup.h"
+#include "plot/drawing/svg.h"
 
 namespace iclab::plot {
 namespace {

@@ -1,8 +1,8 @@
-#include "plot/svg.h"
+#include "plot/drawing/svg.h"
 
 #include <fmt/format.h>
 
-#include "plot/markup.h"
+#include "plot/drawing/markup.h"
 
 namespace iclab::plot {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "plot/outcome.h"
+#include "plot/report/outcome.h"
 
 // The top of the report. All text here is HTML.
 namespace iclab::plot {

@@ -1,4 +1,4 @@
-#include "plot/colors.h"
+#include "plot/drawing/colors.h"
 
 #include <fmt/format.h>
 

@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "plot/axis.h"
+#include "plot/drawing/axis.h"
+#include "plot/drawing/svg.h"
 #include "plot/figure.h"
-#include "plot/svg.h"
 
 // Panels of curves, bars and scattered points.
 namespace iclab::plot {

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "plot/chart.h"
-#include "plot/colors.h"
+#include "plot/drawing/chart.h"
+#include "plot/drawing/colors.h"
 
 namespace iclab::plot {
 

@@ -1,4 +1,4 @@
-#include "plot/markup.h"
+#include "plot/drawing/markup.h"
 
 #include <fmt/format.h>
 #include <utf8proc.h>

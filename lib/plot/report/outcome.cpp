@@ -1,4 +1,4 @@
-#include "plot/outcome.h"
+#include "plot/report/outcome.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "plot/overview.h"
+#include "plot/report/overview.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/text.h"
-#include "plot/markup.h"
+#include "plot/drawing/markup.h"
 
 namespace iclab::plot {
 namespace {

@@ -1,4 +1,4 @@
-#include "plot/report.h"
+#include "plot/report/report.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,10 +9,10 @@
 #include "io/records/flat_row.h"
 #include "io/records/reader.h"
 #include "plot/conditions.h"
+#include "plot/drawing/markup.h"
 #include "plot/filter.h"
-#include "plot/markup.h"
-#include "plot/overview.h"
-#include "plot/report_style.h"
+#include "plot/report/overview.h"
+#include "plot/report/report_style.h"
 
 namespace iclab::plot {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "plot/chart.h"
-#include "plot/markup.h"
+#include "plot/drawing/chart.h"
+#include "plot/drawing/markup.h"
 
 namespace iclab::plot {
 namespace {

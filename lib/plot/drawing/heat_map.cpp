@@ -1,4 +1,4 @@
-#include "plot/heat_map.h"
+#include "plot/drawing/heat_map.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "plot/markup.h"
+#include "plot/drawing/markup.h"
 
 namespace iclab::plot {
 namespace {
