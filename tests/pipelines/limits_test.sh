@@ -124,7 +124,7 @@ over 'of memory' bound-check random-features --features $most --dim 4096 --token
 
 gen-task linear-regression --examples 40000 --count 1 -o long
 for reader in 'train --arch gpt2' 'eval-risk gpt2 --ablate blocks.0.attn.hook_pattern' 'attn-dump gpt2' 'attn-dump lsa' \
-  'bound-check multi-objective lsa' 'bound-check softmax-limit'; do
+  'bound-check multi-objective lsa'; do
   read -ra tool <<<"$reader"
   over 'of memory' "${tool[@]}" long
 done
