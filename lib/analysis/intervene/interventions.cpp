@@ -58,8 +58,9 @@ std::vector<Prompts> read_donors(const InterventionOptions& options, std::option
       throw UsageError("{}: --patch-from takes only prompts", record->origin);
     const Prompts block(std::move(*record));
     taken += block.count();
-    bytes += static_cast<double>(inputs_only(block).record().tensor_bytes());
-    if (const auto full = gatherer.add(inputs_only(block))) donors.push_back(*full);
+    const Prompts inputs = inputs_only(block);
+    bytes += static_cast<double>(inputs.record().tensor_bytes());
+    if (const auto full = gatherer.add(inputs)) donors.push_back(*full);
     require_memory(2 * bytes, "holding --patch-from", "give --count");
     if (taken >=
         count.value_or(block.is_endless() && !reader.file_is_finite() ? kEndlessDonors : kMaxCount))

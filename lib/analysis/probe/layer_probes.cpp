@@ -49,10 +49,9 @@ class LayerProbes : public Measurement {
       : probing_(probing),
         options_(probing.options),
         model_(model),
-        encoder_(model.spec.encoder),
         targets_(target_names(options_, first), options_.type, options_.baselines, options_.pairing,
                  first, model),
-        choices_(token_choices(options_, encoder_, first)),
+        choices_(token_choices(options_, model.spec.encoder, first)),
         fields_(row_fields_of(model, first)) {
     if (!is_our_task(first.task()) || prompts_left_in(first.task())) file_.emplace();
     inspectors_.push_back(std::make_unique<Inspector>(model));
@@ -178,7 +177,7 @@ class LayerProbes : public Measurement {
   void run(const Prompts& block, decltype(&ProbeSite::learn) use) {
     inspectors_[0]->for_slices(block, points_, [&](Index /*first*/, const Prompts& slice) {
       const auto values = targets_.values(slice, probing_.pool);
-      auto samples = choose_samples(choices_, encoder_, slice);
+      auto samples = choose_samples(choices_, model_.spec.encoder, slice);
       for (std::vector<ProbeSample>& chosen : samples) {
         std::erase_if(chosen, [&](const ProbeSample& sample) {
           return sample.table_row >= 0 &&
@@ -206,7 +205,6 @@ class LayerProbes : public Measurement {
   const Probing& probing_;
   const ProbeOptions& options_;
   const Model& model_;
-  EncoderSpec encoder_;
   NextTokenWatch next_tokens_;
   ProbeTargets targets_;
   std::vector<TokenChoice> choices_;

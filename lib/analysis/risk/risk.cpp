@@ -165,7 +165,6 @@ class RiskMeasurement : public Measurement {
   }
 
   void add_baselines(const Model* model, const Prompts& first, std::set<Coverage> coverages) {
-    const bool has_models = !methods_.empty();
     Scoring::Reported& reported = scoring_.reported_for(task_);
     if (reported.has_set_aside) prompts_.skip(options_.baselines.tune_count);
     std::erase_if(coverages,
@@ -183,7 +182,7 @@ class RiskMeasurement : public Measurement {
       }
       reported.coverages.insert(coverage);
     }
-    if (baselines_->needs_input_for_tuning()) tune_on_input(has_models);
+    if (baselines_->needs_input_for_tuning()) tune_on_input(model != nullptr);
   }
 
   void tune_on_input(bool has_models) {
