@@ -79,6 +79,7 @@ def test_page(page, tmp_path):
     (stand_ins / "sweep-itself").symlink_to(shutil.which("sweep"))  # it puts its own folder on PATH
     (tmp_path / "data").symlink_to(ROOT / "data")
     env = os.environ | {"PATH": f"{stand_ins}:{os.environ['PATH']}", "MAKEFLAGS": ""}
+    env["PYTHONPATH"] = str(ROOT / "lib/python")
 
     def run(*command):
         done = subprocess.run(
