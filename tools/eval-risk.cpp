@@ -1,3 +1,4 @@
+#include "analysis/predictions/outside_model.h"
 #include "analysis/risk/risk.h"
 #include "cli/analyse.h"
 #include "cli/sections.h"
@@ -25,6 +26,7 @@ int main(int argc, char** argv) {
       output->finish();
       return 0;
     }
+    require_one_reader_of_stdin(options.predictions, call.words);
     return analyse(call, "eval-risk",
                    [&](auto&... context) { evaluate_risk(options, context...); });
   });

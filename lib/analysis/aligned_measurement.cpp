@@ -17,7 +17,15 @@ class AlignedMeasurement : public Measurement {
   std::unique_ptr<Measurement> inner_;
 };
 
+Prompts first_block(const Alignment& alignment, const Prompts& given) {
+  Record record = alignment.apply(given).record();
+  if (record.fields.get("task") != given.task()) record.fields.set("rewritten", true);
+  return Prompts(std::move(record));
+}
+
 }  // namespace
+
+bool is_rewritten(const Prompts& first) { return first.record().fields.get("rewritten") == true; }
 
 std::unique_ptr<Measurement> start_aligned(const StartMeasurement& start,
                                            std::span<const Model> models, const Prompts& first) {
@@ -29,7 +37,7 @@ std::unique_ptr<Measurement> start_aligned(const StartMeasurement& start,
     const Alignment& alignment = alignments[begin];
     while (end < models.size() && alignments[end] == alignment) ++end;
     parts.push_back(std::make_unique<AlignedMeasurement>(
-        alignment, start(models.subspan(begin, end - begin), alignment.apply(first))));
+        alignment, start(models.subspan(begin, end - begin), first_block(alignment, first))));
   }
   return measure_together(std::move(parts));
 }

@@ -9,4 +9,7 @@ namespace iclab {
 std::unique_ptr<Measurement> start_aligned(const StartMeasurement& start,
                                            std::span<const Model> models, const Prompts& first);
 
+// Whether the first block that such a measurement is started with differs from that of the input.
+bool is_rewritten(const Prompts& first);
+
 }  // namespace iclab

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/latents.h"
+#include "analysis/predictions/outside_model.h"
 #include "analysis/risk/scored_method.h"
 #include "analysis/risk/scored_prompts.h"
 #include "analysis/tuning/baseline_settings.h"
@@ -94,18 +95,20 @@ std::vector<Model> at_loop_counts(std::span<const Model> models, std::span<const
 // Scores every model and baseline on the prompts of one task.
 class RiskMeasurement : public Measurement {
  public:
-  RiskMeasurement(Scoring& scoring, std::span<const Model> models, const Prompts& first)
+  RiskMeasurement(Scoring& scoring, std::span<const Model> models, const Prompts& first,
+                  OutsideModels outside)
       : scoring_(scoring),
         options_(scoring.options),
         task_(task_field(first)),
-        looped_(at_loop_counts(models, options_.loops)) {
+        looped_(at_loop_counts(models, options_.loops)),
+        outside_(std::move(outside)) {
     if (!looped_.empty()) models = looped_;
     suggested_ = at_place(first.record().origin,
                           [&] { return set_metrics_named(first.record().fields.get("metrics")); });
     if (options_.generate) suggested_.clear();
     if (models.empty() && options_.interventions.any())
       throw UsageError("the input has no model to intervene in");
-    if (models.empty() && options_.baselines.baselines.empty()) {
+    if (models.empty() && outside_.empty() && options_.baselines.baselines.empty()) {
       throw UsageError(
           "the input has no model and there is no --baseline, so nothing can be scored; a model "
           "on standard input is named as -");
@@ -119,7 +122,9 @@ class RiskMeasurement : public Measurement {
                                       first, models.empty() ? nullptr : &models.front());
     widest_ = std::max(widest_, references_->most_classes());
     std::set<Coverage> coverages;
-    if (models.empty()) coverages.insert(options_.at.value_or(Coverage::queries));
+    for (const auto& model : outside_) coverages.insert(add_outside_model(*model));
+    if (models.empty() && outside_.empty())
+      coverages.insert(options_.at.value_or(Coverage::queries));
     for (const Model& model : models) coverages.insert(add_model(model, first));
     if (models.empty()) add_trained_rules(nullptr, first, Coverage::queries);
     if (models.empty()) references_for(nullptr, first);
@@ -127,7 +132,7 @@ class RiskMeasurement : public Measurement {
                   first.has_tokens() ? std::set{Coverage::all} : coverages);
     if (references_->needs_input_for_tuning() ||
         (baselines_ && baselines_->needs_input_for_tuning()))
-      tune_on_input(!models.empty());
+      tune_on_input(!models.empty() || !outside_.empty());
   }
 
   void add(const Prompts& block) override {
@@ -197,6 +202,14 @@ class RiskMeasurement : public Measurement {
     return heading.coverage;
   }
 
+  Coverage add_outside_model(OutsideModel& model) {
+    Scorecard::Heading heading = heading_for("model", model.coverage());
+    heading.model = model.row_fields();
+    heading.has_probabilities = model.has_probabilities();
+    methods_.emplace_back(std::move(heading), model, scoring_.output);
+    return model.coverage();
+  }
+
   // These belong to a model, so each model has its own rows of them.
   void add_trained_rules(const Model* model, const Prompts& first, Coverage coverage) {
     const BaselineOptions asked = options_.baselines.of_model(true);
@@ -259,6 +272,7 @@ class RiskMeasurement : public Measurement {
   // In slices, since a language model's logits for a whole block would take gigabytes.
   void score(const Prompts& block, std::span<const Index> places) {
     constexpr Index kNumbersPerSlice = Index{1} << 25;
+    for (const auto& model : outside_) widest_ = std::max(widest_, model->widest());
     const Index each = widest_ * block.positions();
     const Index size = std::max<Index>(1, kNumbersPerSlice / each);
     require_memory(2 * sizeof(double) * static_cast<double>(each), "one prompt's predictions",
@@ -278,6 +292,7 @@ class RiskMeasurement : public Measurement {
     const RiskReport report = options_.per_prompt  ? RiskReport::predictions
                               : options_.confusion ? RiskReport::confusion
                                                    : RiskReport::risks;
+    for (const auto& model : outside_) model->go_to(places);
     query_examples_.insert(slice.positions() - slice.queries());
     for (ScoredMethod& method : methods_) {
       is_matched_ = is_matched_ || labels.scores_any(method.coverage());
@@ -289,6 +304,7 @@ class RiskMeasurement : public Measurement {
   const RiskOptions& options_;
   Value task_;
   std::vector<Model> looped_;
+  OutsideModels outside_;
   std::vector<SetMetric> suggested_;  // by the prompts
   Index widest_ = 1;                  // the most numbers that a method predicts at one position
   std::optional<LatentCondition> condition_;
@@ -309,6 +325,9 @@ class RiskMeasurement : public Measurement {
 void RiskOptions::declare(Options& options) {
   pairing.declare(options);
   baselines.declare(options, "also score this method");
+  options
+      .add("predictions", predictions, "also score another program's predictions for the prompts")
+      .shown_as("[NAME=]FILE");
   options
       .add("distance-to", distance_to,
            "also say how far each method's predictions are from this baseline's")
@@ -366,11 +385,13 @@ void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter
                       read_donors(options.interventions, options.pairing.count)};
   std::vector<Scoring> scorings(std::max<std::size_t>(1, options.where.size()), whole);
   for (std::size_t i = 0; i < options.where.size(); ++i) scorings[i].where = options.where[i];
+  PredictionFiles files(options.predictions, options.at, options.pairing.count.has_value());
   const StartMeasurement start = [&](std::span<const Model> models, const Prompts& first) {
     std::vector<std::unique_ptr<Measurement>> parts;
-    parts.reserve(scorings.size());
+    auto feed = files.feed_for(first);
     for (Scoring& scoring : scorings)
-      parts.push_back(std::make_unique<RiskMeasurement>(scoring, models, first));
+      parts.push_back(std::make_unique<RiskMeasurement>(scoring, models, first, feed->subscribe()));
+    parts.insert(parts.begin(), std::move(feed));
     return measure_together(std::move(parts));
   };
   measure_input(input, options.pairing, start, output, progress);

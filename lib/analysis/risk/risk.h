@@ -17,6 +17,7 @@ struct RiskOptions {
 
   PairingOptions pairing;
   BaselineOptions baselines;
+  std::vector<std::string> predictions;
   std::vector<std::string> distance_to;
   InterventionOptions interventions;
   std::optional<Coverage> at;

@@ -4,6 +4,13 @@
 #include "core/options.h"
 
 namespace iclab {
+namespace {
+
+bool needs_probabilities(Metric metric) {
+  return metric == Metric::cross_entropy || metric == Metric::kl;
+}
+
+}  // namespace
 
 std::vector<CellScore> Scorecard::add(const Labels& labels, const Predictions& predictions,
                                       std::span<const CellScore> paired) {
@@ -79,6 +86,7 @@ void Scorecard::write_risks(const std::set<Index>& query_examples,
   // Where prompts differ in length, the queries of some share a cell with examples of others.
   const bool is_ragged = query_examples.size() > 1;
   for (auto [cell, tally] : tallies_) {
+    if (!heading_.has_probabilities && needs_probabilities(cell.metric)) continue;
     RunningMean versions;
     for (const RunningMean& shift : tally.shifts) versions.add(shift.mean());
     if (versions.count() > 1) {

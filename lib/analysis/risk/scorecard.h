@@ -28,6 +28,7 @@ class Scorecard {
     bool repeats_queries = false;  // the same baseline has another coverage, which reports them
     bool with_median = false;
     bool uses_previous_prompt = false;
+    bool has_probabilities = true;       // or else its logits only mark one class
     std::vector<SetMetric> asked{};      // by --metric
     std::vector<SetMetric> suggested{};  // by the prompts, for any method that they suit
     std::vector<Reference> references{};

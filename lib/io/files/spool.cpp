@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <string>
+#include <utility>
 
 #include "core/error.h"
 
@@ -35,7 +36,9 @@ void require(bool succeeded) {
 
 void Spool::add(std::string_view piece) {
   if (!file_) file_.reset(open_nameless_file());
+  if (std::exchange(is_reading_, false)) require(std::fseek(file_.get(), added_, SEEK_SET) == 0);
   const std::size_t size = piece.size();
+  added_ += static_cast<long>(sizeof(size) + size);
   require(file_ && std::fwrite(&size, sizeof(size), 1, file_.get()) == 1 &&
           std::fwrite(piece.data(), 1, size, file_.get()) == size);
 }
@@ -50,6 +53,18 @@ void Spool::replay(const std::function<void(std::string_view)>& visit) {
     visit(piece);
   }
   require(std::ferror(file_.get()) == 0 && std::fseek(file_.get(), 0, SEEK_END) == 0);
+}
+
+std::optional<std::string> Spool::take() {
+  if (taken_ == added_) return std::nullopt;
+  if (!std::exchange(is_reading_, true)) require(std::fseek(file_.get(), taken_, SEEK_SET) == 0);
+  std::size_t size = 0;
+  require(std::fread(&size, sizeof(size), 1, file_.get()) == 1);
+  std::string piece(size, '\0');
+  require(std::fread(piece.data(), 1, size, file_.get()) == size);
+  taken_ += static_cast<long>(sizeof(size) + size);
+  if (taken_ == added_) taken_ = added_ = 0;
+  return piece;
 }
 
 }  // namespace iclab

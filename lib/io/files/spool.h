@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace iclab {
@@ -12,12 +14,17 @@ class Spool {
  public:
   void add(std::string_view piece);
   void replay(const std::function<void(std::string_view)>& visit);
+  // For use as a queue: removes the oldest piece. The file's room is used again once it is empty.
+  std::optional<std::string> take();
 
  private:
   struct Close {
     void operator()(std::FILE* file) const { std::fclose(file); }
   };
   std::unique_ptr<std::FILE, Close> file_;
+  long taken_ = 0;  // bytes
+  long added_ = 0;
+  bool is_reading_ = false;
 };
 
 }  // namespace iclab

@@ -89,30 +89,58 @@ Tensor from_column_major(const Tensor& stored) {
   return result;
 }
 
-}  // namespace
+struct ArrayFormat {
+  DType dtype;
+  Shape shape;
+  bool is_big_endian;
+  bool is_column_major;
+};
 
-bool npy_follows(InputFile& input) { return input.peek(kMagic.size()) == kMagic; }
-
-Tensor read_npy(InputFile& input, Index record_bytes) {
+ArrayFormat read_format(InputFile& input) {
   const std::string header = read_header(input);
   const std::string_view type = text_after(header, "descr");  // such as '<f8'
   const bool is_simple = type.size() > 4 && type[4] == type[0];
   const auto* code = std::ranges::find(kTypeCodes, is_simple ? type.substr(2, 2) : "?");
   if (code == kTypeCodes.end()) fail_type(type);
-  const auto dtype = static_cast<DType>(code - kTypeCodes.begin());
-  const Shape shape = parse_shape(text_after(header, "shape"));
-  const double bytes = element_count(shape) * static_cast<double>(size_of(dtype));
+  return {static_cast<DType>(code - kTypeCodes.begin()), parse_shape(text_after(header, "shape")),
+          type[1] == '>', text_after(header, "fortran_order").starts_with("True")};
+}
+
+Tensor read_elements(InputFile& input, const ArrayFormat& format, Index record_bytes) {
+  const Index item = size_of(format.dtype);
+  const double bytes = element_count(format.shape) * static_cast<double>(item);
   // A file that is too short for its array is called cut, by read_tensor.
   if (bytes <= kMaxRecordBytes && input.may_hold(static_cast<Index>(bytes)))
     require_record_fits(static_cast<double>(record_bytes) + bytes);
-  const Tensor tensor = read_tensor(input, dtype, shape);
-  if (type[1] == '>') {
-    for (Index i = 0; i < tensor.size(); ++i) {
-      std::ranges::reverse(tensor.bytes().subspan(i * size_of(dtype), size_of(dtype)));
-    }
-  }
-  return text_after(header, "fortran_order").starts_with("True") ? from_column_major(tensor)
-                                                                 : tensor;
+  const Tensor tensor = read_tensor(input, format.dtype, format.shape);
+  for (Index i = 0; format.is_big_endian && i < tensor.size(); ++i)
+    std::ranges::reverse(tensor.bytes().subspan(i * item, item));
+  return format.is_column_major ? from_column_major(tensor) : tensor;
+}
+
+}  // namespace
+
+bool npy_follows(InputFile& input) { return input.peek(kMagic.size()) == kMagic; }
+
+Tensor read_npy(InputFile& input, Index record_bytes) {
+  return read_elements(input, read_format(input), record_bytes);
+}
+
+NpyRows::NpyRows(InputFile& input) : input_(input) {
+  const ArrayFormat format = read_format(input);
+  dtype_ = format.dtype;
+  shape_ = format.shape;
+  is_big_endian_ = format.is_big_endian;
+  if (format.is_column_major || shape_.empty()) whole_ = read_elements(input, format, 0);
+}
+
+std::optional<Tensor> NpyRows::next() {
+  if (shape_.empty() || done_ == shape_[0]) return std::nullopt;
+  ++done_;
+  if (whole_) return whole_->slice(done_ - 1, 1);
+  Shape one = shape_;
+  one[0] = 1;
+  return read_elements(input_, {dtype_, one, is_big_endian_, false}, 0);
 }
 
 // The records of several models may alternate. Those of one go on with its next prompt, or a new

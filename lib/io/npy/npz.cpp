@@ -7,6 +7,7 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -102,23 +103,29 @@ bool npz_follows(InputFile& input) {
          first_name_in_zip(input.peek(kHeaderAndName)).ends_with(kArrayEnding);
 }
 
-TensorMap read_npz(InputFile& input) {
+void for_npz_arrays(InputFile& input,
+                    const std::function<void(const std::string& name, InputFile& array)>& read) {
   ZipReader zip(input);
-  TensorMap tensors;
-  Index bytes = 0;
+  std::set<std::string> seen;
   while (const auto file = zip.next_name()) {
     at_place(excerpt(*file), [&] {
       InputFile array(*file, std::bind_front(&ZipReader::read_some, &zip));
       if (!file->ends_with(kArrayEnding) || !npy_follows(array))
         throw UsageError("is not a .npy file, and a .npz file holds only those");
-      const Tensor tensor = read_npy(array, bytes);
-      bytes += tensor.byte_count();
+      read(file->substr(0, file->size() - kArrayEnding.size()), array);
       if (!array.peek(1).empty()) throw UsageError("holds more than its one array");
-      if (!tensors.emplace(file->substr(0, file->size() - kArrayEnding.size()), tensor).second)
-        throw UsageError("is in the archive twice");
+      if (!seen.insert(*file).second) throw UsageError("is in the archive twice");
     });
   }
   zip.require_end();
+}
+
+TensorMap read_npz(InputFile& input) {
+  TensorMap tensors;
+  Index bytes = 0;
+  for_npz_arrays(input, [&](const std::string& name, InputFile& array) {
+    bytes += (tensors[name] = read_npy(array, bytes)).byte_count();
+  });
   return tensors;
 }
 
