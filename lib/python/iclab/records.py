@@ -26,6 +26,7 @@ class Record:
 
     fields: dict[str, Any] = field(default_factory=dict)
     tensors: dict[str, NDArray[Any]] = field(default_factory=dict)
+    bfloat16: set[str] = field(default_factory=set)  # float32 tensors that are BF16 in the file
 
 
 class RecordError(ValueError):
@@ -50,6 +51,8 @@ def read_records(stream: BufferedIOBase) -> Iterator[Record]:
 def write_record(stream: BufferedIOBase, record: Record) -> None:
     """Writes one safetensors file. The arrays may have any layout and byte order."""
     arrays = {name: _as_stored(name, array) for name, array in record.tensors.items()}
+    for name in record.bfloat16 & arrays.keys():
+        arrays[name] = (arrays[name].view(np.uint32) >> 16).astype(np.uint16)
     # Wide types come first, so that every tensor is aligned for readers that map the file.
     order = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))
     fields = json.dumps(record.fields, allow_nan=False)
@@ -58,7 +61,8 @@ def write_record(stream: BufferedIOBase, record: Record) -> None:
     for name in order:
         array = arrays[name]
         place = [offset, offset := offset + array.nbytes]
-        header[name] = {"dtype": _NAMES[array.dtype], "shape": array.shape, "data_offsets": place}
+        dtype = "BF16" if name in record.bfloat16 else _NAMES[array.dtype]
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": place}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     stream.write(len(text).to_bytes(8, "little") + text)
@@ -110,5 +114,6 @@ def _read_binary(stream: BufferedIOBase, header_bytes: int) -> Record:
         _read_exactly(stream, _bytes_of(array))
         if entry["dtype"] == "BF16":
             array = (array.astype(np.uint32) << 16).view(np.float32)
+            record.bfloat16.add(name)
         record.tensors[name] = array
     return record

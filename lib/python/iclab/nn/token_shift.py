@@ -1,0 +1,19 @@
+"""The simplest mixer."""
+
+from torch import Tensor, nn
+
+from iclab.nn.layers import Linear
+from iclab.nn.layout import Layout
+from iclab.nn.spec import TokenShiftSpec
+
+
+class TokenShift(nn.Module):
+    """y_t = W x_(t-1) + b, where zeros stand before the first token."""
+
+    def __init__(self, spec: TokenShiftSpec, width: int) -> None:
+        super().__init__()
+        self.o = Linear(width, width, spec.bias)
+
+    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+        y: Tensor = self.o(layout.before(x, 1))
+        return y
