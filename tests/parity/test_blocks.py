@@ -1,82 +1,103 @@
 """Each part of a modern block against its formula: losses, gradients, trained weights and hooks."""
 
 import json
+import math
 
 import pytest
+import settings
 import torch
-from blocks import Decoder, alibi_slopes, frequencies, llama3
+from agreeing import prompts_in
 from running import distance, load, run
 from test_training import ADAM, ONE_QUERY, QUERIES, TOKENS, TOLERANCE, adam, compare
+
+import iclab
+from iclab.nn.positions import frequencies
+from iclab.nn.spec import RopeSpec
+
+
+def alibi_slopes(heads):
+    """As in the paper's code: a geometric series, filled up from that of twice as many heads."""
+    whole = 2 ** math.floor(math.log2(heads))
+    series = tuple((2 ** (-8 / whole)) ** (h + 1) for h in range(whole))
+    return series + (alibi_slopes(2 * whole)[::2][: heads - whole] if heads > whole else ())
+
+
+def alibi(heads):
+    return {"heads": heads, "alibi_slopes": alibi_slopes(heads)}
+
 
 LONG = "markov-tokens --length 54"  # attention then takes two strips
 LLAMA = "llama --layers 2 --width 12 --mlp-width 11"
 GPT2 = "gpt2 --layers 2 --width 12 --mlp-width 11"
 GROUPED = f"{LLAMA} --heads 6 --kv-heads 2 --head-size 4"
-GROUPS = {"heads": 6, "kv_heads": 2, "speeds": frequencies(4)}
+llama, gpt2 = settings.LLAMA, settings.GPT2
+grouped = llama | {"heads": 6, "kv_heads": 2, "rope_size": 4}
 CASES = {
-    "llama on tokens": (TOKENS, LLAMA, Decoder(2, speeds=frequencies(6))),
-    "llama on vectors": (ONE_QUERY, LLAMA, Decoder(2, speeds=frequencies(6))),
+    "llama on tokens": (TOKENS, LLAMA, llama | {"rope_size": 6}),
+    "llama on vectors": (ONE_QUERY, LLAMA, llama | {"rope_size": 6}),
     "interleaved, partial and a base": (
         TOKENS,
         f"{LLAMA} --head-size 7 --rope-layout interleaved --rope-size 4 --rope-base 50",
-        Decoder(2, speeds=frequencies(4, 50), interleaved=True),
+        llama | {"rope_size": 4, "rope_base": 50, "rope_layout": "interleaved"},
     ),
     "llama3 scaling": (  # one pair is kept, two are blended and three are scaled
         TOKENS,
         f"{LLAMA} --heads 1 --rope-base 100 --rope-scaling llama3 --rope-factor 8 --rope-context 50"
         " --rope-low-turns 1.5 --rope-high-turns 5",
-        Decoder(1, speeds=llama3(frequencies(12, 100), 8, 50, 1.5, 5)),
+        llama
+        | {"heads": 1, "rope_size": 12, "rope_base": 100, "rope_scaling": "llama3"}
+        | {"rope_factor": 8, "rope_context": 50, "rope_low_turns": 1.5, "rope_high_turns": 5},
     ),
     "linear scaling": (
         TOKENS,
         f"{LLAMA} --rope-scaling linear --rope-factor 3",
-        Decoder(2, speeds=frequencies(6) / 3),
+        llama | {"rope_size": 6, "rope_scaling": "linear", "rope_factor": 3},
     ),
-    "groups and QK-norm": (LONG, f"{GROUPED} --qk-norm", Decoder(**GROUPS)),
+    "groups and QK-norm": (LONG, f"{GROUPED} --qk-norm", grouped),
     "one key-value head": (
         ONE_QUERY,
         f"{GPT2} --heads 3 --kv-heads 1",
-        Decoder(3, kv_heads=1, activation="gelu"),
+        gpt2 | {"heads": 3, "kv_heads": 1},
     ),
     "a window in one layer": (
         LONG,
         f"{GROUPED} --layer 1:attention-window=5",
-        Decoder(**GROUPS, windows=(0, 5)),
+        grouped | {"window": [0, 5]},
     ),
     "a window and several queries": (
         QUERIES,
         f"{GROUPED} --attention-window 6 --qk-norm",
-        Decoder(**GROUPS, windows=(6, 6), queries=3),
+        grouped | {"window": 6},
     ),
     "a window without softmax": (
         LONG,
         f"{GROUPED} --attention-window 4 --attention linear",
-        Decoder(**GROUPS, windows=(4, 4), softmax=False),
+        grouped | {"window": 4, "normaliser": "linear"},
     ),
     "alibi": (
         LONG,
         f"{LLAMA} --heads 6 --kv-heads 3 --positions alibi --layer 0:attention-window=9",
-        Decoder(6, kv_heads=3, alibi=True, windows=(9, 0)),
+        llama | alibi(6) | {"kv_heads": 3, "window": [9, 0]},
     ),
     "alibi and several queries": (
         QUERIES,
         f"{GPT2} --heads 3 --positions alibi --activation silu",
-        Decoder(3, alibi=True, queries=3),
+        gpt2 | alibi(3) | {"positions": "none", "mlp_activation": "silu"},
     ),
     "sinusoidal": (
         QUERIES,
         f"{GPT2} --positions sinusoidal --norm-kind rms --activation swiglu",
-        Decoder(2, sinusoidal=True, queries=3),
+        llama | {"positions": "sinusoidal"},
     ),
     "sinusoidal, of an odd width": (
         TOKENS,
         f"{LLAMA} --width 9 --heads 3 --positions sinusoidal",
-        Decoder(3, sinusoidal=True),
+        llama | {"heads": 3, "positions": "sinusoidal"},
     ),
     "the block of GPT-NeoX": (
         ONE_QUERY,
         f"{GPT2} --positions rope --rope-size 2 --parallel-residual",
-        Decoder(2, speeds=frequencies(2), parallel=True, activation="gelu"),
+        gpt2 | {"positions": "none", "rope_size": 2, "parallel": True},
     ),
 }
 
@@ -88,15 +109,15 @@ def test_training(tmp_path, case, dtype):
 
 
 @pytest.mark.parametrize(
-    ("arch", "network"),
+    ("arch", "expected"),
     [
-        (f"{GROUPED} --qk-norm --attention-window 4", Decoder(**GROUPS, windows=(4, 4))),
-        (f"{LLAMA} --positions sinusoidal", Decoder(2, sinusoidal=True)),
-        (f"{LLAMA} --heads 3 --positions alibi --mask full", Decoder(3, alibi=True, causal=False)),
+        (f"{GROUPED} --qk-norm --attention-window 4", grouped | {"window": 4}),
+        (f"{LLAMA} --positions sinusoidal", llama | {"positions": "sinusoidal"}),
+        (f"{LLAMA} --heads 3 --positions alibi --mask full", llama | alibi(3) | {"mask": "full"}),
     ],
     ids=["rope", "sinusoidal", "alibi both ways"],
 )
-def test_hooks(tmp_path, arch, network):
+def test_hooks(tmp_path, arch, expected):
     run(
         f"""set -e
         gen-task {TOKENS} | train --arch {arch} --loss-on queries --dtype f64 --steps 20 -o model
@@ -104,13 +125,10 @@ def test_hooks(tmp_path, arch, network):
         attn-dump model prompts --hook '*' -o states""",
         tmp_path,
     )
-    states, prompts = load(tmp_path / "states")[1], load(tmp_path / "prompts")[1]
-    network(load(tmp_path / "model")[1], {name: part.long() for name, part in prompts.items()})
-    for name, theirs in network.hooks.items():
-        ours = states[name]
-        if theirs.ndim == 4 and not name.endswith(("scores", "pattern")):
-            theirs = theirs.transpose(1, 2)
-        assert distance(ours.exp(), theirs.exp()) < 1e-9, name  # a hidden score is -inf
+    states, model = load(tmp_path / "states")[1], iclab.load(tmp_path / "model")
+    settings.assert_settings(model, expected)
+    for name, theirs in model.run_with_cache(prompts_in(tmp_path / "prompts"))[1].items():
+        assert distance(states[name].exp(), theirs.exp()) < 1e-9, name  # a hidden score is -inf
 
 
 def test_qwen2_has_biases_but_for_the_output(tmp_path):
@@ -130,9 +148,9 @@ def test_qwen2_has_biases_but_for_the_output(tmp_path):
         eval-risk model prompts""",
         tmp_path,
     )
-    prompts = {name: part.long() for name, part in load(tmp_path / "prompts")[1].items()}
-    logits, targets = Decoder(2, activation="gelu")(load(tmp_path / "model")[1], prompts)
-    expected = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets.flatten())
+    twin = iclab.load(tmp_path / "model")
+    settings.assert_settings(twin, gpt2 | {"output_bias": False})
+    expected = twin.loss(prompts_in(tmp_path / "prompts")).item()
     ours = next(row["value"] for row in rows if row["metric"] == "cross_entropy")
     assert distance(ours, expected) < 1e-9
 
@@ -149,5 +167,6 @@ def test_the_twin_has_the_constants_of_transformers():
     scaling = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "rope_theta": 5e5}
     scaling |= {"rope_type": "llama3", "original_max_position_embeddings": 8192}
     config = LlamaConfig(head_dim=128, max_position_embeddings=131072, rope_parameters=scaling)
-    ratios = llama3(frequencies(128, 5e5), 8, 8192) / LlamaRotaryEmbedding(config).inv_freq
+    rope = RopeSpec(rope_size=128, rope_base=5e5, rope_scaling="llama3", rope_factor=8)
+    ratios = frequencies(rope) / LlamaRotaryEmbedding(config).inv_freq
     assert distance(ratios, torch.ones(64)) < 1e-6

@@ -3,12 +3,14 @@
 import math
 from functools import partial
 
-import networks
 import pytest
+import settings
 import torch
 from pretrained import write_prompts
 from running import distance, load, run
-from torch.nn import functional as nn
+from test_training import batch_of
+
+import iclab
 
 STEPS, BATCH = 6, 37
 PLAIN = "--warmup 0 --schedule constant --clip 0"
@@ -32,56 +34,15 @@ def ragged_tokens(folder):
     return {"tokens": tokens, "targets": targets}
 
 
-def embed(w, batch):
-    if "tokens" in batch:
-        return w["embed.weight"][batch["tokens"]]
-    labels = nn.pad(batch["y"][..., None], (0, batch["x"].shape[-1] - 1))
-    return networks.dense(w, "embed", torch.stack([batch["x"], labels], 2).flatten(1, 2))
-
-
-def attention(w, name, x):
-    return networks.causal(w, name, x, 2)
-
-
-def cell(kind, w, name, x):
-    """PyTorch's own module, with our weights."""
-    weights = {
-        f"{t}_{m}_l0": w[f"{name}.{m}.{t}"] for t in ("weight", "bias") for m in ("ih", "hh")
-    }
-    module = kind(x.shape[-1], weights["weight_hh_l0"].shape[1], batch_first=True).double()
-    return torch.func.functional_call(module, weights, x)[0]
-
-
-lstm, gru = partial(cell, torch.nn.LSTM), partial(cell, torch.nn.GRU)
-
-
-def one_loop(w, x, mixers):
-    """Positions, the blocks and the final norm."""
-    x = x + w["positions.weight"]
-    for i, mix in enumerate(mixers):
-        b = f"blocks.{i}"
-        mixed = mix(w, f"{b}.attn", networks.norm(w, f"{b}.attn_norm", x))
-        x = x + networks.dense(w, f"{b}.attn.o", mixed)
-        u = networks.norm(w, f"{b}.mlp_norm", x)
-        x = x + networks.mlp(w, f"{b}.mlp", u, partial(nn.gelu, approximate="tanh"))
-    return networks.norm(w, "final_norm", x)
-
-
-def loss_at(w, z, batch):
-    out = networks.dense(w, "readout", z)
-    if "tokens" in batch:
-        return nn.cross_entropy(out.flatten(0, 1), batch["targets"].flatten(), ignore_index=-1)
-    return nn.mse_loss(out[:, ::2, 0], batch["y"])
-
-
-def looped_loss(w, batch, mixers, loops=1, in_loss=1):
-    embedded = embed(w, batch)
-    z, losses = torch.zeros_like(embedded), []
-    for loop in range(loops):
-        with torch.set_grad_enabled(loop >= loops - in_loss):
-            z = one_loop(w, z + embedded, mixers)
-        losses.append(loss_at(w, z, batch))
-    return torch.stack(losses[-in_loss:]).mean()
+def loaded(path, mixers, loops=None):
+    """The twin of a model, which must have these mixers in each of its loops."""
+    model, layers = iclab.load(path), len(mixers)
+    expected = {"layers": layers * (loops or 1), "mixer": mixers}
+    if loops:
+        tied = [None] * layers + [*range(layers)] * (loops - 1)
+        expected |= {"loop_layers": layers, "tied_to": tied}
+    settings.assert_settings(model, settings.GPT2 | expected)
+    return model
 
 
 def training(options, device="cpu"):
@@ -89,16 +50,23 @@ def training(options, device="cpu"):
     return f"train prompts {model} --batch {BATCH} --device {device} {options}"
 
 
-def compare(folder, prompts, train, options, loss_of, optimizers, clip=math.inf, rate=None):
-    """Every step's loss and gradient norm, and the last weights. Returns PyTorch's."""
+def plain_loss(model, batch, _step):
+    return model.loss(batch)
+
+
+def start(folder, train, mixers, loops=None):
     run(f"{train} --steps 0 -o start", folder)
+    return loaded(folder / "start", mixers, loops)
+
+
+def compare(folder, prompts, train, model, options, loss_of, optimizers, clip=math.inf, rate=None):
+    """Trains the twin too, and compares every step's loss and gradient norm, and the end."""
     log = run(f"{train} --steps {STEPS} {options} -o end --log -", folder)
-    weights = {name: value.requires_grad_() for name, value in load(folder / "start")[1].items()}
+    weights = model.weights()
     optimizers = optimizers(weights)
     schedules = [torch.optim.lr_scheduler.LambdaLR(o, rate or (lambda _: 1)) for o in optimizers]
     for step, row in enumerate(log):
-        batch = {name: value[step * BATCH : (step + 1) * BATCH] for name, value in prompts.items()}
-        loss = loss_of(weights, batch, step)
+        loss = loss_of(model, batch_of(prompts, step, BATCH), step)
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(weights.values(), clip)
         assert distance([row["loss"], row["grad_norm"]], [loss.item(), norm]) < 1e-9, step
@@ -109,16 +77,15 @@ def compare(folder, prompts, train, options, loss_of, optimizers, clip=math.inf,
     assert len(log) == STEPS
     for name, value in load(folder / "end")[1].items():
         assert distance(value, weights[name].detach()) < 1e-9, name
-    return weights
 
 
-def compare_gradients(folder, prompts, train, loss_of):
+def compare_gradients(folder, prompts, train, loops_in_loss=None):
     """SGD's momentum after one step is the gradient."""
     run(f"{train} --steps 1 --optimizer sgd --lr 0 {PLAIN} --checkpoint first -o same", folder)
-    weights = {name: value.requires_grad_() for name, value in load(folder / "same")[1].items()}
-    loss_of(weights, {name: value[:BATCH] for name, value in prompts.items()}).backward()
+    model = iclab.load(folder / "same")
+    model.loss(batch_of(prompts, 0, BATCH), loops_in_loss).backward()
     first = load(folder / "first")[1]
-    for name, value in weights.items():
+    for name, value in model.weights().items():
         assert distance(first[f"optimizer.m.{name}"], value.grad) < 1e-9, name
 
 
@@ -130,16 +97,29 @@ def only_adam(weights):
 @pytest.mark.parametrize(
     ("options", "mixers"),
     [
-        ("--layers 2 --mixer lstm", [lstm, lstm]),
-        ("--layers 2 --mixer gru", [gru, gru]),
-        ("--layer 0:mixer=gru,size=19 --layer 2:mixer=lstm,size=7", [gru, attention, lstm]),
+        ("--layers 2 --mixer lstm", ["lstm", "lstm"]),
+        ("--layers 2 --mixer gru", ["gru", "gru"]),
+        ("--layer 0:mixer=gru,size=19 --layer 2:mixer=lstm,size=7", ["gru", "attention", "lstm"]),
     ],
     ids=["lstm", "gru", "mixed"],
 )
 def test_cells(tmp_path, draw, options, mixers):
     prompts, train = draw(tmp_path), training(f"{options} --init-scale 2")
-    compare_gradients(tmp_path, prompts, train, partial(looped_loss, mixers=mixers))
-    compare(tmp_path, prompts, train, ADAM, lambda w, b, _: looped_loss(w, b, mixers), only_adam)
+    compare_gradients(tmp_path, prompts, train)
+    compare(tmp_path, prompts, train, start(tmp_path, train, mixers), ADAM, plain_loss, only_adam)
+
+
+@pytest.mark.parametrize("kind", [torch.nn.LSTM, torch.nn.GRU])
+def test_the_twins_cells_are_pytorchs_own(tmp_path, kind):
+    prompts, name = vector_prompts(tmp_path), kind.__name__.lower()
+    model = start(tmp_path, training(f"--layers 1 --mixer {name}:size=7 --init-scale 2"), [name])
+    block, module = model.blocks[0], kind(10, 7, batch_first=True).double()
+    module.load_state_dict(
+        {key: block.attn.get_parameter(f"{key[-5:-3]}.{key[:-6]}") for key in module.state_dict()}
+    )
+    cache = model.run_with_cache(prompts)[1]
+    expected = module(block.attn_norm(cache["blocks.0.hook_resid_pre"]))[0]
+    assert distance(cache["blocks.0.attn.hook_z"], expected.detach()) < 1e-12
 
 
 def test_the_lstms_hooks(tmp_path):
@@ -147,7 +127,8 @@ def test_the_lstms_hooks(tmp_path):
     run(training("--layers 1 --mixer lstm:size=6 --positions none --steps 0 -o model"), tmp_path)
     run("attn-dump model prompts --hook 'blocks.0.attn.*' -o hooks", tmp_path)
     w, hooks = load(tmp_path / "model")[1], load(tmp_path / "hooks")[1]
-    x = networks.norm(w, "blocks.0.attn_norm", embed(w, prompts))[:, :-1]
+    model = iclab.load(tmp_path / "model").requires_grad_(False)
+    x = model.blocks[0].attn_norm(model.run_with_cache(prompts)[1]["hook_embed"])
     module = torch.nn.LSTMCell(10, 6).double()
     module.load_state_dict({k: w[f"blocks.0.attn.{k[-2:]}.{k[:-3]}"] for k in module.state_dict()})
     states = [None]
@@ -155,7 +136,7 @@ def test_the_lstms_hooks(tmp_path):
         states.append(module(token, states[-1]))
     expected = torch.stack([torch.cat(state, -1) for state in states[1:]], 1).detach()
     for name, value in [
-        ("pre", networks.dense(w, "blocks.0.attn.ih", x)),
+        ("pre", model.blocks[0].attn.ih(x)),
         ("state", expected),
         ("z", expected[..., :6]),
     ]:
@@ -166,17 +147,17 @@ def test_the_lstms_hooks(tmp_path):
 @pytest.mark.parametrize(
     ("options", "mixers", "in_loss", "growth", "counts"),
     [
-        ("--layers 1 --loops 3", [attention], 3, "", [3] * 6),
+        ("--layers 1 --loops 3", ["attention"], 3, "", [3] * 6),
         (
             "--layers 1 --loops 4 --loops-in-loss 2",
-            [attention],
+            ["attention"],
             2,
             "--loops-start 2",
             [2, 2, 3, 3, 4, 4],
         ),
         (
             "--layers 2 --layer 1:mixer=gru --loops 4 --loops-in-loss 3",
-            [attention, gru],
+            ["attention", "gru"],
             3,
             "--loops-start 1 --loops-every 1",
             [1, 2, 3, 4, 4, 4],
@@ -186,20 +167,17 @@ def test_the_lstms_hooks(tmp_path):
 )
 def test_loops(tmp_path, draw, options, mixers, in_loss, growth, counts):
     prompts, train = draw(tmp_path), training(options)
-    loss_of = partial(looped_loss, mixers=mixers, in_loss=in_loss)
-    compare_gradients(tmp_path, prompts, train, partial(loss_of, loops=counts[-1]))
-    weights = compare(
-        tmp_path,
-        prompts,
-        train,
-        f"{ADAM} {growth}",
-        lambda w, batch, step: loss_of(w, batch, loops=counts[step]),
-        only_adam,
-    )
+    compare_gradients(tmp_path, prompts, train, in_loss)
+    model = start(tmp_path, train, mixers, counts[-1])
+
+    def loss_of(model, batch, step):
+        return model.with_loops(counts[step]).loss(batch, min(in_loss, counts[step]))
+
+    compare(tmp_path, prompts, train, model, f"{ADAM} {growth}", loss_of, only_adam)
     rows = run("eval-risk end prompts --loops 1,2,7", tmp_path)
     for loops in (1, 2, 7):
         own = [r for r in rows if r["loops"] == loops and r["metric"] in ("mse", "cross_entropy")]
-        expected = looped_loss(weights, prompts, mixers, loops).item()
+        expected = model.with_loops(loops).loss(prompts, loops_in_loss=1).item()
         assert distance(sum(row["value"] for row in own) / len(own), expected) < 1e-9
 
 
@@ -256,13 +234,16 @@ def test_muon(tmp_path, device, options, lr, momentum, scale):
         others = [value for name, value in weights.items() if not is_hidden(name, value)]
         return [Muon(hidden, lr, momentum, 0.1, SCALES[scale]), adamw(others, weight_decay=0.1)]
 
+    prompts = vector_prompts(tmp_path)
+    train = training("--layers 2 --layer 1:mixer=lstm --mlp-width 120", device)
     compare(
         tmp_path,
-        vector_prompts(tmp_path),
-        training("--layers 2 --layer 1:mixer=lstm --mlp-width 120", device),
+        prompts,
+        train,
+        start(tmp_path, train, ["attention", "lstm"]),
         f"{ADAM} --optimizer muon --weight-decay 0.1 --clip 0.3 {options}"
         " --warmup 2 --schedule linear",
-        lambda w, batch, _: looped_loss(w, batch, [attention, lstm]),
+        plain_loss,
         optimizers,
         clip=0.3,
         rate=lambda step: (step + 1) / 2 if step < 2 else 1 - (step - 2) / 4,
@@ -295,15 +276,15 @@ def test_muon_against_pytorchs_own(tmp_path, scale):
 
     def their_steps(factor):
         """Each starts from our weights, so that the rounding does not add up."""
-        w = {name: value.clone().requires_grad_() for name, value in ours[0].items()}
+        model = loaded(min(tmp_path.glob("steps/*")), ["attention"])
+        w = model.weights()
         matrices = [w[name] for name in hidden]
         muon = torch.optim.Muon(matrices, lr=0.003, adjust_lr_fn=scale.replace("-", "_"))
         for step in range(3):
             for name, value in w.items():
                 value.data.copy_(ours[step][name])
-            batch = {k: value[step * BATCH : (step + 1) * BATCH] for k, value in prompts.items()}
             muon.zero_grad()
-            (factor * looped_loss(w, batch, [attention])).backward()
+            (factor * model.loss(batch_of(prompts, step, BATCH))).backward()
             muon.step()
             yield from ((step, name, w[name].detach().clone()) for name in hidden)
 
@@ -319,5 +300,5 @@ def test_the_validation_loss(tmp_path):
     run("gen-task histogram --alphabet 12 --length 12 --count 500 -o prompts", tmp_path)
     train = training("--layers 1 --loops 3 --dropout 0.3 --steps 4 --lr 0.05 --warmup 0")
     last = run(f"{train} --validate validation --log - -o end", tmp_path)[-1]
-    expected = looped_loss(load(tmp_path / "end")[1], prompts, [attention], loops=3)
+    expected = iclab.load(tmp_path / "end").loss(prompts, loops_in_loss=1)
     assert distance(last["validation_loss"], expected.item()) < 1e-9

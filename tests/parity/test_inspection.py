@@ -1,10 +1,10 @@
 """Hooks against PyTorch, and probes against scikit-learn."""
 
-import networks
 import numpy as np
-import torch
 from running import distance, load, run
 from sklearn.linear_model import LogisticRegression, Ridge
+
+import iclab
 
 FITTED = 240  # of 300 prompts; the last fifth is held back
 
@@ -26,11 +26,9 @@ def test_hooks_and_ridge_probe(tmp_path):
     task = "linear-regression --dim 2 --examples 5"
     states, prompts, ours = states_and_rows(tmp_path, task, "gpt2", "--tokens y --target w")
     w = load(tmp_path / "model")[1]
-    u = networks.norm(w, "blocks.0.attn_norm", states["blocks.0.hook_resid_pre"])
-    q, k, v = (networks.split_heads(networks.dense(w, f"blocks.0.attn.{p}", u), 2) for p in "qkv")
-    pattern = (q @ k.mT / 2).masked_fill(torch.ones(11, 11).triu(1).bool(), -torch.inf).softmax(-1)
-    assert distance(states["blocks.0.attn.hook_pattern"], pattern) < 1e-12
-    assert distance(states["blocks.0.attn.hook_z"], (pattern @ v).transpose(1, 2)) < 1e-12
+    cache = iclab.load(tmp_path / "model").run_with_cache(prompts)[1]
+    for name in ("blocks.0.attn.hook_pattern", "blocks.0.attn.hook_z"):
+        assert distance(states[name], cache[name]) < 1e-12
 
     x = states["blocks.0.hook_resid_post"][:, 1::2].flatten(0, 1).numpy()
     y = prompts["w"].double().repeat_interleave(5, 0).numpy()

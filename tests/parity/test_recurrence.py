@@ -3,11 +3,18 @@
 import math
 
 import pytest
+import settings
 import torch
-from recurrences import Hybrid
 from running import distance, load, run
 from scipy import stats
 from test_training import ADAM, PLAIN, TOLERANCE, adam, compare
+
+import iclab
+
+
+def hybrid(heads, *mixers, **others):
+    return settings.LLAMA | {"heads": heads, "layers": len(mixers), "mixer": [*mixers]} | others
+
 
 RULES = ("linear-recurrence", "mamba2", "deltanet", "gated-deltanet")
 LONG = "sorting --alphabet 11 --length 70"  # three chunks, of which the last is short
@@ -20,40 +27,40 @@ CASES = {
         rule: (
             LONG,
             f"llama --layers 1 --width 12 --mlp-width 7 --mixer {rule} --key-size 5",
-            Hybrid(2, mixers=(rule,)),
+            hybrid(2, rule),
         )
         for rule in RULES
     },
     "the preset, with groups": (
         SHORT,
         "mamba2 --layers 2 --width 12 --heads 4 --key-size 3 --mixer mamba2:groups=2",
-        Hybrid(4, mixers=("mamba2",) * 2, groups=2),
+        hybrid(4, "mamba2", "mamba2", groups=2),
     ),
     "negative eigenvalues, no convolution": (
         LONG,
         f"{BARE} --mixer deltanet --negative-eigenvalues --conv 0",
-        Hybrid(1, mixers=("deltanet",), strongest=2),
+        hybrid(1, "deltanet", negative_eigenvalues=True),
     ),
     "Mamba-2's rule alone": (
         SHORT,
         f"{BARE} --mixer mamba2:gate=false,passthrough=false --head-size 12 --conv 1",
-        Hybrid(1, mixers=("mamba2",)),
+        hybrid(1, "mamba2"),
     ),
     "shared keys, a gate and no norm": (
         SHORT,
         f"{BARE} --mixer deltanet:heads=3,groups=1,gate=true,output-norm=false,conv=2",
-        Hybrid(3, mixers=("deltanet",), groups=1),
+        hybrid(3, "deltanet", groups=1),
     ),
     "attention with a convolution": (
         SHORT,
         f"{BARE} --positions none --conv 4",
-        Hybrid(1, mixers=("attention",)),
+        hybrid(1, "attention"),
     ),
     "a hybrid, with several queries": (
         QUERIES,
         f"{LLAMA} --layers 3 --conv 3 --key-size 4 --layer 0:mixer=mamba2"
         " --layer 2:mixer=gated-deltanet",
-        Hybrid(2, mixers=("mamba2", "attention", "gated-deltanet"), queries=3),
+        hybrid(2, "mamba2", "attention", "gated-deltanet"),
     ),
 }
 
@@ -79,20 +86,25 @@ def trained(folder, task, arch, dtype="f64"):
 
 @pytest.mark.parametrize("case", [*RULES, "the preset, with groups"])
 def test_hooks(tmp_path, case):
-    task, arch, network = CASES[case]
+    task, arch, expected = CASES[case]
     weights, batch = trained(tmp_path, task, arch)
     run("attn-dump model prompts --hook '*.attn.*' -o hooks", tmp_path)
-    ours = {
-        name: value if "pattern" in name else value.transpose(1, 2)
-        for name, value in load(tmp_path / "hooks")[1].items()
-    }
-    with torch.no_grad():
-        network(weights, batch)
-    assert ours.keys() == {name for name in network.hooks if ".attn." in name}
+    ours = load(tmp_path / "hooks")[1]
+    cache = iclab.load(tmp_path / "model").run_with_cache(batch, "*.attn.*")[1]
+    assert ours.keys() == cache.keys()
     for name, value in ours.items():
-        assert distance(value, network.hooks[name]) < 1e-9, name
-    pattern, v, z = (ours[f"blocks.0.attn.hook_{name}"] for name in ("pattern", "v", "z"))
-    assert distance(pattern @ v, z) < 1e-12
+        assert distance(value, cache[name]) < 1e-9, name
+    pattern, q, v, state, z = (
+        ours[f"blocks.0.attn.hook_{name}"] for name in ("pattern", "q", "v", "state", "z")
+    )
+    assert distance(pattern @ v.transpose(1, 2), z.transpose(1, 2)) < 1e-12
+    # The twin forms the states token by token, so this holds z against the recurrence itself.
+    q = q.repeat_interleave(v.shape[2] // q.shape[2], 2)
+    read = (q[..., None, :] @ state.unflatten(-1, (q.shape[-1], -1)))[..., 0, :]
+    if expected["mixer"][0] == "mamba2":
+        assert distance(read + weights["blocks.0.attn.D"][:, None] * v, z) < 1e-9
+    else:
+        assert distance(read / math.sqrt(q.shape[-1]), z) < 1e-9
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "adam", "sgd"])

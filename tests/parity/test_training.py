@@ -3,10 +3,14 @@
 import math
 from functools import partial
 
-import networks
 import pytest
+import settings
 import torch
+from agreeing import prompts_in
 from running import distance, load, run
+from torch.nn.functional import cross_entropy
+
+import iclab
 
 STEPS, BATCH = 10, 37
 TOLERANCE = {"f64": 1e-9, "f32": 1e-4}
@@ -19,24 +23,39 @@ QUERIES = "sparse-regression --dim 5 --sparsity 2 --examples 7 --queries 3"
 TOKENS = "histogram --alphabet 11 --length 9"
 GPT2 = "gpt2 --layers 2 --heads 3 --width 21"
 LINEAR = "linear --layers 3 --heads 4 --width 20"
-gpt2 = partial(networks.gpt2, layers=2, heads=3)
-linear = partial(networks.linear, layers=3, heads=4, queries=3)
+gpt2 = settings.GPT2 | {"heads": 3}
+linear = settings.LINEAR | {"layers": 3, "heads": 4}
+POST_NORM = {"wiring": "post-norm", "mlp_wiring": "post-norm", "readout_norm": False}
+RELU_MLP = {"mlp_wiring": "pre-norm", "mlp_activation": "relu"}
+
+
+def counting(mixing, softmax):
+    own = {"lin": {"scores": "learned"}, "dot": {}, "bos": {"bos": True}}[mixing]
+    return settings.COUNTING | own | {"normaliser": "softmax" if softmax else "linear"}
+
+
 CASES = [
     (ONE_QUERY, GPT2, gpt2),
-    (ONE_QUERY, f"{GPT2} --norm post --tie-layers", partial(gpt2, post_norm=True, tied=True)),
+    (ONE_QUERY, f"{GPT2} --norm post --tie-layers", gpt2 | POST_NORM | {"tied_to": [None, 0]}),
     *[
-        (ONE_QUERY, f"{GPT2} --label-token {token}", partial(gpt2, label_token=token))
+        (ONE_QUERY, f"{GPT2} --label-token {token}", gpt2 | {"label_token": token})
         for token in ("apart", "with-input")
     ],
-    ("dynamics --dim 3 --features 4 --examples 6", GPT2, partial(gpt2, label_token=None)),
+    ("dynamics --dim 3 --features 4 --examples 6", GPT2, gpt2 | {"layout": "inputs"}),
     (TOKENS, GPT2, gpt2),
     (QUERIES, LINEAR, linear),
-    (QUERIES, f"{LINEAR} --attention softmax --mlp-width 13", partial(linear, softmax=True)),
+    (
+        QUERIES,
+        f"{LINEAR} --attention softmax --mlp-width 13",
+        linear | RELU_MLP | {"normaliser": "softmax"},
+    ),
     *[
         (
             QUERIES,
             f"lsa --layers 3 --heads {heads} --params {params}",
-            partial(networks.lsa, layers=3, queries=3, params=params),
+            settings.LSA
+            | {"layers": 3, "heads": heads, "entries": params}
+            | {"readout_negate": params in ("block", "last-row")},
         )
         for params, heads in [
             ("dense", 1),
@@ -50,7 +69,7 @@ CASES = [
         (
             TOKENS,
             f"counting --width 11 --mlp-width 23 --mixing {mixing}{' --softmax' * softmax}",
-            partial(networks.counting, mixing=mixing, softmax=softmax),
+            counting(mixing, softmax),
         )
         for mixing in ("lin", "dot", "bos")
         for softmax in (False, True)
@@ -58,17 +77,24 @@ CASES = [
     (
         f"{TOKENS} --causal",
         "counting --width 5 --mixing bos --softmax --layers 3 --mask causal",
-        partial(networks.counting, mixing="bos", softmax=True, layers=3, causal=True),
+        counting("bos", True) | {"layers": 3, "mask": "causal"},
     ),
     (
         "sorting --alphabet 5",
         "counting --width 7 --mixing lin --layers 2 --embeddings frozen --embedding-noise 0",
-        partial(networks.counting, mixing="lin", softmax=False, layers=2, frozen=True),
+        counting("lin", False) | {"layers": 2, "frozen": True},
     ),
 ]
 
 
-def compare(folder, task, arch, network, dtype, options, make_optimizer, rate=None, clip=math.inf):
+def batch_of(prompts, step, size=BATCH):
+    return {
+        name: value if name == "queries" else value[step * size : (step + 1) * size]
+        for name, value in prompts.items()
+    }
+
+
+def compare(folder, task, arch, expected, dtype, options, make_optimizer, rate=None, clip=math.inf):
     train = f"train prompts --arch {arch} --dtype {dtype} --batch {BATCH}"
     log = run(
         f"""set -e
@@ -78,12 +104,12 @@ def compare(folder, task, arch, network, dtype, options, make_optimizer, rate=No
         {train} --steps {STEPS} {options} -o end --log -""",
         folder,
     )
-    weights = {name: value.requires_grad_() for name, value in load(folder / "start")[1].items()}
-    number_type = next(iter(weights.values())).dtype
-    assert number_type == {"f32": torch.float32, "f64": torch.float64}[dtype]
-    prompts = {
-        name: value.to(number_type if value.is_floating_point() else torch.int64)
-        for name, value in load(folder / "prompts")[1].items()
+    model, prompts = iclab.load(folder / "start"), prompts_in(folder / "prompts")
+    settings.assert_settings(model, expected)
+    weights = dict(model.named_parameters())
+    assert model.dtype == {"f32": torch.float32, "f64": torch.float64}[dtype]
+    assert {name: value.dtype for name, value in load(folder / "start")[1].items()} == {
+        name: model.dtype for name in weights
     }
     first, end = load(folder / "first")[1], load(folder / "end")[1]
     optimizer = make_optimizer(weights.values())
@@ -92,14 +118,14 @@ def compare(folder, task, arch, network, dtype, options, make_optimizer, rate=No
         assert distance(ours, theirs.detach()) < TOLERANCE[dtype], what
 
     for step in range(STEPS):
-        batch = {name: value[step * BATCH : (step + 1) * BATCH] for name, value in prompts.items()}
         optimizer.zero_grad()
-        loss = networks.loss_of(*network(weights, batch))
+        loss = model.loss(batch_of(prompts, step))
         loss.backward()
         check(log[step]["loss"], loss, f"loss {step}")
         if step == 0:  # SGD's momentum after one step is the gradient
             for name, value in weights.items():
-                check(first[f"optimizer.m.{name}"], value.grad, f"gradient of {name}")
+                gradient = value.grad if value.requires_grad else torch.zeros_like(value)
+                check(first[f"optimizer.m.{name}"], gradient, f"gradient of {name}")
         check(
             log[step]["grad_norm"], torch.nn.utils.clip_grad_norm_(weights.values(), clip), "norm"
         )
@@ -110,19 +136,33 @@ def compare(folder, task, arch, network, dtype, options, make_optimizer, rate=No
         check(end[name], value, name)
 
     rows = run("eval-risk end prompts --per-prompt", folder)
-    predictions, labels = network(end, prompts)
-    if labels.is_floating_point():
-        check([row["prediction"] for row in rows], predictions.flatten(), "predictions")
+    predictions = iclab.load(folder / "end")(prompts)
+    if "y" in prompts:
+        first_scored = 0 if model.spec.readout.loss_on == "all" else -prompts["queries"]
+        scored = predictions[:, first_scored:].flatten()
+        check([row["prediction"] for row in rows], scored, "predictions")
     else:
+        labels = prompts["targets"].long()
         risks = {row["metric"]: row["value"] for row in run("eval-risk end prompts", folder)}
-        check(risks["cross_entropy"], networks.loss_of(predictions, labels), "cross-entropy")
+        check(risks["cross_entropy"], cross_entropy(predictions.mT, labels), "cross-entropy")
         check(risks["accuracy"], (predictions.argmax(-1) == labels).double().mean(), "accuracy")
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
-@pytest.mark.parametrize(("task", "arch", "network"), CASES, ids=[case[1] for case in CASES])
-def test_preset(tmp_path, task, arch, network, dtype):
-    compare(tmp_path, task, arch, network, dtype, ADAM, adam)
+@pytest.mark.parametrize(("task", "arch", "expected"), CASES, ids=[case[1] for case in CASES])
+def test_preset(tmp_path, task, arch, expected, dtype):
+    compare(tmp_path, task, arch, expected, dtype, ADAM, adam)
+
+
+@pytest.mark.parametrize("params", ["sparse", "block", "last-row"])
+def test_the_entries_of_p_and_q_that_are_not_trained(tmp_path, params):
+    run(f"gen-task {QUERIES} | train --arch lsa --params {params} --steps 9 -o model", tmp_path)
+    p, q = (load(tmp_path / "model")[1][f"blocks.0.attn.{name}"][0] for name in "PQ")
+    assert not q[:, -1].any()
+    if params == "block":
+        assert not q[-1].any() and p[-1].tolist() == p[:, -1].tolist() == [0] * 5 + [1]
+    else:
+        assert not p[:-1].any()
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
