@@ -35,13 +35,14 @@ int main(int argc, char** argv) {
                    call.settings, new_head);
     plan.output = outputs;
     plan.tags = parse_tags(call.tags);
-    if (plan.start) require_distinct_files({from}, {outputs.log, outputs.checkpoint});
+    if (plan.start) require_distinct_files({from}, {outputs.log_file(), outputs.checkpoint});
     if (!outputs.validate.empty() && outputs.validate != kHeldOut)
-      require_distinct_files({outputs.validate}, {call.output, outputs.log, outputs.checkpoint});
+      require_distinct_files({outputs.validate},
+                             {call.output, outputs.log_file(), outputs.checkpoint});
     RecordReader input(call.words);
     ThreadPool pool(call.threads);
     ProgressBar progress("train");
-    train(std::move(plan), input, *call.open_output({outputs.log, outputs.checkpoint}), pool,
+    train(std::move(plan), input, *call.open_output({outputs.log_file(), outputs.checkpoint}), pool,
           progress);
     return 0;
   });

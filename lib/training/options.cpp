@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <numbers>
 
 #include "core/error.h"
@@ -85,7 +86,9 @@ double TrainOptions::scheduled(double highest, Index step) const {
 
 void OutputOptions::declare(Options& options) {
   options.add("name", name, "of the model; unset, that of its preset").shown_as("NAME");
-  options.add("log", log, "write `train` rows to this file");
+  options.add(
+      "log", log,
+      "write `train` rows to this file; for FOLDER/, to FOLDER/log.ndjson and for TensorBoard");
   options.add("log-every", log_every, kPositiveCount,
               "steps between those rows; unset, a thousandth of the run");
   options.add(
@@ -111,6 +114,15 @@ void OutputOptions::check() const {
     throw UsageError("--validate-every and --validate-count apply only with --validate");
   if (!validate.empty() && log.empty())
     throw UsageError("--validate adds to the rows of --log; name a file for them");
+}
+
+bool OutputOptions::logs_to_folder() const {
+  std::error_code ignored;
+  return log.ends_with('/') || (log != "-" && std::filesystem::is_directory(log, ignored));
+}
+
+std::string OutputOptions::log_file() const {
+  return logs_to_folder() ? (std::filesystem::path(log) / "log.ndjson").string() : log;
 }
 
 bool OutputOptions::emits_at(Index step) const {

@@ -55,6 +55,9 @@ struct OutputOptions {
   void check() const;
   bool emits_at(Index step) const;
   Value resumed_options() const;  // those that a resumed run must keep
+  // `log` may be a folder, which then has TensorBoard's event files beside the file of rows.
+  bool logs_to_folder() const;
+  std::string log_file() const;
 
   std::string name;
   std::string log;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "training/outputs/event_file.h"
 #include "training/outputs/journal.h"
 #include "training/trainer.h"
 #include "training/validation.h"
@@ -25,6 +26,7 @@ class TrainingLog {
   Index every_;
   std::optional<Validation> validation_;
   std::optional<Journal> journal_;
+  std::optional<EventFile> events_;
   std::map<Index, Value> task_of_step_;
 };
 
