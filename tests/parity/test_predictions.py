@@ -81,6 +81,9 @@ WRITERS = {
     "savetxt with commas": lambda f, x, y, p: np.savetxt(f, p, delimiter=","),
     "pandas": lambda f, x, y, p: pd.DataFrame(p).to_csv(f),
     "pandas without an index": lambda f, x, y, p: pd.DataFrame(p).to_csv(f, index=False),
+    "columns in another order": lambda f, x, y, p: (
+        pd.DataFrame(p).add_prefix("p").iloc[:, ::-1].to_csv(f)
+    ),
     "long": lambda f, x, y, p: long_table(p, y).to_csv(f),
     "long German": lambda f, x, y, p: long_table(p, y).to_csv(f, sep=";", decimal=","),
     "long UTF-16": lambda f, x, y, p: long_table(p, y).to_csv(f, sep="\t", encoding="utf-16"),
@@ -230,7 +233,8 @@ def test_memory_stays_flat(tmp_path, form):
             WRITERS[form](tmp_path / "mine", None, None, p)
         [row, peak] = run(
             f"gen-task linear-regression --dim 1 --examples 199 --count {count} | "
-            "command time -f %M -o peak eval-risk --predictions mine --at queries | head -n 1; cat peak",
+            "command time -f %M -o peak eval-risk --predictions mine --at queries -o risks; "
+            "head -n 1 risks; cat peak",
             tmp_path,
         )
         assert row["prompts"] == count

@@ -90,6 +90,11 @@ check_stop() {
   "${run[@]}" prompts --device emulated | eval-risk - scored --per-prompt --device emulated >other
   agree plain other
 
+  invariant='predictions that are given back are the same'
+  eval-risk scored --predictions plain --per-prompt >other
+  jq -c '.prediction = (.mean // .prediction)' plain >given
+  agree given other
+
   invariant='pruned equals masked'
   eval-risk model scored --per-prompt --mask-head 0.1 | jq -c 'select(.intervention)' >masked
   edit-model model --prune 0.1 | eval-risk - scored --per-prompt >other

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "analysis/predictions/prediction_file.h"
 #include "core/error.h"
@@ -115,7 +116,14 @@ void PredictionTable::read_header() {
     return name.substr(0, name.find_last_not_of("0123456789") + 1);
   };
   const auto is_alike = [&](const std::string& name) { return stem(name) == stem(columns[0]); };
-  if (names_predictions_ || std::ranges::all_of(columns, is_alike)) return;
+  if (names_predictions_) return;
+  // Sorted as text, p10 would come before p2.
+  order_.resize(header_.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::stable_sort(order_, {}, [&](std::size_t c) {
+    return parse_integer(header_[c].substr(stem(header_[c]).size()));
+  });
+  if (std::ranges::all_of(columns, is_alike)) return;
   throw UsageError("has no column 'prediction', nor numbered columns such as p0, p1, but {}",
                    excerpt(join(cells_)));
 }
@@ -142,7 +150,8 @@ Record PredictionTable::named_row() const {
 Record PredictionTable::list_row() const {
   Record row;
   std::vector<double> numbers;
-  for (std::size_t c = 0; c < cells_.size(); ++c) {
+  for (std::size_t k = 0; k < cells_.size(); ++k) {
+    const std::size_t c = header_.empty() ? k : order_[k];
     if (!header_.empty() && header_[c].empty()) continue;  // the index of pandas or R
     const auto number = number_in_cell(cells_[c], separator_);
     if (!number) throw UsageError("{} is not a number", excerpt(cells_[c]));

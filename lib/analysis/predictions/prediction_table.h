@@ -31,6 +31,7 @@ class PredictionTable {
   std::vector<std::string> cells_;
   bool has_cells_ = false;  // which `next` is yet to give
   std::vector<std::string> header_;
+  std::vector<std::size_t> order_;  // of the columns, by the numbers that end their names
   bool names_predictions_ = false;
 };
 
