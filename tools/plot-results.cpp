@@ -33,7 +33,7 @@ int main(int argc, char** argv) {
   Command command{
       .usage = "[OPTIONS] [FILE..]",
       .summary = "Draw rows or tensors; with no options, as the figure that is natural for them.",
-      .reads = "rows or tensors, unless files are named; - names stdin",
+      .reads = "rows, also as CSV, or tensors, unless files are named; - names stdin",
       .writes = "one SVG figure, or with --report one HTML page; --format does not apply",
       .example =
           "gen-task linear-regression --noise 0.5 --count 256 |\n"
@@ -50,7 +50,7 @@ int main(int argc, char** argv) {
     if (output.is_terminal())
       throw UsageError("the output is a terminal; redirect it, or use -o FILE");
     output.write(options.report ? plot::report_page(call.words, options)
-                                : to_svg(plot::read_figure(call.words, options)));
+                                : to_svg(plot::read_figure(call.words, options), options.layout));
     output.commit();
     warn_of_misleading_name(call.output, options.report);
     return 0;

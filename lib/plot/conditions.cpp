@@ -1,6 +1,7 @@
 #include "plot/conditions.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/tuning/baseline_settings.h"
 #include "core/text.h"
@@ -39,6 +40,17 @@ bool splits_any(const Table& table, const std::vector<Rows>& groups, const std::
     return std::ranges::any_of(
         group, [&](Row row) { return condition_code(table, row, column) != first; });
   });
+}
+
+// In a table of the user's own, fractions that hardly repeat are taken for measurements.
+bool looks_measured(const Table& table, const Rows& rows, const std::string& column) {
+  if (table.any_has(rows, "kind") || !table.is_numeric(rows, column)) return false;
+  const auto is_fraction = [&](Row row) {
+    const Value& value = table.at(row, column);
+    return value.is_number() && value.as_number() != std::trunc(value.as_number());
+  };
+  return std::ranges::any_of(rows, is_fraction) &&
+         2 * table.group(rows, {column}).size() > rows.size();
 }
 
 // Of columns that go together, the one with the lowest rank names the series.
@@ -94,10 +106,17 @@ Columns missing_conditions(const Table& table, const Rows& rows, const Columns& 
                            const Columns& ignored) {
   Columns candidates = varying_conditions(table, rows);
   std::erase_if(candidates, [&](const auto& name) { return contains(chosen + ignored, name); });
+  // Measurements tell rows apart only where no condition or seed does.
+  const auto measured = std::ranges::stable_partition(
+      candidates, [&](const std::string& name) { return !looks_measured(table, rows, name); });
+  const Columns last_resorts(measured.begin(), measured.end());
   Columns added;
   std::vector<Rows> groups = table.group(rows, chosen);
   for (const auto& column : candidates) {
     if (!splits_any(table, groups, column)) continue;
+    if (contains(last_resorts, column) &&
+        !splits_any(table, table.group(rows, chosen + added + Columns{"seed"}), column))
+      continue;
     added.push_back(column);
     groups = table.group(rows, chosen + added);
   }

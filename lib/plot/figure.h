@@ -17,13 +17,23 @@ struct Point {
 struct Series {
   std::string label;
   std::vector<Point> points{};
-  bool is_level = false;  // its one point has no x, and is drawn across the panel
-  bool is_guide = false;  // what theory says: a thin dashed line
-  std::string guided{};   // the series whose colour a guide takes; if none, it is grey
+  bool is_level = false;               // its one point has no x, and is drawn across the panel
+  bool is_guide = false;               // what theory says: a thin dashed line
+  std::string guided{};                // the series whose colour a guide takes; if none, it is grey
+  std::optional<std::size_t> style{};  // its number, if not the label's place in the legend
+  std::optional<double> shade{};  // its place, 0..1, among many series that one number tells apart
 };
 
 // Whether an axis is logarithmic. `preferred` gives way to values that are not positive.
 enum class Scale { automatic, linear, preferred_log, log };
+
+// The ends of an axis, where they are not left to the data.
+struct Limits {
+  bool is_set() const { return low || high; }
+
+  std::optional<double> low{};
+  std::optional<double> high{};
+};
 
 struct Panel {
   enum class Kind { curves, bars, heat_map, scatter };
@@ -36,6 +46,8 @@ struct Panel {
   std::string family{};  // panels of one family share their axes or their colour scale
   Scale x_scale = Scale::automatic;
   Scale y_scale = Scale::automatic;
+  Limits x_limits{};
+  Limits y_limits{};
 
   std::vector<Series> series{};
   std::vector<std::string> columns{};  // of a heat map, or the categories of bars
@@ -52,6 +64,17 @@ struct Figure {
   std::vector<std::string> legend{};  // the labels of the series, in the order of their styles
 };
 
-std::string to_svg(const Figure& figure);
+enum class LegendPlace { below, right, top_left, top_right, bottom_left, bottom_right, none };
+std::vector<std::string> names_of(LegendPlace);
+
+// Sizes are in pixels, and of the whole figure.
+struct Layout {
+  std::optional<double> width{};
+  std::optional<double> height{};
+  std::optional<double> font_size{};  // of the axes' labels
+  std::optional<LegendPlace> legend_at{};
+};
+
+std::string to_svg(const Figure& figure, const Layout& layout = {});
 
 }  // namespace iclab::plot

@@ -17,7 +17,7 @@ struct PlotOptions {
   void declare(Options& options);
   // Refuses any option that is set and not among those named, as not applying to `what`.
   void allow_only(const std::vector<std::string>& names, std::string_view what) const;
-  // Puts the labels, scales and smoothing that were asked for on a panel.
+  // Puts the labels, scales, limits and smoothing that were asked for on a panel.
   void apply_to(Panel& panel) const;
 
   std::string x;
@@ -30,6 +30,10 @@ struct PlotOptions {
   std::optional<FigureKind> kind;
   std::optional<bool> log_x;
   std::optional<bool> log_y;
+  Limits x_limits;
+  Limits y_limits;
+  Layout layout;
+  bool from_csv = false;
   std::optional<Index> smooth;
   std::string outline;
   bool y_up = false;

@@ -1,6 +1,7 @@
 #include "plot/row_figure.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "analysis/tuning/baseline_settings.h"
@@ -11,7 +12,8 @@
 namespace iclab::plot {
 namespace {
 
-constexpr std::size_t kMostSeries = 210;  // then the styles repeat
+constexpr std::size_t kMostSeries = 210;     // then the styles repeat
+constexpr std::size_t kReadableSeries = 12;  // in one panel
 
 // The rows of each panel. A row that lacks a panel's column, as a baseline lacks model.layers,
 // joins every panel that it does not contradict.
@@ -111,6 +113,62 @@ void forget_tuned_settings(Table& table, const Mapping& mapping) {
   }
 }
 
+// Too many curves are spread over panels, by the columns with the fewest values. One column is left
+// to tell the curves apart.
+void spread_over_panels(const Table& table, Mapping& mapping) {
+  constexpr std::size_t kMostSpread = 12;
+  const auto values = [&](const std::string& column) {
+    Rows having = mapping.rows;
+    std::erase_if(having, [&](Row row) { return table.code(row, column) == 0; });
+    return table.group(having, {column}).size();
+  };
+  while (table.group(mapping.rows, mapping.series).size() > kReadableSeries) {
+    Columns movable = mapping.series;
+    std::erase_if(movable, [&](const auto& name) { return name == "method" || values(name) < 2; });
+    if (movable.size() < 2) return;
+    const std::string column = *std::ranges::min_element(movable, {}, values);
+    Mapping spread = mapping;
+    std::erase(spread.series, column);
+    spread.panels.push_back(column);
+    if (rows_by_panel(table, spread).size() > kMostSpread) return;
+    mapping = std::move(spread);
+  }
+}
+
+// Where one number tells too many curves apart, their colours follow it. Gives each label's shade.
+std::map<std::string, double> shades_of(const Table& table, const Mapping& mapping) {
+  const std::vector<Rows> groups = table.group(mapping.rows, mapping.series);
+  for (const std::string& column : mapping.series) {
+    Rows firsts;
+    for (const Rows& rows : groups) {
+      if (table.at(rows.front(), column).is_number()) firsts.push_back(rows.front());
+    }
+    const std::vector<Rows> ordered = table.group(firsts, {column});
+    if (ordered.size() <= kReadableSeries || ordered.size() < firsts.size()) continue;
+    std::map<std::string, double> shades;
+    for (std::size_t i = 0; i < ordered.size(); ++i) {
+      shades[series_label(table, mapping, ordered[i].front())] =
+          static_cast<double>(i) / static_cast<double>(ordered.size() - 1);
+    }
+    return shades;
+  }
+  return {};
+}
+
+// The first curves without a shade, such as baselines, get the colours that viridis lacks.
+void shade_curves(const std::map<std::string, double>& shades, Columns others, Panel& panel) {
+  constexpr std::size_t kOutsideViridis[] = {1, 6, 3, 4};
+  if (shades.empty() || panel.kind != Panel::Kind::curves) return;
+  std::erase_if(others, [&](const std::string& label) { return shades.contains(label); });
+  for (Series& series : panel.series) {
+    const std::string& label = series.is_guide ? series.guided : series.label;
+    if (shades.contains(label)) series.shade = shades.at(label);
+    const std::size_t place = std::ranges::find(others, label) - others.begin();
+    if (place < std::min(others.size(), std::size(kOutsideViridis)))
+      series.style = kOutsideViridis[place];
+  }
+}
+
 // Each `reserved` label keeps its place, and with it its style. The others take the free places.
 Columns with_reserved_places(const Columns& labels, Columns reserved) {
   for (const auto& label : labels) {
@@ -130,6 +188,9 @@ Figure row_figure(Table table, const PlotOptions& options) {
   for (Mapping& mapping : mappings) {
     if (options.series.empty()) forget_tuned_settings(table, mapping);
     merge_repeated_baselines(table, mapping);
+    if (mapping.kind == Panel::Kind::curves && options.series.empty() && options.panel.empty() &&
+        options.legend.empty())
+      spread_over_panels(table, mapping);
   }
   if (figure.title.empty() && options.color.empty() && mappings.size() == 1 &&
       mappings.front().color == "delta")
@@ -144,12 +205,14 @@ Figure row_figure(Table table, const PlotOptions& options) {
     for (const Rows& rows : series)
       figure.legend = figure.legend + Columns{series_label(table, mapping, rows.front())};
 
+    const auto shades = shades_of(table, mapping);
     const Columns titled = title_columns(table, mapping);
     for (const Rows& rows : rows_by_panel(table, mapping)) {
       if (++count > kMaxPanels) continue;
       Panel& panel = figure.panels.emplace_back(row_panel(table, mapping, rows));
       panel.title = describe(table, rows.front(), titled);
       if (panel.title.empty() && mappings.size() > 1) panel.title = panel.color_label;
+      if (options.legend.empty()) shade_curves(shades, figure.legend, panel);
       options.apply_to(panel);
     }
   }

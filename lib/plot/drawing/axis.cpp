@@ -31,8 +31,9 @@ std::string power_text(int exponent) {
 
 }  // namespace
 
-double Axis::fraction(double value) const {
-  value = std::clamp(value, low, high);
+double Axis::fraction(double value) const { return reach(std::clamp(value, low, high)); }
+
+double Axis::reach(double value) const {
   if (!is_log) return (value - low) / (high - low);
   return (std::log(value) - std::log(low)) / (std::log(high) - std::log(low));
 }

@@ -14,12 +14,15 @@ struct Tick {
 struct Axis {
   // 0 at `low` and 1 at `high`. What lies outside is put on the edge.
   double fraction(double value) const;
+  // The same, but below 0 or above 1 for what lies outside.
+  double reach(double value) const;
   double widest_label() const;
 
   double low = 0;
   double high = 1;
   bool is_log = false;
   std::vector<Tick> ticks{};
+  bool leaves_out = false;  // unasked, it ends before some far points
 };
 
 // These cover [low, high], and `margin` times as much on either side, with at most `most` labels.

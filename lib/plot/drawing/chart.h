@@ -18,6 +18,8 @@ struct Axes {
 Axes chart_axes(const Panel& panel, std::span<const Panel> all, const Box& size);
 // The number of points that are not positive on a log axis, and so are not drawn.
 std::size_t hidden_points(const Panel& panel, const Axes& axes);
+// The number of the others that lie beyond an end of an axis.
+std::size_t clipped_points(const Panel& panel, const Axes& axes);
 
 void draw_chart(Svg& svg, const Box& box, const Axes& axes, const Panel& panel,
                 const std::vector<std::string>& legend);

@@ -25,8 +25,13 @@ constexpr int kBlueToRed[] = {0x2166AC, 0x4393C3, 0x92C5DE, 0xD1E5F0, 0xF7F7F7,
 }  // namespace
 
 SeriesStyle series_style(std::size_t number) {
-  return {kColors[number % std::size(kColors)], kDashes[number % std::size(kDashes)],
+  return {std::string(kColors[number % std::size(kColors)]), kDashes[number % std::size(kDashes)],
           kMarkers[number % std::size(kMarkers)]};
+}
+
+SeriesStyle shaded_style(double shade) {
+  const ColorScale scale(0, 1);
+  return {scale.color(scale.level(0.92 * shade)), "none", ""};  // its last yellow is lost on white
 }
 
 ColorScale::ColorScale(double low, double high)

@@ -7,11 +7,13 @@ namespace iclab::plot {
 
 // Series differ in dashes and marker as well as in colour, so that they survive printing in grey.
 struct SeriesStyle {
-  std::string_view color;
+  std::string color;
   std::string_view dashes;
   std::string_view marker;  // a path, relative to the point
 };
 SeriesStyle series_style(std::size_t number);
+// A plain line in viridis, from 0 to 1.
+SeriesStyle shaded_style(double shade);
 
 // Viridis from `low` to `high`, or blue through white to red if they have different signs.
 class ColorScale {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "plot/drawing/markup.h"
 
 namespace iclab::plot {
@@ -34,12 +36,21 @@ void Svg::text(double x, double y, std::string_view text, const TextStyle& style
                        escaped(text));
 }
 
-std::string Svg::document(double width, double height) const {
+// An inner svg element clips without an id, which would clash among several figures on one page.
+void Svg::begin_clipping(const Box& box) {
+  body_ += fmt::format(R"(<svg x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{3:.1f}" )"
+                       R"(viewBox="{0:.1f} {1:.1f} {2:.1f} {3:.1f}" overflow="hidden">)"
+                       "\n",
+                       box.left, box.top, box.width, box.height);
+}
+
+std::string Svg::document(double width, double height, double scale) const {
   return fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0:.0f}" height="{1:.0f}" )"
-                     R"(viewBox="0 0 {0:.0f} {1:.0f}" stroke-linejoin="round" )"
+                     R"(viewBox="0 0 {3:.6g} {4:.6g}" stroke-linejoin="round" )"
                      "font-family=\"Helvetica, Arial, 'Liberation Sans', sans-serif\">\n"
                      "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{2}</svg>\n",
-                     width, height, body_);
+                     width, height, body_, std::nearbyint(width) / scale,
+                     std::nearbyint(height) / scale);
 }
 
 }  // namespace iclab::plot

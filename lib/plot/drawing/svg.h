@@ -37,8 +37,12 @@ class Svg {
   // `y` is the middle of the line of text.
   void text(double x, double y, std::string_view text, const TextStyle& style = {});
 
-  // The whole file, on white.
-  std::string document(double width, double height) const;
+  // What is drawn between these two shows only inside the box.
+  void begin_clipping(const Box& box);
+  void end_clipping() { body_ += "</svg>\n"; }
+
+  // The whole file, on white, and `scale` times as large as it was drawn.
+  std::string document(double width, double height, double scale = 1) const;
 
  private:
   std::string body_;
