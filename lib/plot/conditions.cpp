@@ -107,9 +107,10 @@ Columns missing_conditions(const Table& table, const Rows& rows, const Columns& 
   Columns candidates = varying_conditions(table, rows);
   std::erase_if(candidates, [&](const auto& name) { return contains(chosen + ignored, name); });
   // Measurements tell rows apart only where no condition or seed does.
-  const auto measured = std::ranges::stable_partition(
-      candidates, [&](const std::string& name) { return !looks_measured(table, rows, name); });
-  const Columns last_resorts(measured.begin(), measured.end());
+  const auto measured = std::stable_partition(
+      candidates.begin(), candidates.end(),
+      [&](const std::string& name) { return !looks_measured(table, rows, name); });
+  const Columns last_resorts(measured, candidates.end());
   Columns added;
   std::vector<Rows> groups = table.group(rows, chosen);
   for (const auto& column : candidates) {

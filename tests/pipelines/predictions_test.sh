@@ -49,6 +49,11 @@ same_rows 'mse|excess|accuracy' model prompts --predictions mine.ndjson --at all
 fit induction --length 12
 same_rows accuracy model prompts --predictions mine.ndjson
 
+# As many classes as tokens: one list of fractions is logits for a label, and else draws a warning.
+echo '[0.5,2.5,0.5]' >list
+echo '{"tokens":[2,0,2],"label":1}' | eval-risk --predictions list | holds 'risk("model"; "cross_entropy").value | near(1 + 2 * (-2 | exp) | log; 1e-12)'
+echo '{"tokens":[2,0,2],"targets":[0,2,1]}' | warns 'so they get mse' eval-risk --predictions list
+
 # A table's rows are in the units of its target.
 awk 'BEGIN { print "a,b,price"; for (i = 0; i < 200; ++i) print i % 17 "," i * 7 % 23 "," 1000 + 3 * i }' >table.csv
 fit table table.csv --target price --examples 3

@@ -82,6 +82,7 @@ NextLine npz_lines(InputFile& input) {
   for_npz_arrays(input, [&](const std::string& name, InputFile& array) {
     NpyRows rows(array);
     shapes[name] = rows.shape();
+    if (element_count(rows.shape()) == 0) return;
     while (const auto row = rows.next()) {
       const Tensor numbers = row->converted(DType::f64);
       (*spools)[name].add(

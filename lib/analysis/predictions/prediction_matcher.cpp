@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/options.h"
+#include "core/warn_once.h"
 
 namespace iclab {
 namespace {
@@ -92,8 +93,8 @@ PredictionForm form_of(const PromptPrediction& given, const Prompts& block,
         "'logits'",
         last);
   }
-  const bool prefers_classes = fits_classes && only_classes && fields.has("classes") &&
-                               !positions_for(1, block, prompts[0]).empty();
+  const bool prefers_classes =
+      fits_classes && only_classes && !positions_for(1, block, prompts[0]).empty();
   if (last == 1 || (fits_positions && !prefers_classes)) return PredictionForm::numbers;
   if (are_whole && only_classes && !fits_classes) return PredictionForm::classes;
   // Padding may be 0 or NaN, so one distribution among the positions decides.
@@ -182,6 +183,11 @@ PredictionMatcher::PredictionMatcher(const PromptPrediction& first, const Prompt
   at_place(first.origin, [&] {
     if (first.values.size() == 0) throw UsageError("holds no numbers");
     form_ = form_of(first, block, prompts);
+    if (form_ == PredictionForm::numbers && has_only_classes(block, prompts)) {
+      warn_once(first.origin +
+                ": the labels are classes, but these are fractions, so they get mse; for accuracy, "
+                "give classes, or logits with an axis of classes");
+    }
     if (form_ == PredictionForm::logits || form_ == PredictionForm::probabilities) {
       outputs_ = first.values.rank() == 0 ? 1 : first.values.shape().back();
       if (block.label_dim() > 1) throw UsageError("has classes, but the labels are vectors");
