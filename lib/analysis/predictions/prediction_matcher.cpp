@@ -106,6 +106,18 @@ PredictionForm form_of(const PromptPrediction& given, const Prompts& block,
   return PredictionForm::logits;
 }
 
+// `known` is the number that the prompts give, or 0. A model's vocabulary may be larger than that.
+Index count_classes(const Shape& shape, const Prompts& block, Index known) {
+  const Index count = shape.empty() ? 1 : shape.back();
+  if (block.label_dim() > 1) throw UsageError("has classes, but the labels are vectors");
+  if (count == 1) throw UsageError("has one number for a position, and needs one for each class");
+  if (known > 0 && count != known && (count < known || !block.has_tokens())) {
+    throw UsageError("has the shape {}, but its last axis must count the {} classes",
+                     shape_text(shape), known);
+  }
+  return count;
+}
+
 // A table's labels are standardised, and --scramble may flip them.
 struct LabelUnits {
   double origin = 0;
@@ -188,16 +200,8 @@ PredictionMatcher::PredictionMatcher(const PromptPrediction& first, const Prompt
                 ": the labels are classes, but these are fractions, so they get mse; for accuracy, "
                 "give classes, or logits with an axis of classes");
     }
-    if (form_ == PredictionForm::logits || form_ == PredictionForm::probabilities) {
-      outputs_ = first.values.rank() == 0 ? 1 : first.values.shape().back();
-      if (block.label_dim() > 1) throw UsageError("has classes, but the labels are vectors");
-      if (outputs_ == 1)
-        throw UsageError("has one number for a position, and needs one for each class");
-      if (classes_ > 0 && outputs_ != classes_ && (outputs_ < classes_ || !block.has_tokens())) {
-        throw UsageError("has the shape {}, but its last axis must count the {} classes",
-                         shape_text(first.values.shape()), classes_);
-      }
-    }
+    if (form_ == PredictionForm::logits || form_ == PredictionForm::probabilities)
+      outputs_ = count_classes(first.values.shape(), block, classes_);
     if (block.has_tokens()) return;
     const std::vector<Index> positions = positions_of(first, outputs_, block, prompts[0]);
     if (positions.empty()) fail_shape(first, outputs_, block, prompts[0]);

@@ -388,6 +388,7 @@ void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter
   PredictionFiles files(options.predictions, options.at, options.pairing.count.has_value());
   const StartMeasurement start = [&](std::span<const Model> models, const Prompts& first) {
     std::vector<std::unique_ptr<Measurement>> parts;
+    parts.reserve(scorings.size() + 1);
     auto feed = files.feed_for(first);
     for (Scoring& scoring : scorings)
       parts.push_back(std::make_unique<RiskMeasurement>(scoring, models, first, feed->subscribe()));
