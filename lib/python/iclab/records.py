@@ -50,6 +50,11 @@ def read_records(stream: BufferedIOBase) -> Iterator[Record]:
 
 def write_record(stream: BufferedIOBase, record: Record) -> None:
     """Writes one safetensors file. The arrays may have any layout and byte order."""
+    stream.writelines(encode_record(record))
+
+
+def encode_record(record: Record) -> list[bytes | memoryview]:
+    """That file in pieces, which share the memory of the arrays where they can."""
     arrays = {name: _as_stored(name, array) for name, array in record.tensors.items()}
     for name in record.bfloat16 & arrays.keys():
         arrays[name] = (arrays[name].view(np.uint32) >> 16).astype(np.uint16)
@@ -65,9 +70,7 @@ def write_record(stream: BufferedIOBase, record: Record) -> None:
         header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": place}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
-    stream.write(len(text).to_bytes(8, "little") + text)
-    for name in order:
-        stream.write(_bytes_of(arrays[name]))
+    return [len(text).to_bytes(8, "little") + text, *(_bytes_of(arrays[name]) for name in order)]
 
 
 def _bytes_of(array: NDArray[Any]) -> memoryview:
