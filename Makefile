@@ -1,10 +1,11 @@
 # make            build the tools into build/bin
 # make install    copy them to PREFIX (/usr/local); NAME_PREFIX=iclab- renames them
 # make package    make a Debian package in build/
+# make wheel      make a self-contained Python wheel in build/wheel
 # make demo       train a small model and print it beside the baselines
 # make test       unit tests (also under ASan and UBSan), reference values and pipelines
 # make test-slurm run sweeps through a one-node Slurm that it starts and stops
-# make test-install  run the README's pipeline and a study from an installation (WAYS='prefix git deb')
+# make test-install  run the README's pipeline and a study from an installation (WAYS='prefix git deb wheel bare pip')
 # make test-gpu   hold a real GPU against the CPU, and run the pipeline tests on it (DEVICE=cuda:N)
 # make test-arm   run the kernels' tests for Arm under qemu-user
 # make fuzz       run libFuzzer on each parser for 10 minutes (PARSERS=.. FUZZ_SECONDS=..)
@@ -27,7 +28,7 @@ VENV ?= $(BUILD)/venv
 RESULTS ?= results
 PREFIX ?= /usr/local
 STUDIES := $(patsubst data/recipes/%/checks.jq,%,$(wildcard data/recipes/*/checks.jq))
-.PHONY: all install package demo test test-slurm test-install test-gpu test-arm fuzz parity bench bench-gpu lint format clean report $(STUDIES)
+.PHONY: all install package wheel demo test test-slurm test-install test-gpu test-arm fuzz parity bench bench-gpu lint format clean report $(STUDIES)
 export PATH := $(abspath $(BUILD))/bin:$(abspath $(BUILD))/env/bin:$(PATH)
 
 # $(call build,FOLDER,TARGET,CMAKE OPTIONS)
@@ -104,6 +105,10 @@ package: CMAKE_OPTIONS += -DICLAB_NAME_PREFIX=$(NAME_PREFIX)
 package: all
 	@.ci/setup package
 	cd $(BUILD) && cpack
+
+wheel: all
+	@.ci/setup python $(VENV) lib/python/packaging/requirements.txt
+	@lib/python/packaging/wheel.sh $(BUILD) $(VENV)
 
 test-install: all
 	bash tests/install/install_test.sh $(or $(WAYS),prefix)
