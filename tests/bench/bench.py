@@ -10,6 +10,7 @@ import generation
 import host_share
 import modifications
 import recurrent
+import streaming
 import studies
 import training
 from variations import VARIATIONS
@@ -18,7 +19,7 @@ from workloads import WORKLOADS
 
 def main() -> None:
     others = ["scoring", "probing", "diagram", "modifications", "gpu-host", "bert"]
-    others += ["generation"]
+    others += ["generation", "streaming"]
     choices = [*WORKLOADS, *VARIATIONS, *recurrent.ARCHS, *others]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
@@ -61,6 +62,8 @@ def main() -> None:
         print(host_share.report_lines(rounds), flush=True)
     if "generation" in chosen:
         print(generation.report_line(rounds), flush=True)
+    if "streaming" in chosen:
+        print(streaming.report_lines(rounds), flush=True)
     if "bert" in chosen:
         print(bert.report_line(os.environ.get("GLUE"), args.rounds or 1))
 
