@@ -54,8 +54,8 @@ def test_a_hook_that_zeroes_a_head_is_mask_head(tmp_path, mixer, task):
 def test_zeroing_any_hook_is_ablate(tmp_path, task):
     options = "--layer 1:mixer=gated-deltanet --layer 2:mixer=lstm --qk-norm --dtype f64"
     model, prompts = trained(tmp_path, task, f"--arch llama --width 8 {options}")
-    for name in model.hook_dict:
-        if "hook_resid" not in name:
+    for name, point in model.hook_dict.items():
+        if "hook_resid" not in name and not point.is_on_request:
             outputs = model.run_with_hooks(prompts, [(name, lambda x, hook: torch.zeros_like(x))])
             command = f"eval-risk model prompts --ablate {name}"
             assert_scores_as_the_tools(tmp_path, outputs, 1e-9, command)
@@ -71,15 +71,46 @@ def test_a_backward_hook_gets_the_gradient_at_every_point(tmp_path):
     def keep(gradient, hook):
         gradients[hook.name] = gradient
 
-    model.run_with_hooks(prompts, bwd_hooks=[("*", keep)]).sum().backward()
+    model.run_with_hooks(prompts, bwd_hooks=[(model.hook_dict, keep)]).sum().backward()
     assert gradients.keys() == model.hook_dict.keys()
-    for name, value in model.run_with_cache(prompts)[1].items():
+    for name, value in model.run_with_cache(prompts, model.hook_dict)[1].items():
         up, down = (
             model.run_with_hooks(prompts, [(name, lambda x, hook, by=by: by * x)]).sum()
             for by in (1 + 1e-6, 1 - 1e-6)
         )
         slope = (gradients[name] * value.nan_to_num(neginf=0)).sum()
         assert distance(slope, (up - down) / 2e-6) < 1e-6, name
+
+
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [
+        ("tokens", f"gpt2 {SMALL} --heads 4 --kv-heads 2"),
+        (VECTORS, f"linear {SMALL} --heads 2 --conv 2"),
+        (VECTORS, "lsa --heads 2"),
+        ("tokens", f"llama {SMALL} --mixer gated-deltanet"),
+    ],
+)
+def test_the_hooks_of_each_heads_input_and_result(tmp_path, task, options):
+    model, prompts = trained(tmp_path, task, f"--arch {options} --dtype f64")
+    model.requires_grad_(False)
+    whole, cache = model.run_with_cache(prompts, "blocks.0.*")
+    extra = [name for name, point in model.hook_dict.items() if point.is_on_request]
+    assert extra and not cache.keys() & extra
+    assert distance(model.run_with_cache(prompts, extra)[0], whole) < 1e-12
+
+    def zeroed(name):
+        with model.hooks([(f"blocks.0.attn.hook_{name}", partial(zero_head, head=-1))]):
+            return model.run_with_cache(prompts, "blocks.0.*")
+
+    assert distance(zeroed("result")[0], zeroed("z")[0]) < 1e-12
+    with model.hooks([("blocks.0.hook_attn_in", lambda x, hook: 0 * x)]):
+        of_nothing = model.run_with_cache(prompts, "blocks.0.*")[1]
+    assert torch.equal(of_nothing["blocks.0.hook_resid_pre"], cache["blocks.0.hook_resid_pre"])
+    for part in "qkv":  # only the last head's vectors are then those of an input of zeros
+        name = f"blocks.0.attn.hook_{part}"
+        expected = torch.cat([cache[name][:, :, :-1], of_nothing[name][:, :, -1:]], 2)
+        assert distance(zeroed(f"{part}_input")[1][name], expected) < 1e-12
 
 
 def test_choosing_hooks(tmp_path):

@@ -1,6 +1,7 @@
 """Attention as a chain: projections, any QK-norm and RoPE, scores, a normaliser, and the mixing."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -9,9 +10,9 @@ from torch.nn import functional
 from iclab.nn.attention_edits import Augmentation, edited_pattern, feature_scores, values_to_mix
 from iclab.nn.hooks import HookPoint
 from iclab.nn.layers import Linear, RmsNorm, ShortConvolution, by_head, parameter, split_heads
-from iclab.nn.layout import Layout
 from iclab.nn.positions import rotate
 from iclab.nn.spec import AttentionSpec, Spec
+from iclab.nn.split_heads import HeadInputs, HeadOutputs, Map, MixerInput, unchanged
 
 
 class Attention(nn.Module):
@@ -21,6 +22,14 @@ class Attention(nn.Module):
         super().__init__()
         self.spec, self.label_dim = spec, network.encoder.label_dim
         self._add_weights(network, width)
+        self.hook_q_input = self.hook_k_input = self.hook_v_input = None
+        if not spec.is_edited:  # an edit may read the input itself
+            kv_heads = spec.kv_heads or spec.heads
+            if spec.scores != "learned":
+                self.hook_q_input = HeadInputs(spec.heads)
+                self.hook_k_input = HeadInputs(kv_heads if spec.scores == "dot" else 1)
+            has_values = spec.value_projection or spec.scores == "pq"
+            self.hook_v_input = HeadInputs(kv_heads if has_values else 1)
         if spec.scores != "learned":
             self.hook_q, self.hook_k = HookPoint(), HookPoint()
         self.hook_v = HookPoint()
@@ -31,7 +40,7 @@ class Attention(nn.Module):
         self.hook_attn_scores = HookPoint(is_pattern=True)
         self.hook_pattern = HookPoint(is_pattern=True)
         self.pattern_dropout = nn.Dropout(spec.pattern_dropout)
-        self.hook_z = HookPoint()
+        self.hook_z, self.hook_result = HookPoint(), HeadOutputs()
 
     def _add_weights(self, network: Spec, width: int) -> None:
         spec, is_pq = self.spec, self.spec.scores == "pq"
@@ -65,29 +74,29 @@ class Attention(nn.Module):
         if spec.augment in ("values", "both"):
             self.augment_v = Augmentation(spec, width, values)
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        spec = self.spec
+    def forward(self, given: MixerInput) -> Tensor:
+        spec, layout = self.spec, given.layout
         seen = layout.visible(spec.mask, spec.window)
-        sources = x[:, : layout.key_count(spec.mask)]
-        scores = self._scores(x, sources, layout)
+        scores = self._scores(given)
         if self.hook_attn_scores.is_hooked:
             scores = self.hook_attn_scores(self._masked(scores, seen), layout)
         pattern = edited_pattern(spec, layout, seen, scores, self._normalised(scores, seen))
         pattern = self.hook_pattern(pattern, layout)
         if self.hook_pattern.is_hooked and layout.real is not None:
             pattern = pattern.where(layout.real[:, None, None], 0)  # even a hook sees no padding
-        v = values_to_mix(spec, layout, seen, scores, self._values(sources, layout))
-        z: Tensor = self.hook_z((self.pattern_dropout(pattern) @ v).transpose(1, 2), layout)
-        return z.sum(2) if self.o is None else self.o(z.flatten(2))
+        v = values_to_mix(spec, layout, seen, scores, self._values(given))
+        z = self.hook_z((self.pattern_dropout(pattern) @ v).transpose(1, 2), layout)
+        return self.hook_result.project(z, self.o, layout)
 
-    def _scores(self, x: Tensor, sources: Tensor, layout: Layout) -> Tensor:
+    def _scores(self, given: MixerInput) -> Tensor:
         """[B, heads, tokens, keys]"""
-        spec, keys = self.spec, sources.shape[1]
+        spec, x, layout = self.spec, given.x, given.layout
+        keys = layout.key_count(spec.mask)
         if spec.scores == "learned":
             rows = layout.index.clamp(max=self.scores.shape[1] - 1)  # only padding is further
             scores = self.scores[:, rows[:, None], rows[:keys]].expand(len(x), -1, -1, -1)
         else:
-            q, k = self._queries(x, layout), self._keys(sources, layout)
+            q, k = self._queries(given), self._keys(given)
             if spec.features:
                 scores = feature_scores(q, k, self.features, spec.scale)
             else:
@@ -97,9 +106,12 @@ class Attention(nn.Module):
             scores = scores - x.new_tensor(spec.alibi_slopes)[:, None, None] * distances
         return scores
 
-    def _queries(self, x: Tensor, layout: Layout) -> Tensor:
-        spec = self.spec
-        q = self._pq(self.Q, x) if spec.scores == "pq" else self.q_conv(self.q(x), layout)
+    def _queries(self, given: MixerInput) -> Tensor:
+        spec, layout = self.spec, given.layout
+        if spec.scores == "pq":
+            q = _project(given, self.hook_q_input, partial(self._pq, self.Q))
+        else:
+            q = self.q_conv(_project(given, self.hook_q_input, self.q), layout)
         q = self.hook_q(split_heads(q, spec.key_size), layout)
         if spec.qk_norm:
             q = self.hook_q_normed(self.q_norm(q), layout)
@@ -107,26 +119,32 @@ class Attention(nn.Module):
             q = self.hook_rot_q(rotate(q, layout.positions, spec), layout)
         return by_head(q, spec.heads)
 
-    def _keys(self, sources: Tensor, layout: Layout) -> Tensor:
-        spec = self.spec
-        k = sources if spec.scores == "pq" else self.k_conv(self.k(sources), layout)
+    def _keys(self, given: MixerInput) -> Tensor:
+        spec, layout = self.spec, given.layout
+        if spec.scores == "pq":
+            k = _project(given, self.hook_k_input, unchanged)
+        else:
+            k = self.k_conv(_project(given, self.hook_k_input, self.k), layout)
         if spec.augment in ("keys", "both"):
-            k = self.augment_k(sources, k)
-        k = self.hook_k(split_heads(k, spec.key_size), layout)
+            k = self.augment_k(given.x, k)
+        k = self.hook_k(split_heads(k[:, : layout.key_count(spec.mask)], spec.key_size), layout)
         if spec.qk_norm:
             k = self.hook_k_normed(self.k_norm(k), layout)
         if spec.rope_size:
             k = self.hook_rot_k(rotate(k, layout.positions, spec), layout)
         return by_head(k, spec.heads)
 
-    def _values(self, sources: Tensor, layout: Layout) -> Tensor:
-        spec, v = self.spec, sources
+    def _values(self, given: MixerInput) -> Tensor:
+        spec, layout = self.spec, given.layout
         if spec.scores == "pq":
-            v = self._pq(self.P, sources)
+            v = _project(given, self.hook_v_input, partial(self._pq, self.P))
         elif spec.value_projection:
-            v = self.v_conv(self.v(sources), layout)
+            v = self.v_conv(_project(given, self.hook_v_input, self.v), layout)
+        else:
+            v = _project(given, self.hook_v_input, unchanged)
         if spec.augment in ("values", "both"):
-            v = self.augment_v(sources, v)
+            v = self.augment_v(given.x, v)
+        v = v[:, : layout.key_count(spec.mask)]
         return by_head(self.hook_v(split_heads(v, spec.value_size), layout), spec.heads)
 
     def _pq(self, matrices: Tensor, x: Tensor) -> Tensor:
@@ -152,6 +170,10 @@ class Attention(nn.Module):
         if self.spec.divisor == "one":
             return scores
         return scores / seen.sum(-1, keepdim=True).clamp(min=1)
+
+
+def _project(given: MixerInput, inputs: HeadInputs | None, projection: Map) -> Tensor:
+    return projection(given.x) if inputs is None else inputs.project(given, projection)
 
 
 def _in_order(q: Tensor, k: Tensor) -> Tensor:

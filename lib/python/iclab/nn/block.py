@@ -16,13 +16,14 @@ from iclab.nn.spec import (
     Spec,
     TokenShiftSpec,
 )
+from iclab.nn.split_heads import MixerInput, unchanged
 from iclab.nn.token_shift import TokenShift
 
 _NORMED = ("pre-norm", "post-norm")
 
 
 def make_mixer(block: BlockSpec, network: Spec, width: int) -> nn.Module:
-    """A module that maps x [B, tokens, width] and its layout to the same shape."""
+    """A module that maps a MixerInput to [B, tokens, width]."""
     match block.kind, block.mixer:
         case _, AttentionSpec() as attention:
             return Attention(attention, network, width)
@@ -44,12 +45,14 @@ class Block(nn.Module):
         self.output_width = spec.mlp.outputs if spec.mlp else width
         self.hook_resid_pre = HookPoint()
         if spec.mixer:
+            self.hook_attn_in = HookPoint(is_on_request=True)
             self.attn_norm = make_norm(network, width, spec.mixer.wiring in _NORMED)
             self.attn = make_mixer(spec, network, width)
             self.hook_attn_out = HookPoint()
             self.attn_dropout = nn.Dropout(spec.mixer.dropout)
             self.hook_resid_mid = HookPoint()
         if spec.mlp:
+            self.hook_mlp_in = HookPoint(is_on_request=True)
             self.mlp_norm = make_norm(network, width, spec.mlp.wiring in _NORMED)
             self.mlp = Mlp(spec.mlp, width)
             self.hook_mlp_out = HookPoint()
@@ -59,12 +62,14 @@ class Block(nn.Module):
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
         x = start = self.hook_resid_pre(x, layout)
         if mixer := self.spec.mixer:
-            out = self.attn(self.attn_norm(x) if mixer.wiring == "pre-norm" else x, layout)
+            source = self.hook_attn_in(x, layout)
+            norm = self.attn_norm if mixer.wiring == "pre-norm" else unchanged
+            out = self.attn(MixerInput(source, norm, norm(source), layout))
             out = self.attn_dropout(self.hook_attn_out(out, layout))
             x = self.hook_resid_mid(out if mixer.wiring == "no-skip" else x + out, layout)
             x = self.attn_norm(x) if mixer.wiring == "post-norm" else x
         if mlp := self.spec.mlp:
-            source = start if self.spec.parallel else x
+            source = self.hook_mlp_in(start if self.spec.parallel else x, layout)
             out = self.mlp(self.mlp_norm(source) if mlp.wiring == "pre-norm" else source, layout)
             out = self.mlp_dropout(self.hook_mlp_out(out, layout))
             x = out if mlp.wiring == "no-skip" else x + out

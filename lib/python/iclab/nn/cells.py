@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from iclab.nn.hooks import HookPoint
 from iclab.nn.layers import Linear
-from iclab.nn.layout import Layout
 from iclab.nn.spec import CellsSpec
+from iclab.nn.split_heads import MixerInput
 
 
 class Cells(nn.Module):
@@ -20,7 +20,8 @@ class Cells(nn.Module):
         self.hook_pre, self.hook_state, self.hook_z = HookPoint(), HookPoint(), HookPoint()
         self.o = Linear(self.size, width, bias=False)
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+    def forward(self, given: MixerInput) -> Tensor:
+        x, layout = given.x, given.layout
         step = self._lstm_step if self.is_lstm else self._gru_step
         first = x.new_zeros(len(x), (2 if self.is_lstm else 1) * self.size)
         states = layout.scan(step, first, self.hook_pre(self.ih(x), layout))

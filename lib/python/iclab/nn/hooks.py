@@ -21,12 +21,13 @@ Names = str | Iterable[str] | Callable[[str], bool]
 class HookPoint(nn.Module):
     """The identity on an activation [B, tokens, ..], or with `is_pattern` [B, heads, tokens, keys].
 
-    Hooks get a copy, which they may change in place, and in which padding is zeros.
+    Hooks get a copy, which they may change in place, and in which padding is zeros. A point that
+    `is_on_request` is found only by a glob that ends with its name, so not by `*`.
     """
 
-    def __init__(self, is_pattern: bool = False) -> None:
+    def __init__(self, is_pattern: bool = False, is_on_request: bool = False) -> None:
         super().__init__()
-        self.is_pattern = is_pattern
+        self.is_pattern, self.is_on_request = is_pattern, is_on_request
         self.name = ""
 
     @property
@@ -37,6 +38,10 @@ class HookPoint(nn.Module):
         if not self.name.startswith("blocks."):
             raise ValueError(f"{self.name} is in no layer")
         return int(self.name.split(".")[1])
+
+    def matches(self, glob: str) -> bool:
+        is_named = glob.endswith(self.name.rpartition("hook_")[2])
+        return fnmatchcase(self.name, glob) and (is_named or not self.is_on_request)
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
         if not self.is_hooked:
@@ -101,7 +106,7 @@ class Hooked(nn.Module):
             return [point for name, point in points.items() if names(name)]
         found: dict[str, HookPoint] = {}
         for glob in [names] if isinstance(names, str) else names:
-            own = {name: point for name, point in points.items() if fnmatchcase(name, glob)}
+            own = {name: point for name, point in points.items() if point.matches(glob)}
             if not own:
                 raise ValueError(f"the model has no hook '{glob}'; its hook_dict lists them")
             found |= own

@@ -68,11 +68,11 @@ class Layout:
         return (self.index < token.clamp(max=self.chained)) | (self.index == token)
 
     def before(self, x: Tensor, lag: int) -> Tensor:
-        """For x [B, tokens or keys, size], each token's x of `lag` steps earlier, or zeros."""
+        """For x [B, tokens, size], each token's x of `lag` steps earlier, or zeros."""
         if lag == 0:
             return x
         padded = torch.nn.functional.pad(x, (0, 0, lag, 0))
-        return padded[:, self.index[: x.shape[1]].clamp(max=self.chained)]
+        return padded[:, self.index.clamp(max=self.chained)]
 
     def scan(self, step: Callable[..., Tensor], state: Tensor, *inputs: Tensor) -> Tensor:
         """[B, tokens, ..]: the state after each token, which is step(the one before, *inputs)."""

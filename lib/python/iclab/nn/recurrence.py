@@ -16,6 +16,7 @@ from iclab.nn.hooks import HookPoint
 from iclab.nn.layers import Linear, RmsNorm, ShortConvolution, by_head, parameter, split_heads
 from iclab.nn.layout import Layout
 from iclab.nn.spec import RecurrenceSpec
+from iclab.nn.split_heads import HeadInputs, HeadOutputs, MixerInput
 
 _NORM_EPS = 1e-5
 _MAMBA_KEY_SIZE = 128
@@ -41,6 +42,8 @@ class Recurrence(nn.Module):
         self.q, self.q_conv = projection(groups * self.key_size)
         self.k, self.k_conv = projection(groups * self.key_size)
         self.v, self.v_conv = projection(values)
+        self.hook_q_input, self.hook_k_input = HeadInputs(groups), HeadInputs(groups)
+        self.hook_v_input = HeadInputs(heads)
         self.hook_q, self.hook_k, self.hook_v = HookPoint(), HookPoint(), HookPoint()
         if self.decays:
             self.dt = Linear(width, heads, bias=False)
@@ -57,27 +60,35 @@ class Recurrence(nn.Module):
 
         has_gate = self.decays if spec.gate is None else spec.gate
         self.gate = Linear(width, values, bias=False) if has_gate else None
+        self.hook_gates_input = None
+        if self.decays or self.is_delta or has_gate:
+            self.hook_gates_input = HookPoint(is_on_request=True)
         self.norm: nn.Module = nn.Identity()
         if spec.output_norm and self.is_mamba:
             self.norm = RmsNorm(values, _NORM_EPS, group=values // groups)
         elif spec.output_norm:
             self.norm = RmsNorm(self.value_size, _NORM_EPS)
         self.o = Linear(values, width, bias=False)
+        self.hook_result = HeadOutputs()
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        z = self.hook_z(self._heads_outputs(x, layout), layout)
+    def forward(self, given: MixerInput) -> Tensor:
+        x, layout = given.x, given.layout  # x is what the gates read
+        if self.hook_gates_input is not None and self.hook_gates_input.is_hooked:
+            x = given.norm(self.hook_gates_input(given.stream, layout))
+        z = self.hook_z(self._heads_outputs(given, x), layout)
         gate = 1 if self.gate is None else functional.silu(self.gate(x))
-        y: Tensor = self.o(
-            self.norm(z.flatten(2) * gate) if self.is_mamba else self.norm(z).flatten(2) * gate
-        )
-        return y
+        z = self.norm(z.flatten(2) * gate) if self.is_mamba else self.norm(z).flatten(2) * gate
+        return self.hook_result.project(split_heads(z, self.value_size), self.o, layout)
 
-    def _heads_outputs(self, x: Tensor, layout: Layout) -> Tensor:
+    def _heads_outputs(self, given: MixerInput, x: Tensor) -> Tensor:
         """[B, tokens, heads, value size]"""
-        heads = self.spec.heads
-        q = by_head(self.hook_q(self._key_like(self.q_conv(self.q(x), layout)), layout), heads)
-        k = by_head(self.hook_k(self._key_like(self.k_conv(self.k(x), layout)), layout), heads)
-        v = self.hook_v(split_heads(self.v_conv(self.v(x), layout), self.value_size), layout)
+        heads, layout = self.spec.heads, given.layout
+        q = self.q_conv(self.hook_q_input.project(given, self.q), layout)
+        k = self.k_conv(self.hook_k_input.project(given, self.k), layout)
+        v = self.v_conv(self.hook_v_input.project(given, self.v), layout)
+        q = by_head(self.hook_q(self._key_like(q), layout), heads)
+        k = by_head(self.hook_k(self._key_like(k), layout), heads)
+        v = self.hook_v(split_heads(v, self.value_size), layout)
         q = q if self.is_mamba else q / math.sqrt(self.key_size)
         log_a, b = self._gates(x, layout)
 

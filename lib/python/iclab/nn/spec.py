@@ -83,6 +83,11 @@ class EditSpec:
     alpha_form: Literal["self", "self-undivided", "dual"] = "self"
     uniform: float | None = None
 
+    @property
+    def is_edited(self) -> bool:
+        switches = (self.features, self.augment, self.negatives, self.alpha, self.uniform)
+        return any(switch is not None for switch in switches)
+
 
 @dataclass(frozen=True)
 class AttentionSpec(ResidualSpec, RopeSpec, EditSpec):

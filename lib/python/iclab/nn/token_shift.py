@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 
 from iclab.nn.layers import Linear
-from iclab.nn.layout import Layout
 from iclab.nn.spec import TokenShiftSpec
+from iclab.nn.split_heads import MixerInput
 
 
 class TokenShift(nn.Module):
@@ -14,6 +14,6 @@ class TokenShift(nn.Module):
         super().__init__()
         self.o = Linear(width, width, spec.bias)
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        y: Tensor = self.o(layout.before(x, 1))
+    def forward(self, given: MixerInput) -> Tensor:
+        y: Tensor = self.o(given.layout.before(given.x, 1))
         return y
