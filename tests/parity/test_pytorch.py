@@ -150,6 +150,18 @@ def test_inputs_types_devices_and_copies(tmp_path, task):
     assert outputs.shape == expected.shape
 
 
+def test_prompts_from_the_package_keep_their_queries(tmp_path):
+    model, prompts = trained(tmp_path)
+    pipeline = f"gen-task {VECTORS} --count 3"
+    for batches in (
+        iclab.prompts(pipeline),
+        iclab.PromptDataset(pipeline, 3),
+        torch.utils.data.DataLoader(iclab.PromptDataset(pipeline), batch_size=3),
+    ):
+        (batch,) = batches
+        assert torch.equal(model(batch), model(prompts))
+
+
 def test_padding_and_the_labels_of_queries_are_never_read(tmp_path):
     model, prompts = trained(tmp_path, "tokens", "--arch counting --mixing lin --width 8")
     wider = torch.nn.functional.pad(prompts["tokens"], (0, 4), value=-5)  # than the context
@@ -263,16 +275,18 @@ def test_files_that_load_and_files_that_do_not(tmp_path):
     whole = (tmp_path / "model").read_bytes()
     odd = tmp_path / '-it\'s a "model" $HOME.gz'
     odd.write_bytes(gzip.compress(whole))
-    assert torch.equal(iclab.load(str(odd))(prompts), model(prompts))
+    for _ in range(2):
+        assert torch.equal(iclab.load(str(odd))(prompts), model(prompts))
+        iclab.save(model, odd)
     for content, message in [
         (whole[:-1] + bytes([whole[-1] ^ 1]), "checksum"),
         (whole[:-9], "cut"),
-        (whole + whole, "holds 2 models"),
+        (whole + whole, "holds several models"),
         ((tmp_path / "prompts").read_bytes(), "not a model"),
         (b"", "empty|no model"),
     ]:
         odd.write_bytes(content)
-        with pytest.raises((ValueError, RuntimeError), match=message):
+        with pytest.raises((ValueError, iclab.PipelineError), match=message):
             iclab.load(odd)
     with pytest.raises(FileNotFoundError):
         iclab.load(tmp_path / "missing")
@@ -350,7 +364,7 @@ def test_a_model_that_the_tools_could_not_run_is_not_saved(tmp_path):
     }
     for message, change in changes.items():
         change(changed := copy.deepcopy(model))
-        with pytest.raises((ValueError, RuntimeError), match=message):
+        with pytest.raises((ValueError, iclab.PipelineError), match=message):
             iclab.save(changed, tmp_path / "model")
     with pytest.raises(TypeError, match="not a Linear"):
         iclab.save(torch.nn.Linear(2, 2), tmp_path / "model")

@@ -31,11 +31,13 @@ class PromptDataset(IterableDataset[dict[str, torch.Tensor]]):
     def _items(self) -> Iterator[dict[str, torch.Tensor]]:
         for block in prompts(self.pipeline, self.batch, **self.options):
             tensors = {name: _as_tensor(array) for name, array in block.items()}
+            queries = block.fields.get("queries", 1)
+            fields = {} if queries == 1 else {"queries": torch.tensor(queries)}
             if self.batch is not None:
-                yield tensors
+                yield tensors | fields
                 continue
             for index in range(block.count):
-                yield {name: tensor[index] for name, tensor in tensors.items()}
+                yield {name: tensor[index] for name, tensor in tensors.items()} | fields
 
 
 def _as_tensor(array: NDArray[Any]) -> torch.Tensor:

@@ -1,18 +1,18 @@
 """Model files. Both ways they pass through edit-model, so they are checked as in every tool."""
 
-import contextlib
 import copy
+import itertools
 import os
-import subprocess
-from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 from numpy.typing import NDArray
 
 from iclab.nn.model import Model
-from iclab.records import Record, RecordError, read_records, write_record
+from iclab.outputs import read, run
+from iclab.quoting import quote
+from iclab.records import Record
 
 _HALVES = (torch.float16, torch.bfloat16)
 
@@ -22,7 +22,10 @@ def load(path: str | os.PathLike[str]) -> Model:
 
     It computes in the model's `dtype`; weights that are stored in 16 bits are widened.
     """
-    record = _read_model(Path(path).resolve(strict=True))
+    os.stat(path)  # so that a missing file is Python's usual error
+    record, *others = itertools.islice(read(f"edit-model --format binary {quote(Path(path))}"), 2)
+    if others:
+        raise ValueError(f"{path}: holds several models; pick one with cat-records --split")
     # The last entry is that of reading it, and names what was read.
     record.fields["checksum"] = record.fields["history"].pop()["model"]
     weights = {}
@@ -47,7 +50,7 @@ def save(model: Model, path: str | os.PathLike[str], name: str | None = None) ->
         record.tensors[key] = _as_array(weight, dtype)
         if dtype == torch.bfloat16:
             record.bfloat16.add(key)
-    _write_model(record, Path(path))
+    run(f"edit-model --format binary -o {quote(Path(path))}", input=record)
 
 
 def _edited_fields(model: Model, name: str | None) -> dict[str, Any]:
@@ -74,29 +77,3 @@ def _type_to_store(weight: torch.Tensor, earlier: torch.dtype | None) -> torch.d
 
 def _as_array(weight: torch.Tensor, dtype: torch.dtype) -> NDArray[Any]:
     return weight.to(torch.float32 if dtype == torch.bfloat16 else dtype).numpy()
-
-
-def _read_model(path: Path) -> Record:
-    command = ["edit-model", "--format", "binary", str(path.absolute())]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as tool:
-        try:
-            records = list(read_records(cast(BufferedIOBase, tool.stdout)))
-        except RecordError:
-            records = []
-        message = tool.communicate()[1].decode().strip()
-    if tool.returncode != 0:
-        raise ValueError(message)
-    if len(records) != 1:
-        raise ValueError(f"{path}: holds {len(records)} models; pick one with cat-records --split")
-    return records[0]
-
-
-def _write_model(record: Record, path: Path) -> None:
-    command = ["edit-model", "--format", "binary", "-o", str(path.absolute())]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as tool:
-        with contextlib.suppress(BrokenPipeError):
-            write_record(cast(BufferedIOBase, tool.stdin), record)
-        message = tool.communicate()[1].decode().strip()
-    if tool.returncode != 0:
-        raise ValueError(message)
