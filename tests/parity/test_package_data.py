@@ -70,6 +70,8 @@ def test_rows_have_dotted_columns_and_keep_their_values():
         iclab.rows(TASK)
     with pytest.raises(RecordError, match="iclab.rows"):
         next(iclab.prompts(pipeline))
+    with pytest.raises(RecordError, match="no prompts"):
+        list(iclab.prompts(f"{TASK} --count 1 -o prompts"))
 
 
 @pytest.mark.parametrize(

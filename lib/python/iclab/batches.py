@@ -53,6 +53,7 @@ def prompts(
 
 def read_blocks(pipeline: str, **options: Unpack[Options]) -> Generator[Record, None, None]:
     """The blocks of prompts that a pipeline writes."""
+    record = None
     with contextlib.closing(read(pipeline, **options)) as records:
         for record in records:
             if (kind := record.fields.get("kind")) != "prompts" or not record.tensors:
@@ -61,6 +62,8 @@ def read_blocks(pipeline: str, **options: Unpack[Options]) -> Generator[Record, 
                     "use iclab.rows or iclab.read"
                 )
             yield record
+    if record is None:
+        raise RecordError("the pipeline writes no prompts; is its file empty, or has it an -o?")
 
 
 def as_prompts(block: Record) -> Prompts:

@@ -69,8 +69,6 @@ def _keep_prompts(file: BufferedIOBase, pipeline: str, count: int | None, option
             kept += part.count
             if kept == count:
                 return
-    if kept == 0:
-        raise ValueError("the pipeline writes no prompts")
 
 
 def _predictions(
