@@ -116,10 +116,7 @@ void OutputOptions::check() const {
     throw UsageError("--validate adds to the rows of --log; name a file for them");
 }
 
-bool OutputOptions::logs_to_folder() const {
-  std::error_code ignored;
-  return log.ends_with('/') || (log != "-" && std::filesystem::is_directory(log, ignored));
-}
+bool OutputOptions::logs_to_folder() const { return log.ends_with('/'); }
 
 std::string OutputOptions::log_file() const {
   return logs_to_folder() ? (std::filesystem::path(log) / "log.ndjson").string() : log;

@@ -52,7 +52,7 @@ def test_events_are_the_rows_of_a_plain_log(tmp_path):
     assert view.Scalars("train/loss")[-1].wall_time == pytest.approx(written, abs=60)
 
     # A new run replaces the old one, also for a viewer that is open.
-    run(f"{PROMPTS} --seed 1 | {TRAIN.replace('150', '30')} --log logs/run", tmp_path)
+    run(f"{PROMPTS} --seed 1 | {TRAIN.replace('150', '30')} --log logs/run/", tmp_path)
     for reader in (view, viewer(tmp_path / "logs/run", purge_orphaned_data=False)):
         assert_shows(reader, tmp_path / "logs/run/log.ndjson")
 
