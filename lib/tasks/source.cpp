@@ -181,7 +181,9 @@ Index PromptSource::size_from(Index first) const {
 Prompts PromptSource::block(Index first, Index total) const {
   Record drawn = task_->draw({sampling_.seed, sampling_.split, sampling_.first + first,
                               std::min(size_from(first), total - first)});
-  drawn.fields = Value::object({{"kind", "prompts"}, {"task", description_}}).merge(drawn.fields);
+  Value task = Value(description_).merge(drawn.fields.take("task"));
+  drawn.fields =
+      Value::object({{"kind", "prompts"}}).set("task", std::move(task)).merge(drawn.fields);
   drawn.origin = description_.get("name").text();
   Prompts prompts(std::move(drawn));
   prompts.set_place(RunPlace{first, total});

@@ -62,6 +62,8 @@ std::span<const TaskEntry> task_table() {
       {"text", "sentences or pairs from a file, as the tokens of a pretrained model",
        ICLAB_FACTORY(Task, make_text)},
       {"glue", "CoLA, MRPC, STS-B or RTE from a folder, likewise", ICLAB_FACTORY(Task, make_glue)},
+      {"few-shot", "pairs from a CSV file as examples and a query, for a language model",
+       ICLAB_FACTORY(Task, make_few_shot)},
       {"representation", "y = w.f(x) + noise, where f is a network that all prompts share",
        ICLAB_FACTORY(Task, make_representation)},
       {"dynamics", "the same as a dynamical system: each label is the next input",

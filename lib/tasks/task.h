@@ -54,7 +54,8 @@ class Task : public std::enable_shared_from_this<Task> {
   virtual double bytes_per_prompt() const = 0;
   // How many prompts from this one on may be drawn in one block.
   virtual Index alike_from(Split /*split*/, Index /*prompt*/) const { return kMaxCount; }
-  // A prompts record, without `kind`, `task` and its place in the run.
+  // A prompts record, without `kind` and its place in the run. Its `task` has only the options, if
+  // any, that differ from block to block.
   virtual Record draw(const Draw& draw) const = 0;
   // The posterior rule; null if the task has none.
   virtual std::unique_ptr<Predictor> bayes() const { return nullptr; }

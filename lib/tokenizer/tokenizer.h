@@ -47,6 +47,8 @@ class Tokenizer {
   // To fit into `most` tokens, the longer text is cut first.
   Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},
                   Index most = kMaxCount) const;
+  // Without the tokens that the vocabulary puts around a text.
+  TokenIds encode_unframed(std::string_view text) const { return ids_of(text); }
   // The text of these tokens, special ones included. An id without a token adds nothing, and bytes
   // that are not UTF-8 become U+FFFD.
   std::string decode(std::span<const TokenId> ids) const;

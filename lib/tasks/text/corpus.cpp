@@ -1,68 +1,35 @@
 #include "tasks/text/corpus.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/error.h"
-#include "io/files/input_file.h"
-#include "io/files/text_encoding.h"
 #include "io/records/prompts.h"
 #include "tasks/tables/name_index.h"
 
 namespace iclab {
 
 void Corpus::declare_corpus(Options& options, const std::string& data_help) {
-  options.add("data", data_, data_help);
-  options.add("vocabulary", vocabulary_, "an imported model, or a Hugging Face folder")
-      .shown_as("MODEL");
+  declare_files(options, data_help);
   options.add("length", length_, kSize, "the most tokens in a prompt; longer texts are cut");
-}
-
-std::string Corpus::read_text_file(const std::string& path) {
-  std::string text = InputFile(path).read_all();
-  hash_.add(text);
-  return at_place(path, [&] { return file_as_utf8(std::move(text)); });
-}
-
-void Corpus::check_files(const Value& facts) const {
-  if (data_.empty()) throw UsageError("name the texts with --data");
-  if (vocabulary_.empty())
-    throw UsageError("give --vocabulary: an imported model, or a Hugging Face folder");
-  std::error_code ignored;
-  if (facts.has("hash") && (data_ == "-" || !std::filesystem::exists(data_, ignored)))
-    throw UsageError("{} has gone; say where it is now with --data", data_);
-  if (facts.has("hash") && !std::filesystem::exists(vocabulary_, ignored)) {
-    throw UsageError("{} has gone; draw the prompts with gen-task --like MODEL --vocabulary MODEL",
-                     vocabulary_);
-  }
 }
 
 void Corpus::prepare(Index world_seed, const Value& facts) { prepare_for({}, world_seed, facts); }
 
 void Corpus::prepare_for(const TrainedData& trained, Index world_seed, const Value& facts) {
-  check_files(facts);
   Value model;
-  const VocabularyFiles files = load_vocabulary_files(vocabulary_, &model);
-  const Tokenizer tokenizer = at_place(vocabulary_, [&] { return Tokenizer(files); });
-  vocabulary_hash_ = tokenizer.digest();
-  fields_.set("vocab", tokenizer.size());
+  const auto tokenizer = open_vocabulary(facts, &model);
+  fields_.set("vocab", tokenizer->size());
   Names classes = trained.class_names;
   if (classes.empty()) classes = names_from(model.get("class_names"));
   if (classes.empty()) classes = names_from(model.get("task").get("labels"));
   if (facts.has("hash")) classes = names_from(facts.get("labels"));
-  read({world_seed, tokenizer, trained, facts, classes});
+  read({world_seed, *tokenizer, trained, facts, classes});
 
-  const auto require_same = [&](const char* key, const std::string& now, const std::string& path) {
-    if (!facts.has(key) || facts.get(key) == now) return;
-    throw UsageError("{} is not what these prompts or this model were made from; name the original",
-                     path);
-  };
-  if (!survives_changes()) require_same("hash", hash_.digest(), data_);
-  require_same("vocabulary-hash", vocabulary_hash_, vocabulary_);
+  require_same_files(facts);
   if (longest_ == 0) throw UsageError("{}: holds no text", data_);
   if (cut_ > 0) notes_.push_back(fmt::format("{} texts were cut to --length {}", cut_, *length_));
   choose_width();
-  if (facts.get("hash") == hash_.digest()) {
+  if (facts.get("hash") == hash()) {
     notes_.clear();  // the file was read before, and gave these warnings then
   } else if (facts.has("hash")) {
     notes_.emplace_back("has changed; its old rows keep their sides, as it is split by content");
@@ -74,9 +41,7 @@ void Corpus::prepare_for(const TrainedData& trained, Index world_seed, const Val
                     seen_rows_, items_of(Split::test).size()));
   }
   for (const auto& note : notes_) warn(data_ + ": " + note);
-  for (std::string* path : {&data_, &vocabulary_}) {
-    if (*path != "-") *path = std::filesystem::absolute(*path).lexically_normal();
-  }
+  make_paths_absolute();
 }
 
 // Texts are padded to one width, except those so long that padding the others to them would
@@ -112,12 +77,11 @@ Corpus::Item& Corpus::add(const Text& text, Split split, const Tokenizer& tokeni
 }
 
 Value Corpus::facts() const {
-  return Value::object({{"hash", hash_.digest()},
-                        {"vocabulary-hash", vocabulary_hash_},
-                        {"train-prompts", std::ssize(items_of(Split::train))},
-                        {"test-prompts", std::ssize(items_of(Split::test))},
-                        {"labels", labels_.empty() ? Value() : Value::array_of(labels_)},
-                        {"seen-rows", seen_rows_ > 0 ? Value(seen_rows_) : Value()}});
+  return TextTask::facts().merge(
+      Value::object({{"train-prompts", std::ssize(items_of(Split::train))},
+                     {"test-prompts", std::ssize(items_of(Split::test))},
+                     {"labels", labels_.empty() ? Value() : Value::array_of(labels_)},
+                     {"seen-rows", seen_rows_ > 0 ? Value(seen_rows_) : Value()}}));
 }
 
 std::vector<RowKey> Corpus::row_keys(const Draw& draw) const {

@@ -3,15 +3,13 @@
 #include <array>
 #include <optional>
 
-#include "core/hash.h"
 #include "tasks/tables/row_split.h"
-#include "tasks/task.h"
-#include "tokenizer/tokenizer.h"
+#include "tasks/text/text_task.h"
 
 namespace iclab {
 
 // A task whose prompts are a fixed list of texts: prompt i of a split is its text i, for any seed.
-class Corpus : public Task {
+class Corpus : public TextTask {
  public:
   void prepare(Index world_seed, const Value& facts) final;
   void prepare_for(const TrainedData& trained, Index world_seed, const Value& facts) final;
@@ -49,13 +47,7 @@ class Corpus : public Task {
   virtual void read(const Reading& reading) = 0;
   // The result is valid until the next call.
   Item& add(const Text& text, Split split, const Tokenizer& tokenizer);
-  // Whether a stored task still holds when its file has changed.
-  virtual bool survives_changes() const { return false; }
-  // The whole file as UTF-8. It counts towards the task's hash.
-  std::string read_text_file(const std::string& path);
-  std::string hash() const { return hash_.digest(); }
 
-  std::string data_;
   std::optional<Index> length_;
   Targets targets_ = Targets::none;
   bool has_keys_ = false;
@@ -65,14 +57,10 @@ class Corpus : public Task {
   std::vector<std::string> notes_;  // for warnings
 
  private:
-  void check_files(const Value& facts) const;
   void choose_width();
   Index width_of(const Item& item) const { return std::max(width_, std::ssize(item.encoding.ids)); }
   const std::vector<Item>& items_of(Split split) const { return items_[static_cast<int>(split)]; }
 
-  std::string vocabulary_;
-  Hash hash_;
-  std::string vocabulary_hash_;
   std::array<std::vector<Item>, 2> items_;
   Index longest_ = 0;
   Index width_ = 0;  // to which shorter texts are padded
