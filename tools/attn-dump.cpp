@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
       .runs_models = true};
 
   return run_command("attn-dump", std::move(command), argc, argv, [&](const Invocation& call) {
+    require_distinct_files(options.interventions.files(), {call.output});
     return analyse(call, "attn-dump",
                    [&](auto&... context) { dump_attention(options, context...); });
   });

@@ -1,5 +1,4 @@
-#include "generation/generate.h"
-
+#include "analysis/generations.h"
 #include "cli/command.h"
 #include "cli/progress_bar.h"
 
@@ -20,6 +19,7 @@ int main(int argc, char** argv) {
 
   return run_command("generate", std::move(command), argc, argv, [&](const Invocation& call) {
     if (!options.vocabulary.empty()) require_distinct_files({options.vocabulary}, {call.output});
+    require_distinct_files(options.interventions.files(), {call.output});
     if (call.words.size() == 1 && options.texts.empty())
       require_distinct_files({"-"}, {call.output});
     const auto output = call.open_output();

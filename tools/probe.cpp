@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
       .runs_models = true};
 
   return run_command("probe", std::move(command), argc, argv, [&](const Invocation& call) {
+    require_distinct_files(options.interventions.files(), {call.output});
     return analyse(call, "probe", [&](auto&... context) { run_probes(options, context...); });
   });
 }

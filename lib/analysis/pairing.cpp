@@ -4,7 +4,7 @@
 #include <array>
 
 #include "analysis/aligned_measurement.h"
-#include "analysis/held_prompts.h"
+#include "analysis/groups/held_prompts.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"

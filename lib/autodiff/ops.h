@@ -12,6 +12,11 @@ namespace iclab {
 // null.
 Var linear(Tape& tape, Var x, Var weight, Var bias = nullptr, Var residual = nullptr);
 
+// x has a block of columns for each head, which goes through that head's block of the weight into a
+// block of the result. The bias may be null.
+enum class HeadBlocks { rows, columns };
+Var linear_by_head(Tape& tape, Var x, Var weight, Var bias, Index heads, HeadBlocks blocks);
+
 Var add(Tape& tape, Var a, Var b);
 
 // silu(gate) * x, entry by entry.

@@ -32,11 +32,13 @@ class Tape {
  public:
   Tape(Device& device, Precision precision, ThreadPool* helpers = nullptr)
       : device_(device),
+        helpers_(helpers),
         backend_(device.open(precision, helpers)),
         reuses_grads_(!device.host_runs_ahead()) {}
 
   Precision precision() const { return backend_->precision(); }
   Device& device() const { return device_; }
+  ThreadPool* helpers() const { return helpers_; }
   Backend& backend() { return *backend_; }
   void run(const Operation& operation) { backend_->run(operation); }
 
@@ -129,6 +131,7 @@ class Tape {
   Output allocate_grad(Index size);
 
   Device& device_;
+  ThreadPool* helpers_;
   std::unique_ptr<Backend> backend_;
   bool reuses_grads_;  // not on a GPU, where another stream may still be reading one
   Arena host_;

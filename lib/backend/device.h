@@ -28,6 +28,9 @@ struct BatchPolicy {
   Index rows_if_one_shard = 0;       // in a training pass; 0 leaves it at rows_per_pass
   bool passes_take_threads = false;  // each thread scores passes of its own
   double own_memory = 0;             // in bytes; 0 where the device uses the host's
+
+  // Whether the CPU's threads may share each operation, since a pass is slow to read its weights.
+  bool is_for_large_model() const { return passes_take_threads && most_shards == 1; }
 };
 
 // Where weights live and operations run.

@@ -9,7 +9,16 @@ namespace {
 class Sequence {
  public:
   Sequence(const GenerationRequest& request, const SamplingOptions& sampling, Continuation& result)
-      : grown_(request), sampler_(sampling, request.number), result_(&result) {}
+      : grown_(request), sampler_(sampling, request.number), result_(&result) {
+    if (!request.edits) return;
+    std::ranges::copy_if(*request.edits, std::back_inserter(lasting_), [](const Edit& edit) {
+      return !edit.tokens.position && edit.source.rank() == 1;
+    });
+  }
+
+  PromptEdits edits() const {
+    return {grown_.edits && result_->ids.empty() ? *grown_.edits : lasting_, grown_.place_in_edits};
+  }
 
   Prompt<float> prompt() const {
     return {.tokens = grown_.tokens.data(),
@@ -36,6 +45,7 @@ class Sequence {
   }
 
   GenerationRequest grown_;
+  std::vector<Edit> lasting_;
   Sampler sampler_;
   Continuation* result_;
 };
@@ -134,7 +144,7 @@ void Generator::check(const GenerationRequest& request) const {
 
 bool Generator::is_small() const {
   const BatchPolicy& policy = runner_.planner().policy();
-  return policy.passes_take_threads && policy.most_shards > 1;
+  return policy.passes_take_threads && !policy.is_for_large_model();
 }
 
 // A step reads every weight once, however many prompts share it.
@@ -174,8 +184,12 @@ void Generator::generate_batch(Tape& tape, std::span<const GenerationRequest> re
     std::vector<Prompt<float>> prompts(sequences.size());
     std::ranges::transform(sequences, prompts.begin(), &Sequence::prompt);
     tape.reset();
-    const Var logits = runner_.network().extend(
-        runner_.pass_over(std::span<const Prompt<float>>(prompts), tape), state, NewPoints::last);
+    Pass pass = runner_.pass_over(std::span<const Prompt<float>>(prompts), tape);
+    std::vector<PromptEdits> edits(sequences.size());
+    std::ranges::transform(sequences, edits.begin(), &Sequence::edits);
+    EditHooks hooks(std::move(edits), runner_.network().spec().encoder, pass.prompts);
+    pass.hooks = &hooks;
+    const Var logits = runner_.network().extend(pass, state, NewPoints::last);
     std::vector<Index> going_on;
     tape.read(logits, [&](auto numbers) {
       for (Index i = 0; i < logits->rows; ++i) {

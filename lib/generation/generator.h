@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "generation/sampling.h"
+#include "model/edits.h"
 #include "model/runner.h"
 
 namespace iclab {
@@ -12,6 +13,9 @@ struct GenerationRequest {
   TokenIds tokens{};
   TokenIds token_types{};  // empty for all 0; a new token has the type of the last
   Index new_tokens = 1;    // at most
+  // Those that put zeros or one vector at every token, or at a type, also reach the new tokens.
+  std::shared_ptr<const std::vector<Edit>> edits{};
+  Index place_in_edits = 0;
 };
 
 // The first of the tokens of a prompt, with their types.

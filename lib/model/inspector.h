@@ -1,23 +1,33 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <span>
 #include <vector>
 
+#include "model/edited_runs.h"
 #include "model/runner.h"
-#include "model/selectors.h"
 
 namespace iclab {
 
-// A change to one activation: a hook, its heads and its tokens, and what happens there.
-struct Edit {
-  HookPoint point;
-  std::optional<Index> head{};
-  TokenSelector tokens{};  // a type needs prompts that have token_types
-  // Shaped as `capture` gives it, with one entry for each prompt or one for all. Empty means zeros.
-  Tensor source{};
-  EditMode mode = EditMode::replace;
-  double scale = 1;  // of the source
+// Sets the gradient of a prompt's scalar by its outputs. Both are [predicted points, outputs], and
+// the gradient starts as zeros. Several threads may call it at once.
+using Slope =
+    std::function<void(Index prompt, std::span<const double> outputs, std::span<double> gradient)>;
+
+// What to keep of one run through the whole network.
+struct Observing {
+  std::span<const HookPoint> activations{};
+  // Of each prompt's scalar. At an edited point, it is by the activation that the edit leaves.
+  std::span<const HookPoint> gradients{};
+  Slope slope{};
+  std::span<const Edit> edits{};
+  Coverage coverage = Coverage::queries;
+};
+
+// The tensors are shaped as Inspector::capture gives them.
+struct Observation {
+  Predictions predictions;  // of logits, only their summary
+  std::vector<Tensor> activations, gradients;
 };
 
 // A model, run with hooks.
@@ -32,24 +42,17 @@ class Inspector {
   // The activations in TransformerLens's shapes: [B, tokens, width], [B, tokens, heads, size], or
   // [B, heads, tokens, keys], with zeros past a prompt's length. Later layers are not run.
   std::vector<Tensor> capture(const Prompts& block, std::span<const HookPoint> points,
-                              ThreadPool& pool) const;
+                              ThreadPool& pool, std::span<const Edit> edits = {}) const;
 
-  // The predictions without edits, and then under each list of edits. These start from the first
-  // layer that they touch.
-  std::vector<Predictions> predict(const Prompts& block, Coverage coverage,
-                                   std::span<const std::vector<Edit>> variants,
-                                   ThreadPool& pool) const;
+  Observation observe(const Prompts& block, const Observing& wanted, ThreadPool& pool) const;
 
-  // The gradient of the sum of weights * outputs at each point, shaped as `capture` gives it. For
-  // another scalar of the outputs, the weights are its gradient by them. The network runs under the
-  // edits, and at an edited point the gradient is by the activation that the edit leaves.
-  std::vector<Tensor> gradients(const Prompts& block, const Predictions& weights,
-                                std::span<const HookPoint> points, std::span<const Edit> edits,
-                                ThreadPool& pool) const;
+  // The predictions without edits, and then under each variant.
+  std::vector<Predictions> predict(const Prompts& block, Coverage coverage, const EditedRuns& runs,
+                                   ThreadPool& pool, Detail detail = Detail::outputs) const;
 
   Shape captured_shape(const Prompts& block, const HookPoint& point) const;
   // Calls visit(first prompt, slice) for slices of the block whose activations take a few
-  // megabytes.
+  // megabytes, or a share of what a large model's weights take.
   template <class Visit>
   void for_slices(const Prompts& block, std::span<const HookPoint> points,
                   const Visit& visit) const {

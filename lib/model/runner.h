@@ -30,8 +30,15 @@ class Runner {
                   Use use = Use::scoring) const;
 
   // Room for a block's predictions, and a pass's result copied into it.
-  Predictions blank_predictions(const Prompts& block, Coverage coverage) const;
+  Predictions blank_predictions(const Prompts& block, Coverage coverage,
+                                Detail detail = Detail::outputs) const;
   static void store(const Pass& pass, Var result, Index first_prompt, Predictions& predictions);
+  // The same where each prompt of the pass has a place of its own.
+  struct Destination {
+    Predictions* predictions;
+    Index prompt;
+  };
+  static void store(const Pass& pass, Var result, std::span<const Destination> destinations);
 
  private:
   template <class T>
@@ -45,6 +52,7 @@ class Runner {
 };
 
 std::unique_ptr<Predictor> make_model_predictor(const Model& model,
-                                                Device& device = default_device());
+                                                Device& device = default_device(),
+                                                Detail detail = Detail::outputs);
 
 }  // namespace iclab

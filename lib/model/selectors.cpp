@@ -1,28 +1,52 @@
 #include "model/selectors.h"
 
+#include <numeric>
+
 #include "core/error.h"
 #include "core/text.h"
 
 namespace iclab {
 
+std::vector<HookPoint> every_hook(const Network& network) {
+  std::vector<HookPoint> all = network.hook_points();
+  std::ranges::copy(network.hooks_on_request(), std::back_inserter(all));
+  std::ranges::sort(all, {}, &HookPoint::number);
+  return all;
+}
+
 std::vector<HookPoint> find_hooks(const Network& network, const std::vector<std::string>& globs) {
-  const auto& all = network.hook_points();
+  std::vector<HookPoint> all = every_hook(network);
+  const auto matches = [](const std::string& glob, const HookPoint& point) {
+    return matches_glob(glob, point.name) &&
+           (!point.is_on_request || glob.ends_with(short_name(point)));
+  };
   for (const auto& glob : globs) {
-    if (std::ranges::none_of(
-            all, [&](const HookPoint& point) { return matches_glob(glob, point.name); })) {
-      fail_unknown("hook", glob, names_in(all));
-    }
+    if (std::ranges::none_of(all, [&](const HookPoint& point) { return matches(glob, point); }))
+      fail_unknown("hook", glob, names_in(network.hook_points()));
   }
-  std::vector<HookPoint> found;
-  std::ranges::copy_if(all, std::back_inserter(found), [&](const HookPoint& point) {
-    return std::ranges::any_of(
-        globs, [&](const std::string& glob) { return matches_glob(glob, point.name); });
+  std::erase_if(all, [&](const HookPoint& point) {
+    return std::ranges::none_of(globs, [&](const auto& glob) { return matches(glob, point); });
   });
-  return found;
+  return all;
+}
+
+const HookPoint* find_block_hook(const Network& network, Index block, std::string_view name) {
+  const std::string whole = block_prefix(block).append(name);
+  for (const auto* list : {&network.hook_points(), &network.hooks_on_request()}) {
+    const auto found = std::ranges::find(*list, whole, &HookPoint::name);
+    if (found != list->end()) return &*found;
+  }
+  return nullptr;
 }
 
 HookPoint block_hook(const Network& network, Index block, std::string_view name) {
-  return find_named(network.hook_points(), "hook", block_prefix(block).append(name));
+  if (const HookPoint* point = find_block_hook(network, block, name)) return *point;
+  fail_unknown("hook", block_prefix(block).append(name), names_in(network.hook_points()));
+}
+
+std::string_view short_name(const HookPoint& point) {
+  constexpr std::string_view kPrefix = "hook_";
+  return std::string_view(point.name).substr(point.name.rfind(kPrefix) + kPrefix.size());
 }
 
 std::string HeadId::text() const { return fmt::format("{}.{}", layer, head); }
@@ -82,5 +106,31 @@ std::vector<TokenPlace> select_tokens(const EncoderSpec& encoder, Tokens tokens,
   }
   return places;
 }
+
+template <class T>
+std::vector<Index> selected_rows(const EncoderSpec& encoder, const TokenSelector& tokens,
+                                 const Prompt<T>& prompt) {
+  std::vector<Index> rows;
+  Index end = 0;  // from which a negative position counts
+  if (tokens.kind == Tokens::all && !tokens.type) {
+    rows.resize(TokenLayout(encoder, prompt).tokens());
+    std::iota(rows.begin(), rows.end(), 0);
+    end -= prompt.answer_tokens;
+  } else {
+    for (const auto place : select_tokens(encoder, tokens.kind, prompt.length, prompt.examples)) {
+      if (!tokens.type ||
+          (prompt.token_types != nullptr ? prompt.token_types[place.point] : 0) == *tokens.type)
+        rows.push_back(place.row);
+    }
+  }
+  if (!tokens.position) return rows;
+  const Index place = *tokens.position + (*tokens.position < 0 ? std::ssize(rows) + end : 0);
+  return place >= 0 && place < std::ssize(rows) ? std::vector{rows[place]} : std::vector<Index>();
+}
+
+template std::vector<Index> selected_rows(const EncoderSpec&, const TokenSelector&,
+                                          const Prompt<float>&);
+template std::vector<Index> selected_rows(const EncoderSpec&, const TokenSelector&,
+                                          const Prompt<double>&);
 
 }  // namespace iclab

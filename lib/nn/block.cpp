@@ -20,10 +20,14 @@ Block::Block(const Scope& scope, const BlockSpec& spec, Index width)
   };
   if (spec.parallel && !(only_adds(spec.mixer_residual) && only_adds(spec.mlp_residual)))
     throw UsageError("a parallel residual needs skip connections, with no norm after them");
+  const auto input_hook = [&](const char* name) {
+    return scope.add_hook({.name = name, .width = width, .is_on_request = true});
+  };
   hooks_.resid_pre = scope.add_hook("hook_resid_pre", width);
   if (spec.mixer) {
     mixer_residual_ = Residual(scope.inside("attn_norm"), spec.mixer_residual,
                                Dropout::Site::first_sublayer, width, width);
+    hooks_.attn_in = input_hook("hook_attn_in");
     mixer_ = spec.mixer->build(scope.inside("attn"), width);
     hooks_.attn_out = scope.add_hook("hook_attn_out", width);
     hooks_.resid_mid = scope.add_hook("hook_resid_mid", width);
@@ -31,6 +35,7 @@ Block::Block(const Scope& scope, const BlockSpec& spec, Index width)
   if (spec.mlp.hidden > 0) {
     mlp_residual_ = Residual(scope.inside("mlp_norm"), spec.mlp_residual,
                              Dropout::Site::second_sublayer, width, output_width_);
+    hooks_.mlp_in = input_hook("hook_mlp_in");
     mlp_.emplace(scope.inside("mlp"), spec.mlp, width);
     hooks_.mlp_out = scope.add_hook("hook_mlp_out", output_width_);
   }
@@ -52,14 +57,16 @@ Var Block::forward(Pass& pass, Var x, std::span<const Index> rows) const {
   x = rows.empty() ? all_rows : gather_rows(pass.tape, all_rows, rows);
   const Var input = x;
   if (mixer_) {
-    const Var in = mixer_residual_.before.forward(pass, all_rows);
+    pass.mixer_input = {pass.hook(hooks_.attn_in, all_rows), &mixer_residual_.before};
+    const Var in = mixer_residual_.before.forward(pass, pass.mixer_input.stream);
     const auto mix = [&](Var stream) { return mixer_->forward_rows(pass, in, rows, stream); };
     // Hooked before a post-norm, so that resid_mid = resid_pre + attn_out in every architecture.
     x = pass.hook(hooks_.resid_mid, joined(mixer_residual_, hooks_.attn_out, mix));
     x = mixer_residual_.after.forward(pass, x);
   }
   if (mlp_) {
-    const Var in = mlp_residual_.before.forward(pass, is_parallel_ ? input : x);
+    const Var in =
+        mlp_residual_.before.forward(pass, pass.hook(hooks_.mlp_in, is_parallel_ ? input : x));
     const auto feed = [&](Var stream) { return mlp_->forward(pass, in, stream); };
     x = mlp_residual_.after.forward(pass, joined(mlp_residual_, hooks_.mlp_out, feed));
   }

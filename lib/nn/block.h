@@ -29,7 +29,8 @@ class Block {
   // From now on the block's input is final_norm(x) + the pass's embedded tokens.
   void begin_loop(const Norm& final_norm) { loop_norm_ = final_norm; }
 
-  // x: [tokens of all prompts, width]. A pass without hooks may name the only rows that it wants.
+  // x: [tokens of all prompts, width]. A pass without hooks in this block may name the only rows
+  // that it wants.
   Var forward(Pass& pass, Var x, std::span<const Index> rows = {}) const;
 
   // The same where no backward pass follows, into a matrix that has room and may be x. All else is
@@ -42,6 +43,7 @@ class Block {
 
   Index output_width() const { return output_width_; }
   const Mixer& mixer() const { return *mixer_; }
+  const HookPoint* resumable_at() const { return mixer_ ? mixer_->resumable_at() : nullptr; }
   const Mlp& mlp() const { return mlp_.value(); }
 
  private:
@@ -52,7 +54,7 @@ class Block {
   Index output_width_;
   bool is_parallel_;
   struct {
-    HookPoint resid_pre, attn_out, resid_mid, mlp_out, resid_post;
+    HookPoint resid_pre, attn_in, attn_out, resid_mid, mlp_in, mlp_out, resid_post;
   } hooks_;
 };
 

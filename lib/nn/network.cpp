@@ -28,9 +28,9 @@ std::span<const Index> point_numbers(const Pass& pass, const ReadoutSpec& readou
   pass.prompts.for_each([&](Index i, const auto& prompt) {
     const PromptRows p = pass.rows[i];
     for (Index t = first_covered(prompt, coverage); t < prompt.length; ++t) {
-      if (const Index row = p.layout.row_of(point_read(prompt, t, readout.padding)) - p.past;
-          row >= 0)
-        *next++ = number_of(i, p.first + row);
+      if (!pass.predicts(prompt, t)) continue;
+      const Index row = p.layout.row_of(point_read(prompt, t, readout.padding)) - p.past;
+      if (row >= 0) *next++ = number_of(i, p.first + row);
     }
   });
   return {numbers.begin(), next};
@@ -52,6 +52,14 @@ std::span<const Index> last_rows(const Pass& pass) {
     rows[i] = p.first + p.layout.row_of(prompt.length - 1) - p.past;
   });
   return rows;
+}
+
+// The rows ascend.
+bool every_prompt_has(const Pass& pass, std::span<const Index> rows) {
+  return std::ranges::all_of(pass.rows, [&](const PromptRows& p) {
+    const auto row = std::ranges::lower_bound(rows, p.first);
+    return row != rows.end() && *row < p.first + p.count;
+  });
 }
 
 Var run_blocks(Pass& pass, Var x, std::span<const Block> blocks) {
@@ -183,9 +191,12 @@ Var Network::predict_rows(Pass& pass, Var x, std::span<const Block> blocks,
   // Where the read-out steps back over padding, a row may be read twice.
   const bool ascends = std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
   // The last block computes only the rows that are read, unless a hook may look at the others.
-  const bool narrows =
-      ascends && !blocks.empty() && pass.hooks == nullptr && std::ssize(rows) < x->rows;
+  const bool narrows = ascends && !blocks.empty() && std::ssize(rows) < x->rows &&
+                       every_prompt_has(pass, rows) &&
+                       (pass.hooks == nullptr || !pass.hooks->reaches(std::ssize(blocks_) - 1));
   x = run_blocks(pass, x, narrows ? blocks.first(blocks.size() - 1) : blocks);
+  if (rows.empty() && spec_.readout.kind != Readout::none)
+    return pass.tape.leaf(0, spec_.readout.outputs, {});
   if (!ascends) return read_out(pass, gather_rows(pass.tape, x, rows), rows, coverage);
   x = narrows ? blocks.back().forward(pass, x, rows) : kept_rows(pass.tape, x, rows);
   return read_out(pass, x, rows, coverage);

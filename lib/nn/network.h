@@ -26,6 +26,7 @@ class Network {
   const ParameterTable& parameters() const { return registry_.parameters; }
   ParameterTable& parameters() { return registry_.parameters; }
   const std::vector<HookPoint>& hook_points() const { return registry_.hooks; }
+  const std::vector<HookPoint>& hooks_on_request() const { return registry_.hooks_on_request; }
   const Encoder& encoder() const { return encoder_; }
   const std::vector<Block>& blocks() const { return blocks_; }
 
@@ -35,7 +36,7 @@ class Network {
   };
   FastPaths fast_paths() const { return fast_paths_; }
 
-  // One row for each covered point of each prompt.
+  // One row for each covered point of each prompt that the pass predicts.
   Var predict(Pass& pass, Coverage coverage) const;
   // The same block by block, from the residual stream that enters `first_block`.
   Var predict_from(Pass& pass, Var x, Index first_block, Coverage coverage) const;

@@ -42,8 +42,11 @@ std::span<const Slab> Pass::slabs_of(const HookPoint& point, Var x,
   const auto slabs = tape.array<Slab>(std::ssize(rows));
   Index offset = 0;
   for (std::size_t i = 0; i < slabs.size(); ++i) {
-    Slab& slab =
-        slabs[i] = {.offset = offset, .rows = rows[i].count, .cols = x->cols, .stride = x->cols};
+    Slab& slab = slabs[i] = {.offset = offset,
+                             .rows = rows[i].count,
+                             .cols = x->cols,
+                             .stride = x->cols,
+                             .past = rows[i].past};
     if (point.rows == HookPoint::Rows::keys) slab.rows = segments[i].keys - rows[i].past;
     if (point.rows == HookPoint::Rows::scores) {
       slab.rows = point.heads * segments[i].queries;

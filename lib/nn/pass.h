@@ -11,6 +11,7 @@
 
 namespace iclab {
 
+class Norm;
 struct MaskPlan;
 struct NetworkState;
 
@@ -44,15 +45,26 @@ struct Pass {
   Output gradients{};  // laid out as the flat weights; absent unless they are trained
   Hooks* hooks = nullptr;
   std::optional<RandomKey> random{};  // only in training, since scoring draws nothing
-  NetworkState* state = nullptr;      // only under Network::extend
+  NetworkState* state = nullptr;      // unless every prompt is run whole, and once
+  bool skips_unscored = false;        // of token prompts, only points with a weight are predicted
 
   // The encoder sets the rows, and attention keeps its latest plan for the next layer.
   std::span<const PromptRows> rows{};
   const MaskPlan* mask_plan = nullptr;
   Var embedded = nullptr;  // the encoder's result, which a looped model adds again in each loop
   Var normed = nullptr;    // the result of its loops without a gradient, after their last norm
+  // The stream that enters the present mixer, and the norm through which it reads that.
+  struct {
+    Var stream;
+    const Norm* norm;
+  } mixer_input{};
 
   Index row_count() const { return rows.back().first + rows.back().count; }
+  // Of a point that the coverage has.
+  template <class T>
+  bool predicts(const Prompt<T>& prompt, Index point) const {
+    return !skips_unscored || prompt.tokens == nullptr || prompt.weight_at(point) > 0;
+  }
   bool has_backward() const { return gradients || (hooks != nullptr && hooks->needs_gradients()); }
 
   // As a matrix over its last axis. One that stays in 16 bits is widened into a copy.

@@ -19,6 +19,7 @@ class Projection {
       : weight_(weight), bias_(bias) {}
 
   bool is_absent() const { return !weight_; }
+  bool has_bias() const { return bias_.has_value(); }
   Index weight() const { return weight_.value(); }
   Index bias() const { return bias_.value(); }
 

@@ -9,7 +9,7 @@ namespace iclab {
 // What the parts of a network register as they are built.
 struct Registry {
   ParameterTable parameters;
-  std::vector<HookPoint> hooks;
+  std::vector<HookPoint> hooks, hooks_on_request;
   Index state_slots = 0;
 };
 
@@ -35,7 +35,9 @@ struct Scope {
   HookPoint add_hook(HookPoint point) const {
     point.name = hooks + point.name;
     point.block = block;
-    return registry.hooks.emplace_back(std::move(point));
+    point.number = std::ssize(registry.hooks) + std::ssize(registry.hooks_on_request);
+    auto& list = point.is_on_request ? registry.hooks_on_request : registry.hooks;
+    return list.emplace_back(std::move(point));
   }
   HookPoint add_hook(const std::string& name, Index width) const {
     return add_hook({.name = name, .width = width});

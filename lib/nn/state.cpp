@@ -69,6 +69,34 @@ void NetworkState::keep(Tape& tape, std::span<const Index> prompts) {
   prompts_.resize(count);
 }
 
+NetworkState NetworkState::branched(std::span<const Branch> branches) const {
+  NetworkState state;
+  state.parent_ = this;
+  for (const auto [prompt, past, tokens] : branches) {
+    state.prompts_.push_back(
+        {past, state.cache_rows_, tokens, past > 0 ? first_cached_row(prompt) : 0});
+    state.cache_rows_ += tokens;
+  }
+  return state;
+}
+
+// A branch copies its earlier rows only for the layers that it runs.
+Var NetworkState::cache_of(Tape& tape, Index slot, Index cols) {
+  if (parent_ == nullptr) {
+    Matrix& cache = matrix(slot);
+    if (!cache.is_cache) cache = empty_cache(tape, cols);
+    return tape.leaf(cache.rows, cols, cache.storage.buffer);
+  }
+  const Var cache = tape.result(cache_rows_, cols);
+  const Output earlier = parent_->matrices_[slot].storage.buffer;
+  for (const Stretch& p : prompts_) {
+    if (p.past == 0) continue;
+    tape.run(
+        op::Copy{p.past * cols, earlier + p.parent_row * cols, cache->value + p.first_row * cols});
+  }
+  return cache;
+}
+
 // A copy, so that `store` can reuse the memory.
 Var StateSlot::load(Pass& pass) const {
   if (pass.state == nullptr) return nullptr;
@@ -92,8 +120,7 @@ void StateSlot::store(Pass& pass, Var x) const {
 Var StateSlot::append(Pass& pass, Var x) const {
   if (pass.state == nullptr) return x;
   Tape& tape = pass.tape;
-  NetworkState::Matrix& cache = pass.state->matrix(number_);
-  if (!cache.is_cache) cache = pass.state->empty_cache(tape, x->cols);
+  const Var cache = pass.state->cache_of(tape, number_, x->cols);
   const auto runs = tape.array<EntryRun>(x->rows);
   for (Index i = 0; i < std::ssize(pass.rows); ++i) {
     const PromptRows& p = pass.rows[i];
@@ -101,8 +128,8 @@ Var StateSlot::append(Pass& pass, Var x) const {
     for (Index row = 0; row < p.count; ++row)
       runs[p.first + row] = {(first + row) * x->cols, (p.first + row) * x->cols, x->cols};
   }
-  tape.run(op::EditRuns{.runs = tape.upload(runs), .source = x->value, .y = cache.storage.buffer});
-  return tape.leaf(cache.rows, cache.cols, cache.storage.buffer);
+  tape.run(op::EditRuns{.runs = tape.upload(runs), .source = x->value, .y = cache->value});
+  return cache;
 }
 
 }  // namespace iclab

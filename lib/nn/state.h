@@ -25,6 +25,13 @@ class NetworkState {
   // Goes on with these prompts only, whose numbers ascend.
   void keep(Tape& tape, std::span<const Index> prompts);
 
+  // A prompt of `tokens` tokens that goes on from the first `past` of one of this state's.
+  struct Branch {
+    Index prompt, past, tokens;
+  };
+  // A state for one pass, which leaves this one as it is. All of this one must be caches.
+  NetworkState branched(std::span<const Branch> branches) const;
+
  private:
   friend class Network;
   friend class StateSlot;
@@ -33,6 +40,7 @@ class NetworkState {
     Index past = 0;
     Index first_row = 0;
     Index room = 0;
+    Index parent_row = 0;  // in a branch, where its earlier rows are in the parent's caches
   };
   struct Matrix {
     Storage<Real> storage{};
@@ -42,10 +50,12 @@ class NetworkState {
   };
   Matrix empty_cache(Tape& tape, Index cols) const;
   Matrix& matrix(Index slot);
+  Var cache_of(Tape& tape, Index slot, Index cols);
 
   std::vector<Stretch> prompts_;
   std::vector<Matrix> matrices_;  // one for each StateSlot
   Index cache_rows_ = 0;
+  const NetworkState* parent_ = nullptr;
 };
 
 // One matrix of a mixer's state, on the device. In a pass without state it holds and keeps nothing.

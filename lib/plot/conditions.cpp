@@ -25,8 +25,14 @@ bool is_condition(const std::string& column, const Value& kind) {
     return !contains({"loss", "lr", "grad_norm", "loops"}, column) &&
            !column.starts_with("validation_");
   }
+  if (kind == "attention") return !column.ends_with("_token");
+  if (kind == "effect")
+    return !contains({"share", "share_se", "exact", "exact_se", "clean", "corrupt", "token"},
+                     column);
   return kind != "prediction" ||
-         !contains({"prediction", "mean", "y", "y_clean", "prompt"}, column);
+         !contains({"prediction", "mean", "y", "y_clean", "prompt", "text", "y_text", "logit",
+                    "probability", "y_probability", "logit_diff", "centred_logit"},
+                   column);
 }
 
 // A baseline's tuned setting is a result, which changes with the seed.
@@ -138,7 +144,8 @@ std::string value_text(const Value& value) {
 
 std::string describe(const Table& table, Row row, const Columns& columns) {
   static const Columns plain = split(
-      "kind method metric claim quantity intervention weight hook panel model.name model.arch "
+      "kind method metric claim quantity intervention weight hook component panel model.name "
+      "model.arch "
       "task.name",
       ' ');
   std::vector<std::string> parts;

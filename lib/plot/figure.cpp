@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "plot/drawing/edge_graph.h"
 #include "plot/drawing/heat_map.h"
 #include "plot/drawing/legend.h"
 #include "plot/drawing/markup.h"
@@ -327,6 +328,7 @@ std::vector<std::string> names_of(LegendPlace) {
 
 // Another font size scales the whole drawing, in which the plot areas keep their size.
 std::string to_svg(const Figure& figure, const Layout& layout) {
+  if (figure.graph) return graph_svg(*figure.graph, figure.title, layout);
   const LegendPlace legend_at = layout.legend_at.value_or(LegendPlace::below);
   const double scale = layout.font_size.value_or(kLabelSize) / kLabelSize;
   const auto drawn = [&](std::optional<double> side) {

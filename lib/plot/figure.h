@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/index.h"
+
 namespace iclab::plot {
 
 inline constexpr std::size_t kMaxPanels = 48;
@@ -56,12 +58,30 @@ struct Panel {
   std::vector<bool> outlined{};        // likewise, or empty
 };
 
+// The parts of a network, and what flows between them.
+struct EdgeGraph {
+  struct Node {
+    std::string label;
+    Index level;
+  };
+  struct Edge {
+    std::size_t from, to;
+    std::string input;  // of a head: q, k or v
+    double value;
+  };
+
+  std::string unit;
+  std::vector<Node> nodes{};
+  std::vector<Edge> edges{};
+};
+
 // What to draw, with no sizes or colours.
 struct Figure {
   std::string title{};
   std::vector<Panel> panels{};
   std::optional<std::size_t> panels_across{};
   std::vector<std::string> legend{};  // the labels of the series, in the order of their styles
+  std::optional<EdgeGraph> graph{};   // in place of panels
 };
 
 enum class LegendPlace { below, right, top_left, top_right, bottom_left, bottom_right, none };

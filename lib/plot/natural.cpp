@@ -43,7 +43,9 @@ Rows with_most_examples(const Table& table, Rows rows) {
 
 Mapping attention_mapping(const Table& table, const Rows& rows) {
   if (table.any_has(rows, "query")) return map_of(rows, "key", "query", "value", {"layer", "head"});
-  if (table.any_has(rows, "row")) return map_of(rows, "column", "row", "value", {"weight"});
+  if (table.any_has(rows, "row"))
+    return map_of(rows, "column", "row", "value", {"weight", "layer", "head"});
+  if (varies(table, rows, "receiver")) return map_of(rows, "receiver", "sender", "value");
   if (table.any_has(rows, "coordinate"))
     return map_of(rows, "coordinate", "head", "value", {"layer"});
   if (table.any_has(rows, "head") && !table.any_has(rows, "index"))
@@ -53,6 +55,24 @@ Mapping attention_mapping(const Table& table, const Rows& rows) {
           .y = "value",
           .series = {"weight"},
           .y_scale = Scale::preferred_log};
+}
+
+// Over training, a curve for each part says more than a map for each step.
+Mapping effect_mapping(const Table& table, const Rows& rows) {
+  constexpr std::size_t kMostCurves = 12;
+  const Columns parts{"component", "layer", "head", "position", "sender", "receiver"};
+  if (varies(table, rows, "step") && table.group(rows, parts).size() <= kMostCurves)
+    return {.rows = rows, .x = "step", .y = "value", .y_scale = Scale::linear};
+  if (!table.any_has(rows, "component")) return map_of(rows, "receiver", "sender", "value");
+  if (table.any_has(rows, "head")) return map_of(rows, "head", "layer", "value", {"component"});
+  if (varies(table, rows, "position") && table.any_has(rows, "layer"))
+    return map_of(rows, "position", "layer", "value", {"component"});
+  return {.rows = rows,
+          .x = table.any_has(rows, "layer") ? "layer" : "component",
+          .y = "value",
+          .series = {"component"},
+          .x_scale = Scale::linear,
+          .y_scale = Scale::linear};
 }
 
 Mapping probe_mapping(const Table& table, const Rows& rows, const Columns& taken) {
@@ -90,6 +110,10 @@ std::vector<Rows> sorts_of_rows(const Table& table, const PlotOptions& options) 
     const Value& kind = table.at(rows.front(), "kind");
     std::vector<Rows> parts{rows};
     if (kind == "check" || kind == "attention") parts = table.group(rows, {"claim", "quantity"});
+    if (kind == "effect") {
+      parts = {{}, {}};  // heads, and the rest
+      for (const Row row : rows) parts[table.code(row, "head") != 0 ? 0 : 1].push_back(row);
+    }
     if (kind == "probe") {
       parts = {{}, {}, {}};  // by layer, along a line, and over a simplex
       for (const Row row : rows)
@@ -109,6 +133,7 @@ Mapping natural_mapping(const Table& table, const Rows& rows, const Columns& tak
   const Value& kind = table.at(rows.front(), "kind");
   if (kind == "train") return {.rows = rows, .x = "step", .y = "loss", .x_scale = Scale::linear};
   if (kind == "attention") return attention_mapping(table, rows);
+  if (kind == "effect") return effect_mapping(table, rows);
   if (kind == "confusion") return map_of(rows, "prediction", "y", "value");
   if (kind == "probe") return probe_mapping(table, rows, taken);
   if (kind == "prediction")

@@ -10,6 +10,7 @@
 #include "io/records/binary.h"
 #include "io/records/flat_row.h"
 #include "io/records/reader.h"
+#include "plot/edge_figure.h"
 #include "plot/filter.h"
 #include "plot/row_figure.h"
 #include "plot/tensor_figure.h"
@@ -77,7 +78,8 @@ Figure read_figure(const std::vector<std::string>& paths, const PlotOptions& opt
   if (!tensors.is_empty()) return tensors.figure();
   if (!options.tensor.empty()) throw UsageError("--tensor does not apply to rows");
   if (failed == rows) throw UsageError("every row holds an error in place of its value");
-  Figure figure = row_figure(std::move(table), options);
+  Figure figure = wants_edge_figure(table, options) ? edge_figure(table, options)
+                                                    : row_figure(std::move(table), options);
   if (failed > 0) warn(fmt::format("{} rows hold an error and are left out", failed));
   return figure;
 }

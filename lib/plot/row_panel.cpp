@@ -5,6 +5,7 @@
 
 #include "analysis/rows/mean_of_runs.h"
 #include "core/error.h"
+#include "core/text.h"
 #include "plot/conditions.h"
 
 namespace iclab::plot {
@@ -28,6 +29,14 @@ Point mean_point(const Table& table, const Rows& rows, const std::string& column
   return {x, mean.mean(), own.is_number() ? std::abs(own.as_number()) : 0};
 }
 
+// A place in a prompt is called by its token, where the rows have one.
+std::string category_text(const Table& table, Row row, const std::string& column) {
+  const bool is_effect = table.at(row, "kind") == "effect" && column == "position";
+  const Value& token = table.at(row, is_effect ? "token" : column + "_token");
+  if (token.is_null()) return value_text(table.at(row, column));
+  return join(split(token.text(), '\n'), "\\n");
+}
+
 // The distinct values of some columns, as the places along an axis.
 class Categories {
  public:
@@ -35,7 +44,7 @@ class Categories {
     for (const Rows& group : table.group(rows, columns)) {
       for (const Row row : group) places_[row] = labels.size();
       labels.push_back(is_described ? describe(table, group.front(), columns)
-                                    : value_text(table.at(group.front(), columns.front())));
+                                    : category_text(table, group.front(), columns.front()));
     }
   }
   std::size_t place(Row row) const { return places_.at(row); }
@@ -142,7 +151,11 @@ std::string value_label(const Table& table, const Rows& rows, const std::string&
     if (contains({"value", "delta"}, column) && table.code(rows.front(), name) != 0 &&
         !varies(table, rows, name)) {
       const std::string text = table.at(rows.front(), name).text();
-      return (column == "delta" ? "change in " : "") + (text == "excess" ? "excess risk" : text);
+      const bool is_effect = table.at(rows.front(), "kind") == "effect";
+      return (column == "delta" ? "change in "
+              : is_effect       ? "effect on "
+                                : "") +
+             (text == "excess" ? "excess risk" : text);
     }
   }
   return column == "importance" && table.any_has(rows, "head") ? "share of layer" : column;

@@ -20,40 +20,30 @@ struct PromptSums {
   double weight = 0;
 };
 
-template <class T>
-void add_point(PromptSums& sums, Loss kind, std::span<const T> outputs, const double* label,
-               double weight) {
+void add_point(PromptSums& sums, const Predictions& predictions, const Prompt<double>& p,
+               Index prompt, Index t) {
+  const double weight = p.weight_at(t);
   sums.weight += weight;
-  double total = 0;
-  if (kind == Loss::mse) {
-    for (const double output : outputs) total += std::pow(output - *label++, 2);
-    sums.loss += weight * total / static_cast<double>(outputs.size());
+  if (predictions.are_logits) {
+    const LogitSummary summary = predictions.summary(prompt, t, p.y[t], p.foil);
+    sums.loss += weight * summary.cross_entropy();
+    if (summary.best == static_cast<Index>(p.y[t])) sums.right += weight;
     return;
   }
-  const auto best = std::ranges::max_element(outputs);
-  const auto target = outputs.begin() + static_cast<Index>(*label);
-  for (const T logit : outputs) total += std::exp(logit - *best);
-  sums.loss += weight * (std::log(total) + (double{*best} - *target));
-  if (best == target) sums.right += weight;
+  double total = 0;
+  for (Index j = 0; j < p.label_dim; ++j)
+    total += std::pow(predictions.at(prompt, t)[j] - p.y[t * p.label_dim + j], 2);
+  sums.loss += weight * total / static_cast<double>(p.label_dim);
 }
 
-std::vector<PromptSums> sums_of(const Runner& runner, const Prompts& block, ThreadPool& pool) {
-  const ReadoutSpec& readout = runner.network().spec().readout;
-  const PromptViews<double> labelled(block);
+std::vector<PromptSums> sums_of(const Predictions& predictions, const Prompts& block) {
+  const PromptViews<double> prompts(block);
   std::vector<PromptSums> sums(block.count());
-  runner.for_passes(block, pool, [&](Pass& pass, Index first) {
-    pass.tape.read(runner.network().predict(pass, readout.loss_on), [&](auto numbers) {
-      for (Index i = first; i < first + pass.prompts.size(); ++i) {
-        const Prompt<double>& p = labelled[i];
-        for (Index t = first_covered(p, readout.loss_on); t < p.length; ++t) {
-          if (p.weight_at(t) > 0)
-            add_point(sums[i], readout.loss, numbers.first(readout.outputs), p.y + t * p.label_dim,
-                      p.weight_at(t));
-          numbers = numbers.subspan(readout.outputs);
-        }
-      }
-    });
-  });
+  for (Index i = 0; i < prompts.size(); ++i) {
+    for (Index t = predictions.first; t < prompts[i].length; ++t) {
+      if (prompts[i].weight_at(t) > 0) add_point(sums[i], predictions, prompts[i], i, t);
+    }
+  }
   return sums;
 }
 
@@ -146,11 +136,12 @@ void Validation::warn_if_trained_on(const Model& model) {
 
 Value Validation::measure(const Model& model) {
   warn_if_trained_on(model);
-  const Runner runner(model);
+  const auto predictor = make_model_predictor(model, default_device(), Detail::summary);
   RunningMean loss;
   RunningMean accuracy;
   for (const Prompts& block : blocks_) {
-    for (const PromptSums& sums : sums_of(runner, block, pool_)) {
+    const Predictions predictions = predictor->predict(block, model.spec.readout.loss_on, pool_);
+    for (const PromptSums& sums : sums_of(predictions, block)) {
       if (sums.weight == 0) continue;
       loss.add(sums.loss / sums.weight, sums.weight);
       accuracy.add(sums.right / sums.weight, sums.weight);

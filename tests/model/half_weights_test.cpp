@@ -32,9 +32,13 @@ std::vector<double> predictions_of(const Model& model, const Prompts& block, Ind
 
 std::vector<Tensor> gradients_of(const Model& model, const Prompts& block) {
   ThreadPool pool(1);
-  const Predictions outputs = make_model_predictor(model)->predict(block, Coverage::queries, pool);
   const Inspector inspector(model, cpu_device());
-  return inspector.gradients(block, outputs, inspector.network().hook_points(), {}, pool);
+  const Slope of_squares = [](Index /*prompt*/, auto outputs, auto slope) {
+    std::ranges::copy(outputs, slope.begin());
+  };
+  return inspector
+      .observe(block, {.gradients = every_hook(inspector.network()), .slope = of_squares}, pool)
+      .gradients;
 }
 
 TEST_CASE("every network gives the same bits from weights of 16 bits as from widened ones") {

@@ -64,7 +64,7 @@ TEST_CASE("labels that are both classes and numbers are scored both ways") {
     Predictions predictions(block, Coverage::queries, std::ssize(outputs), outputs.size() > 1);
     predictions.values = outputs;
     std::vector<double> result;
-    for (const CellScore& score : Labels(block, false).score(predictions))
+    for (const CellScore& score : Labels(block, {}).score(predictions))
       result.push_back(score.value);
     return result;
   };

@@ -1,15 +1,14 @@
 // Linear probes by hook and kind of token. A fifth of the prompts is held back to score them.
-#include "analysis/fixed_groups.h"
-#include "analysis/held_prompts.h"
+#include "analysis/groups/fixed_groups.h"
+#include "analysis/groups/held_prompts.h"
+#include "analysis/groups/whole_input.h"
 #include "analysis/probe/probe.h"
 #include "analysis/probe/probe_site.h"
 #include "analysis/probe/token_choices.h"
-#include "analysis/whole_input.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/text.h"
 #include "core/warn_once.h"
-#include "model/inspector.h"
 #include "model/leaks.h"
 #include "model/provenance.h"
 #include "tasks/source.h"
@@ -26,7 +25,7 @@ bool is_held_back(Index table_row) {
 }
 
 std::vector<HookPoint> probed_hooks(const Network& network, const Names& globs) {
-  if (globs.empty()) return find_hooks(network, {"blocks.0.hook_resid_pre", "*.hook_resid_post"});
+  if (globs.empty()) return find_hooks(network, kResidualStream);
   auto points = find_hooks(network, globs);
   std::erase_if(points,
                 [](const HookPoint& point) { return point.rows == HookPoint::Rows::scores; });
@@ -54,22 +53,28 @@ class LayerProbes : public Measurement {
         choices_(token_choices(options_, model.spec.encoder, first)),
         fields_(row_fields_of(model, first)) {
     if (!is_our_task(first.task()) || prompts_left_in(first.task())) file_.emplace();
-    inspectors_.push_back(std::make_unique<Inspector>(model));
-    if (options_.control) inspectors_.push_back(std::make_unique<Inspector>(untrained_twin(model)));
-    points_ = probed_hooks(inspectors_[0]->network(), options_.hooks);
+    models_.push_back(std::make_unique<Interventions>(probing.interventions, model));
+    if (options_.control)
+      models_.push_back(
+          std::make_unique<Interventions>(probing.interventions, untrained_twin(model)));
+    fields_ = models_[0]->fields().merge(fields_);
+    points_ = probed_hooks(models_[0]->inspector().network(), options_.hooks);
     double sums = 0;
     for (const HookPoint& point : points_) sums += std::pow(point.width, 2);
-    require_memory(
-        sizeof(double) * sums * static_cast<double>(inspectors_.size() * choices_.size()),
-        "these probes", "name fewer with --hook and --tokens");
-    for (std::size_t i = 0; i < inspectors_.size() * points_.size() * choices_.size(); ++i) {
+    require_memory(sizeof(double) * sums * static_cast<double>(models_.size() * choices_.size()),
+                   "these probes", "name fewer with --hook and --tokens");
+    for (std::size_t i = 0; i < models_.size() * points_.size() * choices_.size(); ++i) {
       sites_.emplace_back(targets_, point_of(i).width, options_.penalty, options_.class_rows);
     }
   }
 
-  void add(const Prompts& block) override { file_ ? file_->add(block) : add_in_order(block); }
+  void add(const Prompts& block) override {
+    for (const auto& model : models_) model->begin_group(block, probing_.pool);
+    file_ ? file_->add(block) : add_in_order(block);
+  }
 
   void finish() override {
+    models_[0]->finish();
     if (file_) divide_file(*file_);
     if (const auto rest = groups_.finish()) divide(*rest);
     if (seen_ < 5)
@@ -175,7 +180,7 @@ class LayerProbes : public Measurement {
   }
 
   void run(const Prompts& block, decltype(&ProbeSite::learn) use) {
-    inspectors_[0]->for_slices(block, points_, [&](Index /*first*/, const Prompts& slice) {
+    models_[0]->for_slices(block, points_, [&](Index /*first*/, const Prompts& slice) {
       const auto values = targets_.values(slice, probing_.pool);
       auto samples = choose_samples(choices_, model_.spec.encoder, slice);
       for (std::vector<ProbeSample>& chosen : samples) {
@@ -184,8 +189,8 @@ class LayerProbes : public Measurement {
                  is_held_back(sample.table_row) == (use == &ProbeSite::learn);
         });
       }
-      for (std::size_t m = 0; m < inspectors_.size(); ++m) {
-        const auto captured = inspectors_[m]->capture(slice, points_, probing_.pool);
+      for (std::size_t m = 0; m < models_.size(); ++m) {
+        const auto captured = models_[m]->capture(slice, points_, probing_.pool);
         probing_.pool.run(
             static_cast<Index>(sites_per_model()), [&](std::size_t i, Index /*thread*/) {
               const Tensor& tensor = captured[i / choices_.size()];
@@ -209,7 +214,7 @@ class LayerProbes : public Measurement {
   ProbeTargets targets_;
   std::vector<TokenChoice> choices_;
   Value fields_;
-  std::vector<std::unique_ptr<Inspector>> inspectors_;  // the model, and its control
+  std::vector<std::unique_ptr<Interventions>> models_;  // the model, and its control
   std::vector<HookPoint> points_;
   std::vector<ProbeSite> sites_;
   std::optional<WholeInput> file_;  // unless the prompts are drawn at random

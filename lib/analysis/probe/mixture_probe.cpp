@@ -86,7 +86,7 @@ class MixtureProbe {
     }
     const std::vector<Edit> edit{
         {.point = point, .source = output.converted(dtype_of(model_.precision))}};
-    return inspector_->predict(block, Coverage::all, {&edit, 1}, probing_.pool).back();
+    return inspector_->predict(block, Coverage::all, {{&edit, 1}}, probing_.pool).back();
   }
 
   const Probing& probing_;

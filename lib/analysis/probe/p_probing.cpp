@@ -7,7 +7,6 @@
 #include "baselines/linear/descent.h"
 #include "core/error.h"
 #include "math/simd/kernels.h"
-#include "model/inspector.h"
 
 namespace iclab {
 namespace {
@@ -58,14 +57,15 @@ class PProbing : public Measurement {
           block.record().origin);
     }
     for (Curve& curve : curves_) {
-      curve.inspector->for_slices(
-          block, {&curve.point, 1},
-          [&](Index /*first*/, const Prompts& slice) { extend(curve, slice); });
+      curve.model->begin_group(block, probing_.pool);
+      curve.model->for_slices(block, {curve.point},
+                              [&](Index /*first*/, const Prompts& slice) { extend(curve, slice); });
     }
   }
 
   void finish() override {
     for (const Curve& curve : curves_) {
+      curve.model->finish();
       for (std::size_t i = 0; i < steps_.size(); ++i) {
         Value row = Value::object({{"kind", "probe"},
                                    {"method", curve.method},
@@ -73,8 +73,8 @@ class PProbing : public Measurement {
                                    {"metric", metric_},
                                    {"steps", steps_[i]}});
         curve.risks[i].write_to(row);
-        probing_.output.write_row(
-            std::move(row.set("prompts", curve.risks[i].count()).fill(fields_)));
+        probing_.output.write_row(std::move(
+            row.set("prompts", curve.risks[i].count()).fill(curve.model->fields()).fill(fields_)));
       }
     }
   }
@@ -82,23 +82,23 @@ class PProbing : public Measurement {
  private:
   struct Curve {
     std::string method;
-    std::shared_ptr<Inspector> inspector;
+    std::shared_ptr<Interventions> model;
     HookPoint point;
     std::vector<PromptMean> risks;
   };
 
   void add_curves(const std::string& method, const Model& model, const Names& hooks) {
-    const std::shared_ptr<Inspector> inspector = std::make_unique<Inspector>(model);
-    for (const HookPoint& point : find_hooks(inspector->network(), hooks)) {
+    const auto edited = std::make_shared<Interventions>(probing_.interventions, model);
+    for (const HookPoint& point : find_hooks(edited->inspector().network(), hooks)) {
       if (point.rows != HookPoint::Rows::tokens)
         throw UsageError("{} has no state for each query", point.name);
-      curves_.push_back({method, inspector, point, std::vector<PromptMean>(steps_.size())});
+      curves_.push_back({method, edited, point, std::vector<PromptMean>(steps_.size())});
     }
   }
 
   void extend(Curve& curve, const Prompts& slice) {
     const Tensor states =
-        curve.inspector->capture(slice, {&curve.point, 1}, probing_.pool)[0].converted(DType::f64);
+        curve.model->capture(slice, {&curve.point, 1}, probing_.pool)[0].converted(DType::f64);
     const PromptViews<double> prompts(slice);
     const Index width = curve.point.width;
     std::vector<std::vector<double>> errors(prompts.size());

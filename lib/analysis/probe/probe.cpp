@@ -1,9 +1,28 @@
 #include "analysis/probe/probe.h"
 
+#include "analysis/groups/fixed_groups.h"
 #include "core/error.h"
 #include "nn/weights/initialise.h"
 
 namespace iclab {
+namespace {
+
+void check_lens(const ProbeOptions& options) {
+  if (options.top && !options.lens) throw UsageError("--top applies only with --lens");
+  const ProbeOptions allowed{.hooks = options.hooks,
+                             .by_position = options.by_position,
+                             .lens = true,
+                             .top = options.top,
+                             .interventions = options.interventions,
+                             .pairing = options.pairing};
+  if (options.lens && values_of(options) != values_of(allowed)) {
+    throw UsageError(
+        "--lens fits nothing and scores the labels; only --hook, --by-position, --top and the "
+        "interventions apply");
+  }
+}
+
+}  // namespace
 
 void ProbeOptions::declare(Options& options) {
   options.add("target", targets, "an array of the prompts, or rhat or rhat-x; unset, the labels")
@@ -39,6 +58,9 @@ void ProbeOptions::declare(Options& options) {
               "the tokens at which that happens; unset, each of the mixed ones");
   options.add("grid", grid, {1, 2000},
               "the parts into which a mixture's weights are cut; unset, 100");
+  options.add("lens", lens, "fit nothing, and score each layer through the model's own read-out");
+  options.add("top", top, kSize, "with that, write so many likeliest classes or tokens instead");
+  interventions.declare(options, "probe");
   pairing.declare(options);
 }
 
@@ -56,7 +78,8 @@ Index depth_of(const HookPoint& point) {
 
 void run_probes(const ProbeOptions& options, RecordReader& input, RecordWriter& output,
                 ThreadPool& pool, Progress& progress) {
-  const Probing probing{options, output, pool};
+  const InterventionInputs interventions(options.interventions, options.pairing.count);
+  const Probing probing{options, output, pool, interventions};
   if (!options.mixtures.empty()) {
     ProbeOptions others = options;
     others.mixtures.clear();
@@ -81,9 +104,13 @@ void run_probes(const ProbeOptions& options, RecordReader& input, RecordWriter& 
         "--p-probing always predicts a query's label, so --target, --baseline, --as, --tokens, "
         "--by-position and --where do not apply");
   }
+  check_lens(options);
   const auto start = [&](const Model& model, const Prompts& first) {
-    return options.p_probing ? make_p_probing(probing, model, first)
-                             : make_layer_probes(probing, model, first);
+    const auto make = options.lens        ? make_lens
+                      : options.p_probing ? make_p_probing
+                                          : make_layer_probes;
+    return with_lenders(interventions, first, make(probing, model, first),
+                        options.lens && needs_groups(model, first));
   };
   measure_input(input, options.pairing, measure_each_model(start), output, progress);
 }

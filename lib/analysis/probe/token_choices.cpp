@@ -12,7 +12,7 @@ Names default_token_kinds(Layout layout) {
 }
 
 TokenChoice kind_named(const std::string& name, const EncoderSpec& encoder, const Prompts& first) {
-  const auto [kind, type] = parse_tokens(encoder, name);
+  const auto [kind, type, position] = parse_tokens(encoder, name);
   TokenChoice choice{Value::object({{"tokens", name}}), kind};
   if (type) {
     first.at("token_types");  // throws if there are none

@@ -11,16 +11,32 @@
 
 namespace iclab {
 
-enum class Metric { mse, excess, accuracy, cross_entropy, kl, squared_distance, exact_match };
+enum class Metric {
+  mse,
+  excess,
+  accuracy,
+  cross_entropy,
+  kl,
+  squared_distance,
+  exact_match,
+  // These are given only on request.
+  logit_diff,
+  probability,
+  centred_logit,
+  prediction
+};
 inline std::vector<std::string> names_of(Metric /*unused*/) {
-  return {"mse", "excess", "accuracy", "cross_entropy", "kl", "squared_distance", "exact_match"};
+  return {"mse",         "excess",           "accuracy",    "cross_entropy",
+          "kl",          "squared_distance", "exact_match", "logit_diff",
+          "probability", "centred_logit",    "prediction"};
 }
 inline bool counts_successes(Metric metric) {
   return metric == Metric::accuracy || metric == Metric::exact_match;
 }
 
-// The first of the largest; -1 if there is a NaN.
-Index best_class(std::span<const double> logits);
+inline bool is_better_higher(Metric metric) {
+  return counts_successes(metric) || metric >= Metric::logit_diff;
+}
 
 // What one risk row averages over. The queries of a prompt share a cell, and so do the positions of
 // a token prompt unless they are kept apart.
@@ -47,11 +63,22 @@ struct CellScore {
   CellScore operator-(const CellScore& other) const;
 };
 
+struct ScoringRules {
+  bool tokens_apart = false;
+  // Then the only metric is whether all of a prompt's scored tokens are right.
+  bool matches_answers = false;
+  std::vector<Metric> added{};
+};
+
+// Whether these prompts name the wrong class of a logit difference.
+bool has_foils(const Prompts& block);
+// Whether their scores need every logit, and not only a summary.
+bool needs_all_logits(const Prompts& block);
+
 // A block's labels, against which any method's predictions are scored.
 class Labels {
  public:
-  // With `matches_answers`, the only metric is whether all of a prompt's scored tokens are right.
-  Labels(const Prompts& block, bool tokens_apart, bool matches_answers = false);
+  Labels(const Prompts& block, ScoringRules rules);
 
   // The same labels, whose scores also have the distance from each of these predictions. They must
   // have the coverage of those that are scored, and outlive the result.
@@ -59,6 +86,14 @@ class Labels {
 
   // For each cell of each prompt, in order.
   std::vector<CellScore> score(const Predictions& predictions) const;
+
+  // One metric of one prompt's queries. Its weight is 0 if none is scored.
+  CellScore score_queries(Metric metric, const Predictions& predictions, Index prompt) const;
+  void require_added_metrics(bool of_logits) const {
+    for (const Metric metric : rules_.added) require_metric(metric, of_logits);
+  }
+  // Throws unless the metric applies to these prompts and to such predictions.
+  void require_metric(Metric metric, bool of_logits) const;
 
   // The fields of a `prediction` row for each scored position (and coordinate) of one prompt.
   std::vector<Value> prediction_fields(const Predictions& predictions, Index prompt) const;
@@ -70,6 +105,11 @@ class Labels {
   // Whether any position that is predicted has a weight.
   bool scores_any(Coverage coverage) const;
 
+  const Prompt<double>& prompt(Index i) const { return prompts_[i]; }
+  bool are_answers() const { return are_answers_; }
+  // The size of the labels' unit in that of their table.
+  double unit() const { return unit_; }
+  double in_own_units(double label, Index prompt) const;
   Index count() const { return prompts_.size(); }
   Index examples() const { return prompts_[0].examples; }
 
@@ -83,15 +123,19 @@ class Labels {
   CellScore cell_score(Cell cell, const Predictions& predictions, Index prompt, Index first,
                        Index end) const;
   std::span<const Index> rows_of(Index prompt) const;  // empty unless it is from a table
-  double in_own_units(double label, Index prompt) const;
+  void set_added_metrics(Value& row, const Predictions& predictions, Index prompt,
+                         Index position) const;
+  Index examples_before(const Prompt<double>& prompt, Index position) const;
 
   PromptViews<double> prompts_;
   std::span<const Predictions> references_;
-  bool tokens_apart_;
-  bool matches_answers_;
+  std::string origin_text_;
+  ScoringRules rules_;
   bool are_answers_;  // then the scored tokens of a prompt count as one answer
   Tensor table_rows_;
-  Index numeric_classes_ = 0;  // where the labels are both classes and numbers, how many
+  std::optional<Index> shots_;  // of few-shot prompts
+  Tensor query_keys_;           // of those, since a query may be asked again
+  Index numeric_classes_ = 0;   // where the labels are both classes and numbers, how many
   // A table's labels are standardised, and --scramble may flip them.
   double unit_ = 1;
   double origin_ = 0;

@@ -28,8 +28,9 @@ struct Scoring {
   const RiskOptions& options;
   RecordWriter& output;
   ThreadPool& pool;
-  std::vector<SetMetric> asked;  // by --metric
-  std::vector<Prompts> donors;   // of --patch-from
+  const InterventionInputs& interventions;
+  std::vector<SetMetric> asked{};  // by --metric
+  std::vector<Metric> added{};     // likewise
   std::optional<std::string> where{};
   // A task's baselines are reported once for each coverage that its models have.
   struct Reported {
@@ -38,7 +39,7 @@ struct Scoring {
   };
   std::map<std::string, Reported> reported{};
   // The measurements of all tasks share a model's weights, for as long as any of them lives.
-  std::map<const Model*, std::weak_ptr<Predictor>> predictors{};
+  std::map<std::pair<const Model*, Detail>, std::weak_ptr<Predictor>> predictors{};
   std::map<const Model*, std::weak_ptr<const Inspector>> inspectors{};
 
   Reported& reported_for(const Value& task) { return reported[to_json(task, KeyOrder::sorted)]; }
@@ -67,6 +68,20 @@ std::vector<SetMetric> set_metrics_named(const Value& names) {
     metrics.push_back(from_name<SetMetric>(name));
   }
   return metrics;
+}
+
+void sort_metrics(const Names& given, Scoring& scoring) {
+  const Names of_points{"logit_diff", "probability", "centred_logit"};
+  Names valid = names_of(SetMetric{});
+  valid.insert(valid.end(), of_points.begin(), of_points.end());
+  for (const std::string& name : given.empty() ? Names{} : split(join(given, ","), ',')) {
+    if (std::ranges::count(valid, name) == 0) fail_unknown("metric", name, valid);
+    if (std::ranges::count(of_points, name) == 0) {
+      scoring.asked.push_back(from_name<SetMetric>(name));
+    } else if (std::ranges::count(scoring.added, from_name<Metric>(name)) == 0) {
+      scoring.added.push_back(from_name<Metric>(name));
+    }
+  }
 }
 
 std::vector<Reference> references_in(const BaselineSet& baselines) {
@@ -101,7 +116,8 @@ class RiskMeasurement : public Measurement {
         options_(scoring.options),
         task_(task_field(first)),
         looped_(at_loop_counts(models, options_.loops)),
-        outside_(std::move(outside)) {
+        outside_(std::move(outside)),
+        lenders_(scoring.interventions, first) {
     if (!looped_.empty()) models = looped_;
     suggested_ = at_place(first.record().origin,
                           [&] { return set_metrics_named(first.record().fields.get("metrics")); });
@@ -116,7 +132,9 @@ class RiskMeasurement : public Measurement {
     if (scoring.where)
       condition_ =
           at_place("--where", [&] { return LatentCondition::parse(*scoring.where, first); });
-    if (options_.interventions.borrows_from_input()) prompts_.group_by(Interventions::kGroupSize);
+    if (options_.interventions.borrows_from_input() ||
+        std::ranges::any_of(models, [&](const Model& m) { return needs_groups(m, first); }))
+      prompts_.group_by(kGroupSize);
     references_ =
         std::make_unique<BaselineSet>(options_.references().of_model(false), options_.pairing,
                                       first, models.empty() ? nullptr : &models.front());
@@ -163,7 +181,8 @@ class RiskMeasurement : public Measurement {
             .with_median = options_.median,
             .asked = scoring_.asked,
             .suggested = suggested_,
-            .references = references_in(*references_)};
+            .references = references_in(*references_),
+            .top = options_.top};
   }
 
   // A model is also held against the rule of its own training task, where that is asked for.
@@ -182,22 +201,27 @@ class RiskMeasurement : public Measurement {
     heading.references = references_for(&model, first);
     scored_models_.emplace_back(&model, methods_.size());
     if (options_.generate) require_generative(model);
+    if (options_.top) heading.texts = std::make_shared<TokenTexts>(model);
+    const bool keeps_logits =
+        options_.top || !heading.references.empty() || needs_all_logits(first);
+    const Detail detail = keeps_logits ? Detail::outputs : Detail::summary;
     if (options_.interventions.any()) {
       const auto inspector = shared_or_made(scoring_.inspectors[&model],
                                             [&] { return std::make_shared<Inspector>(model); });
-      auto interventions = at_place(model.origin, [&] {
-        return std::make_unique<Interventions>(options_.interventions, model, inspector,
-                                               scoring_.donors);
-      });
-      methods_.emplace_back(heading, std::move(interventions), scoring_.output);
+      methods_.emplace_back(
+          heading, std::make_unique<Interventions>(scoring_.interventions, model, inspector),
+          detail, scoring_.output);
     } else {
-      predictors_.push_back(shared_or_made(scoring_.predictors[&model], [&] {
-        return options_.generate ? make_answer_generator(model) : make_model_predictor(model);
+      predictors_.push_back(shared_or_made(scoring_.predictors[{&model, detail}], [&] {
+        return options_.generate ? make_answer_generator(model)
+                                 : make_model_predictor(model, default_device(), detail);
       }));
       methods_.emplace_back(heading, *predictors_.back(), scoring_.output);
     }
-    if (!options_.generate || options_.interventions.any())
-      widest_ = std::max(widest_, model.spec.readout.outputs * methods_.back().runs());
+    const bool is_summarised = !keeps_logits && model.spec.readout.loss == Loss::cross_entropy;
+    const Index numbers =
+        is_summarised ? Index{sizeof(LogitSummary) / sizeof(double)} : model.spec.readout.outputs;
+    widest_ = std::max(widest_, numbers * methods_.back().runs());
     add_trained_rules(&model, first, heading.coverage);
     return heading.coverage;
   }
@@ -270,7 +294,8 @@ class RiskMeasurement : public Measurement {
   }
 
   // In slices, since a language model's logits for a whole block would take gigabytes.
-  void score(const Prompts& block, std::span<const Index> places) {
+  void score(const Prompts& group, std::span<const Index> places) {
+    const Prompts block = lenders_.attach_to(group);
     constexpr Index kNumbersPerSlice = Index{1} << 25;
     for (const auto& model : outside_) widest_ = std::max(widest_, model->widest());
     const Index each = widest_ * block.positions();
@@ -288,7 +313,7 @@ class RiskMeasurement : public Measurement {
   void score_slice(const Prompts& slice, std::span<const Index> places) {
     const Prompts scored = options_.generate ? only_answers_scored(slice) : slice;
     const Labels labels(condition_ ? condition_->weighted(scored) : scored,
-                        options_.at == Coverage::all, options_.generate);
+                        {options_.at == Coverage::all, options_.generate, scoring_.added});
     const RiskReport report = options_.per_prompt  ? RiskReport::predictions
                               : options_.confusion ? RiskReport::confusion
                                                    : RiskReport::risks;
@@ -305,6 +330,7 @@ class RiskMeasurement : public Measurement {
   Value task_;
   std::vector<Model> looped_;
   OutsideModels outside_;
+  Lenders lenders_;
   std::vector<SetMetric> suggested_;  // by the prompts
   Index widest_ = 1;                  // the most numbers that a method predicts at one position
   std::optional<LatentCondition> condition_;
@@ -336,8 +362,13 @@ void RiskOptions::declare(Options& options) {
               "score only the queries, or each position apart; unset, where the model was trained");
   options.add("where", where, "score only the prompts or points where that array has this value")
       .shown_as("ARRAY=VALUE");
-  interventions.declare(options);
-  options.add("metric", metrics, "also give matthews, f1, pearson or spearman, over all queries")
+  interventions.declare(options, "also score");
+  options.add("mask-each-head", interventions.mask_each_head,
+              "also score with each head masked in turn, and give its importance");
+  options
+      .add("metric", metrics,
+           "also give logit_diff, probability or centred_logit; or matthews, f1, pearson or "
+           "spearman, over all queries")
       .shown_as("NAME");
   options.add("loops", loops, {1, kLayers.high},
               "score a looped model with each of these numbers of loops");
@@ -346,6 +377,8 @@ void RiskOptions::declare(Options& options) {
       "instead, have models generate the answer that ends each prompt, and score exact_match");
   options.add("median", median, "add the median over prompts, which keeps a number for each");
   options.add("per-prompt", per_prompt, "write every prediction instead of risks");
+  options.add("top", top, kSize,
+              "with that, a row for each of so many likeliest classes or tokens");
   options.add("confusion", confusion,
               "write how often each class is predicted for each label instead");
   options.add("list-settings", list_settings,
@@ -370,19 +403,21 @@ void evaluate_risk(const RiskOptions& options, RecordReader& input, RecordWriter
   options.references().check();
   if (!options.distance_to.empty() && (options.per_prompt || options.confusion || options.generate))
     throw UsageError("--distance-to does not apply with --per-prompt, --confusion or --generate");
-  options.interventions.check();
+  if (options.top && (!options.per_prompt || options.generate))
+    throw UsageError("--top needs --per-prompt, and does not apply with --generate");
   if (options.confusion && (options.per_prompt || options.median))
     throw UsageError("--per-prompt and --median do not apply with --confusion");
-  if (!options.metrics.empty() && (options.per_prompt || options.confusion))
-    throw UsageError("--metric does not apply with --per-prompt or --confusion");
   if (options.generate && (options.at || options.confusion || !options.metrics.empty()))
     throw UsageError(
         "--generate scores whole answers, so --at, --confusion and --metric do not apply");
   if (options.per_prompt && options.median)
     warn("--median is ignored with --per-prompt, which writes predictions and no risks");
-  const Value metrics = options.metrics.empty() ? Value() : join(options.metrics, ",");
-  const Scoring whole{options, output, pool, set_metrics_named(metrics),
-                      read_donors(options.interventions, options.pairing.count)};
+  const InterventionInputs interventions(options.interventions, options.pairing.count);
+  Scoring whole{options, output, pool, interventions};
+  sort_metrics(options.metrics, whole);
+  if ((options.per_prompt && !whole.asked.empty()) ||
+      (options.confusion && !options.metrics.empty()))
+    throw UsageError("this --metric does not apply with --per-prompt or --confusion");
   std::vector<Scoring> scorings(std::max<std::size_t>(1, options.where.size()), whole);
   for (std::size_t i = 0; i < options.where.size(); ++i) scorings[i].where = options.where[i];
   PredictionFiles files(options.predictions, options.at, options.pairing.count.has_value());

@@ -27,6 +27,7 @@ struct RiskOptions {
   bool generate = false;
   bool median = false;
   bool per_prompt = false;
+  std::optional<Index> top;
   bool confusion = false;
   bool list_settings = false;
 };

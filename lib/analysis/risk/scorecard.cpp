@@ -1,5 +1,6 @@
 #include "analysis/risk/scorecard.h"
 
+#include "analysis/risk/top_classes.h"
 #include "core/error.h"
 #include "core/options.h"
 
@@ -7,7 +8,7 @@ namespace iclab {
 namespace {
 
 bool needs_probabilities(Metric metric) {
-  return metric == Metric::cross_entropy || metric == Metric::kl;
+  return metric == Metric::cross_entropy || metric == Metric::kl || metric >= Metric::logit_diff;
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ void Scorecard::write_set_metrics(const Scorecard* paired) const {
     std::set<Index> prompts;
     for (const Outcome& outcome : outcomes) prompts.insert(outcome.prompt);
     for (const SetMetric metric : set_metrics_) {
-      Value row = Value::object({{"kind", "risk"},
+      Value row = Value::object({{"kind", heading_.kind},
                                  {"method", heading_.method},
                                  {"metric", name_of(metric)},
                                  {"examples", examples}});
@@ -96,7 +97,7 @@ void Scorecard::write_risks(const std::set<Index>& query_examples,
       tally.delta.add_shared_variance(variance);
     }
     if (heading_.repeats_queries && !is_ragged && query_examples.contains(cell.examples)) continue;
-    Value row = Value::object({{"kind", "risk"},
+    Value row = Value::object({{"kind", heading_.kind},
                                {"method", heading_.method},
                                {"metric", name_of(cell.metric)},
                                {"examples", cell.examples}});
@@ -114,6 +115,8 @@ void Scorecard::write_risks(const std::set<Index>& query_examples,
 
 void Scorecard::write_predictions(const Labels& labels, const Predictions& predictions,
                                   std::span<const Index> places, Index query_examples) {
+  if (heading_.top && !(predictions.are_logits && heading_.has_probabilities))
+    throw UsageError("--top needs the probabilities of classes, which {} lacks", heading_.method);
   for (Index i = 0; i < labels.count(); ++i) {
     for (const Value& fields : labels.prediction_fields(predictions, i)) {
       has_predicted_ = true;
@@ -121,7 +124,15 @@ void Scorecard::write_predictions(const Labels& labels, const Predictions& predi
       if (heading_.repeats_queries && examples == query_examples) continue;
       Value row = Value::object(
           {{"kind", "prediction"}, {"method", heading_.method}, {"prompt", places[i]}});
-      write(std::move(row.merge(fields)), examples);
+      row.merge(fields);
+      if (!heading_.top) {
+        write(std::move(row), examples);
+        continue;
+      }
+      const std::span logits(predictions.at(i, fields.at("position").as_integer()),
+                             predictions.outputs);
+      for (Value& ranked : top_class_fields(row, logits, *heading_.top, heading_.texts.get()))
+        write(std::move(ranked), examples);
     }
   }
 }

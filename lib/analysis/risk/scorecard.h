@@ -6,6 +6,7 @@
 
 #include "analysis/risk/metrics.h"
 #include "io/records/writer.h"
+#include "model/token_texts.h"
 
 namespace iclab {
 
@@ -32,6 +33,9 @@ class Scorecard {
     std::vector<SetMetric> asked{};      // by --metric
     std::vector<SetMetric> suggested{};  // by the prompts, for any method that they suit
     std::vector<Reference> references{};
+    std::optional<Index> top{};  // of the classes, so many are written for each prediction
+    std::shared_ptr<const TokenTexts> texts{};
+    std::string kind = "risk";  // of its rows
   };
   Scorecard(Heading heading, RecordWriter& output)
       : heading_(std::move(heading)), output_(&output) {}

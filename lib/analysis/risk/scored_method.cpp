@@ -10,8 +10,9 @@ ScoredMethod::ScoredMethod(Scorecard::Heading heading, Predictor& predictor, Rec
 }
 
 ScoredMethod::ScoredMethod(const Scorecard::Heading& heading,
-                           std::unique_ptr<Interventions> interventions, RecordWriter& output)
-    : coverage_(heading.coverage), interventions_(std::move(interventions)) {
+                           std::unique_ptr<Interventions> interventions, Detail detail,
+                           RecordWriter& output)
+    : coverage_(heading.coverage), detail_(detail), interventions_(std::move(interventions)) {
   cards_.emplace_back(heading, output);
   for (const Interventions::Variant& variant : interventions_->variants()) {
     Scorecard::Heading own = heading;
@@ -35,13 +36,16 @@ void ScoredMethod::score(const Prompts& slice, const Labels& truth, std::span<co
   std::vector<Predictions> references;
   for (const Reference& reference : cards_[0].heading().references)
     references.push_back(reference.predictor->predict(slice, coverage_, pool));
-  const Labels labels = truth.beside(references);
+  const std::optional<Labels> with_references =
+      references.empty() ? std::nullopt : std::optional(truth.beside(references));
+  const Labels& labels = with_references ? *with_references : truth;
   std::vector<Predictions> runs;
   if (interventions_) {
-    runs = interventions_->predict(slice, coverage_, pool);
+    runs = interventions_->predict(slice, coverage_, detail_, pool);
   } else {
     runs.push_back(predictor_->predict(slice, coverage_, pool));
   }
+  labels.require_added_metrics(runs[0].are_logits);
   std::vector<CellScore> plain;
   for (std::size_t i = 0; i < cards_.size(); ++i) {
     if (report == RiskReport::predictions) {
@@ -59,7 +63,9 @@ void ScoredMethod::score(const Prompts& slice, const Labels& truth, std::span<co
 }
 
 void ScoredMethod::require_edits_applied() const {
-  if (interventions_) interventions_->require_types_seen();
+  if (!interventions_) return;
+  interventions_->finish();
+  interventions_->warn_if_no_score_can_change();
 }
 
 void ScoredMethod::write_rows(const std::set<Index>& query_examples) const {
@@ -78,7 +84,7 @@ Value ScoredMethod::importance(std::size_t variant, const Cell& cell) const {
   const std::optional<HeadId> masked = variants[variant].head;
   if (!masked) return {};
   const auto cost = [&](std::size_t i) {
-    return std::max(0.0, (counts_successes(cell.metric) ? -1 : 1) * cards_[i + 1].delta(cell));
+    return std::max(0.0, (is_better_higher(cell.metric) ? -1 : 1) * cards_[i + 1].delta(cell));
   };
   double total = 0;
   for (std::size_t i = 0; i < variants.size(); ++i) {

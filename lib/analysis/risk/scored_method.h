@@ -15,7 +15,7 @@ class ScoredMethod {
  public:
   ScoredMethod(Scorecard::Heading heading, Predictor& predictor, RecordWriter& output);
   ScoredMethod(const Scorecard::Heading& heading, std::unique_ptr<Interventions> interventions,
-               RecordWriter& output);
+               Detail detail, RecordWriter& output);
 
   Coverage coverage() const { return coverage_; }
   // How many times it predicts each prompt.
@@ -36,6 +36,7 @@ class ScoredMethod {
   Value importance(std::size_t variant, const Cell& cell) const;
 
   Coverage coverage_;
+  Detail detail_ = Detail::outputs;
   Predictor* predictor_ = nullptr;  // or else the interventions
   std::unique_ptr<Interventions> interventions_;
   std::vector<Scorecard> cards_;  // without intervention, and then for each variant

@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "analysis/fixed_groups.h"
-#include "analysis/whole_input.h"
+#include "analysis/groups/fixed_groups.h"
+#include "analysis/groups/whole_input.h"
 
 namespace iclab {
 
@@ -26,7 +26,7 @@ class ScoredPrompts {
   // Passes over the same prompts, which tuned the baselines for an earlier model.
   void skip(Index most) { set_aside(most, {}); }
   // For scores that depend on a prompt's neighbours, and so must not depend on the input's blocks.
-  void group_by(Index size) { groups_.emplace(size); }
+  void group_by(Index size) { groups_.emplace(size, FixedGroups::Lengths::padded); }
 
   void add(const Prompts& block);
   void finish();

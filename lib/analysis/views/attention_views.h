@@ -50,6 +50,10 @@ std::unique_ptr<AttentionView> make_mean_map(std::string quantity);
 // mask; and the mean entropy of a row.
 std::unique_ptr<AttentionView> make_map_statistics();
 
+// The share of a row's absolute values that is on the tokens after earlier copies of its own token,
+// on the previous token, and on those copies. Only rows that have such tokens count.
+std::unique_ptr<AttentionView> make_head_scores();
+
 // exp of the entropy of the pattern's singular values, scaled to sum to 1.
 std::unique_ptr<AttentionView> make_effective_rank();
 

@@ -55,6 +55,20 @@ void Spool::replay(const std::function<void(std::string_view)>& visit) {
   require(std::ferror(file_.get()) == 0 && std::fseek(file_.get(), 0, SEEK_END) == 0);
 }
 
+std::optional<std::string> Spool::read_at(long& offset) const {
+  if (offset == added_) return std::nullopt;
+  require(std::fflush(file_.get()) == 0);
+  const auto read = [&](char* to, std::size_t size) {
+    for (ssize_t got = 0; size > 0; size -= got, to += got, offset += got)
+      require((got = pread(fileno(file_.get()), to, size, offset)) > 0);
+  };
+  std::size_t size = 0;
+  read(reinterpret_cast<char*>(&size), sizeof(size));
+  std::string piece(size, '\0');
+  read(piece.data(), size);
+  return piece;
+}
+
 std::optional<std::string> Spool::take() {
   if (taken_ == added_) return std::nullopt;
   if (!std::exchange(is_reading_, true)) require(std::fseek(file_.get(), taken_, SEEK_SET) == 0);

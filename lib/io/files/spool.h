@@ -14,6 +14,8 @@ class Spool {
  public:
   void add(std::string_view piece);
   void replay(const std::function<void(std::string_view)>& visit);
+  // The piece at this byte, which moves on to the next one. Null at the end.
+  std::optional<std::string> read_at(long& offset) const;
   // For use as a queue: removes the oldest piece. The file's room is used again once it is empty.
   std::optional<std::string> take();
 

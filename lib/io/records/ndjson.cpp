@@ -161,7 +161,7 @@ Record parse_ndjson(std::string_view line) {
                              ? object.get("kind") == "prompts"
                              : object.get("x").is_array() || object.get("tokens").is_array();
   for (const char* row_kind : {"risk", "prediction", "train", "probe", "attention", "confusion",
-                               "check", "failure", "generation"}) {
+                               "check", "failure", "generation", "effect"}) {
     if (object.get("kind") == row_kind) return {.fields = std::move(object), .from_text = true};
   }
   Record record{.from_text = true};

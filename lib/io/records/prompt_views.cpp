@@ -27,6 +27,7 @@ PromptViews<T>::PromptViews(const Prompts& block) : views_(block.count()) {
       views_[i].weight = weight != nullptr ? weight + i * block.positions() : nullptr;
     }
     block.has_tokens() ? view_tokens(block) : view_vectors(block);
+    view_answers(block);
   });
 }
 
@@ -102,6 +103,22 @@ void PromptViews<T>::view_tokens(const Prompts& block) {
     view.y = y;
     view.y_clean = y_clean != nullptr ? y_clean + i * width : nullptr;
     view.weight = weight;
+  }
+}
+
+// A `foil` of another form is only a latent.
+template <class T>
+void PromptViews<T>::view_answers(const Prompts& block) {
+  const Tensor* foil = block.find("foil");
+  const bool has_foil = foil != nullptr && foil->rank() == 1 && !is_floating(foil->dtype());
+  const Tensor foils = has_foil ? foil->converted(DType::i64) : Tensor();
+  const bool has_answers = block.has_tokens() && block.record().fields.get("answers") == true;
+  for (Index i = 0; i < block.count() && (has_foil || has_answers); ++i) {
+    Prompt<T>& view = views_[i];
+    if (has_foil) view.foil = foils.values<Index>()[i];
+    Index first = 0;
+    while (has_answers && first < view.length && view.weight_at(first) == 0) ++first;
+    if (has_answers) view.answer_tokens = std::max<Index>(0, view.length - 1 - first);
   }
 }
 

@@ -22,6 +22,8 @@ struct Prompt {
   Index dim = 0;
   Index label_dim = 1;
   const std::int32_t* token_types = nullptr;  // [length]; null means all 0
+  Index foil = -1;                            // the wrong class of a logit difference, if any
+  Index answer_tokens = 0;  // of a prompt with an answer, how many follow its question
 
   T weight_at(Index position) const { return weight != nullptr ? weight[position] : T{1}; }
 };
@@ -40,6 +42,7 @@ class PromptViews {
   const T* hold_finite(const Prompts& block, std::string_view name);
   void view_vectors(const Prompts& block);
   void view_tokens(const Prompts& block);
+  void view_answers(const Prompts& block);
 
   std::vector<Tensor> storage_;
   std::vector<Prompt<T>> views_;

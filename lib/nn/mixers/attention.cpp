@@ -74,7 +74,7 @@ Attention::Attention(const Scope& scope, const AttentionSpec& spec, Index width)
     key_norm_ = Norm::rms(scope.inside("k_norm"), spec.key_size, spec.key_size, scope.norm.eps);
   }
   spec_.edits.attach(scope, spec, width);
-  add_hooks(scope);
+  add_hooks(scope, width);
 }
 
 void Attention::add_projections(const Scope& scope, Index width) {
@@ -124,7 +124,7 @@ void Attention::add_projections(const Scope& scope, Index width) {
   }
 }
 
-void Attention::add_hooks(const Scope& scope) {
+void Attention::add_hooks(const Scope& scope, Index width) {
   using Rows = HookPoint::Rows;
   const auto hook = [&](const char* name, Rows rows, Index heads, Index size) {
     return scope.add_hook({.name = name,
@@ -137,11 +137,19 @@ void Attention::add_hooks(const Scope& scope) {
   const Index heads = spec_.heads;
   const Index kv_heads = spec_.key_value_heads();
   // Without its projection, a key or value is the input itself, which the heads share.
-  if (spec_.scores != Scores::learned) {
-    hooks_.q = hook("hook_q", Rows::tokens, heads, spec_.key_size);
-    hooks_.k = hook("hook_k", Rows::keys, key_.is_absent() ? 1 : kv_heads, spec_.key_size);
+  const Index key_heads = key_.is_absent() ? 1 : kv_heads;
+  const Index value_heads = value_.is_absent() ? 1 : kv_heads;
+  const bool has_keys = spec_.scores != Scores::learned;
+  if (edits_.empty()) {  // an edit may read the input itself
+    if (has_keys) query_inputs_ = HeadInputs(scope, "hook_q_input", heads, width);
+    if (has_keys) key_inputs_ = HeadInputs(scope, "hook_k_input", key_heads, width);
+    value_inputs_ = HeadInputs(scope, "hook_v_input", value_heads, width);
   }
-  hooks_.v = hook("hook_v", Rows::keys, value_.is_absent() ? 1 : kv_heads, spec_.value_size);
+  if (has_keys) {
+    hooks_.q = hook("hook_q", Rows::tokens, heads, spec_.key_size);
+    hooks_.k = hook("hook_k", Rows::keys, key_heads, spec_.key_size);
+  }
+  hooks_.v = hook("hook_v", Rows::keys, value_heads, spec_.value_size);
   if (spec_.qk_norm) {
     hooks_.q_normed = hook("hook_q_normed", Rows::tokens, heads, spec_.key_size);
     hooks_.k_normed = hook("hook_k_normed", Rows::keys, kv_heads, spec_.key_size);
@@ -153,17 +161,19 @@ void Attention::add_hooks(const Scope& scope) {
   hooks_.scores = hook("hook_attn_scores", Rows::scores, heads, 0);
   hooks_.pattern = hook("hook_pattern", Rows::scores, heads, 0);
   hooks_.z = hook("hook_z", Rows::tokens, heads, spec_.value_size);
+  results_ = HeadOutputs(scope, heads, width);
 }
 
 Var Attention::queries(Pass& pass, const MaskPlan& plan, Var x) const {
-  Var q = pass.hook(hooks_.q, query_conv_.forward(pass, query_.forward(pass, x)));
+  Var q = pass.hook(hooks_.q, query_conv_.forward(pass, query_inputs_.project(pass, query_, x)));
   if (spec_.qk_norm) q = pass.hook(hooks_.q_normed, query_norm_.forward(pass, q));
   if (spec_.rope.size == 0) return q;
   return pass.hook(hooks_.rot_q, rotate(pass.tape, q, spec_.key_size, plan.query_rotation));
 }
 
 Var Attention::keys(Pass& pass, const MaskPlan& plan, Var sources) const {
-  Var k = key_conv_.forward(pass, key_.forward(pass, sources), plan.segments);
+  Var k = key_conv_.forward(pass, key_inputs_.project(pass, key_, sources, plan.key_rows),
+                            plan.segments);
   for (const AttentionEdit* edit : edits_) k = edit->keys(pass, sources, k);
   k = pass.hook(hooks_.k, k, plan.segments);
   if (spec_.qk_norm) k = pass.hook(hooks_.k_normed, key_norm_.forward(pass, k), plan.segments);
@@ -174,7 +184,8 @@ Var Attention::keys(Pass& pass, const MaskPlan& plan, Var sources) const {
 }
 
 Var Attention::values(Pass& pass, const MaskPlan& plan, Var sources) const {
-  Var v = value_conv_.forward(pass, value_.forward(pass, sources), plan.segments);
+  Var v = value_conv_.forward(pass, value_inputs_.project(pass, value_, sources, plan.key_rows),
+                              plan.segments);
   for (const AttentionEdit* edit : edits_) v = edit->values(pass, sources, v);
   return value_cache_.append(pass, pass.hook(hooks_.v, v, plan.segments));
 }
@@ -237,7 +248,7 @@ bool Attention::can_fuse(const Pass& pass, const MaskPlan& plan) const {
 
 Var Attention::joined_qkv(Pass& pass, Var x) const {
   if (!can_join_qkv_ || !pass.tape.device().host_runs_ahead() || pass.state != nullptr ||
-      pass.is_hooked(hooks_.q) || pass.is_hooked(hooks_.k) || pass.is_hooked(hooks_.v))
+      (pass.hooks != nullptr && pass.hooks->reaches(hooks_.z.block)))
     return nullptr;
   const Var weights = pass.stacked_parameters({query_.weight(), key_.weight(), value_.weight()});
   const Var biases =
@@ -260,6 +271,15 @@ Var Attention::z_fused(Pass& pass, const MaskPlan& plan, Var x, Var sources) con
   return attend(pass.tape, plan.shape, options, q, k, values(pass, plan, sources));
 }
 
+Var Attention::heads_outputs(Pass& pass, Var x, std::span<const Index> rows) const {
+  if (const Var known = pass.hooks != nullptr ? pass.hooks->known(hooks_.z) : nullptr) return known;
+  const MaskPlan& plan = plan_mask(pass, MaskRequest::of(spec_), rows);
+  const Var sources = kept_rows(pass.tape, x, plan.key_rows);
+  if (!rows.empty()) x = gather_rows(pass.tape, x, rows);
+  return can_fuse(pass, plan) ? z_fused(pass, plan, x, sources)
+                              : z_by_steps(pass, plan, x, sources);
+}
+
 Var Attention::forward_rows(Pass& pass, Var x, std::span<const Index> rows, Var residual) const {
   if (std::ranges::any_of(edits_, &AttentionEdit::needs_every_row)) {
     if (pass.state != nullptr)
@@ -267,13 +287,8 @@ Var Attention::forward_rows(Pass& pass, Var x, std::span<const Index> rows, Var 
     if (!rows.empty()) return Mixer::forward_rows(pass, x, rows, residual);
   }
   if (spec_.conv > 0 && !rows.empty()) return Mixer::forward_rows(pass, x, rows, residual);
-  const MaskPlan& plan = plan_mask(pass, MaskRequest::of(spec_), rows);
-  const Var sources = kept_rows(pass.tape, x, plan.key_rows);
-  if (!rows.empty()) x = gather_rows(pass.tape, x, rows);
-  const Var z = pass.hook(hooks_.z, can_fuse(pass, plan) ? z_fused(pass, plan, x, sources)
-                                                         : z_by_steps(pass, plan, x, sources));
-  return output_.forward(pass, output_.is_absent() ? sum_heads(pass.tape, z, spec_.heads) : z,
-                         residual);
+  return results_.project(pass, output_, pass.hook(hooks_.z, heads_outputs(pass, x, rows)),
+                          residual);
 }
 
 }  // namespace iclab

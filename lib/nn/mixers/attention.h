@@ -4,6 +4,7 @@
 #include "nn/mixers/mask.h"
 #include "nn/mixers/mixer.h"
 #include "nn/mixers/short_convolution.h"
+#include "nn/mixers/split_heads.h"
 #include "nn/norm.h"
 
 namespace iclab {
@@ -18,6 +19,7 @@ class Attention : public Mixer {
 
   Var forward(Pass& pass, Var x) const override { return forward_rows(pass, x, {}, nullptr); }
   Var forward_rows(Pass& pass, Var x, std::span<const Index> rows, Var residual) const override;
+  const HookPoint* resumable_at() const override { return &hooks_.z; }
 
   // The parts, for fast paths. In P, Q form `query` and `value` hold Q and P.
   Var normalised(Pass& pass, const MaskPlan& plan, Var scores) const;
@@ -28,7 +30,7 @@ class Attention : public Mixer {
 
  private:
   void add_projections(const Scope& scope, Index width);
-  void add_hooks(const Scope& scope);
+  void add_hooks(const Scope& scope, Index width);
 
   // x has the rows that ask, and `sources` the rows that are keys.
   Var queries(Pass& pass, const MaskPlan& plan, Var x) const;
@@ -38,6 +40,7 @@ class Attention : public Mixer {
   DistancePenalty alibi(Pass& pass, const MaskPlan& plan) const;
   Var masked(Pass& pass, const MaskPlan& plan, Var scores) const;
   // The heads' outputs z, step by step or in one operation.
+  Var heads_outputs(Pass& pass, Var x, std::span<const Index> rows) const;
   Var z_by_steps(Pass& pass, const MaskPlan& plan, Var x, Var sources) const;
   Var z_fused(Pass& pass, const MaskPlan& plan, Var x, Var sources) const;
   // q, k and v side by side, from one product. Null where that cannot be done, or does not pay.
@@ -49,6 +52,8 @@ class Attention : public Mixer {
   bool is_fusable_;
   bool can_join_qkv_;
   Projection query_, key_, value_, output_;
+  HeadInputs query_inputs_, key_inputs_, value_inputs_;
+  HeadOutputs results_;
   ShortConvolution query_conv_, key_conv_, value_conv_;
   Norm query_norm_, key_norm_;
   Dropout pattern_dropout_;

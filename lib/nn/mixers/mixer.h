@@ -22,6 +22,10 @@ class Mixer {
     if (!rows.empty()) x = gather_rows(pass.tape, x, rows);
     return residual ? add(pass.tape, residual, x) : x;
   }
+
+  // A hook point from which it can go on if Hooks::known has it, and after which no token sees
+  // another. Null if there is none.
+  virtual const HookPoint* resumable_at() const { return nullptr; }
 };
 
 }  // namespace iclab

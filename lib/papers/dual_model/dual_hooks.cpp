@@ -1,5 +1,6 @@
 #include "papers/dual_model/dual_hooks.h"
 
+#include "model/selectors.h"
 #include "papers/dual_model/edits/random_features.h"
 
 namespace iclab {
@@ -14,15 +15,14 @@ DualHooks::DualHooks(const Model& model, const TokenLayout& layout, DualTraining
       by_step_(by_step) {}
 
 bool DualHooks::wants(const HookPoint& point) const {
-  return point.block >= 0 && point.rows != HookPoint::Rows::scores &&
+  return point.block >= 0 && !point.is_on_request && point.rows != HookPoint::Rows::scores &&
          why_no_dual(spec_.blocks[point.block].attention()).empty();
 }
 
 Var DualHooks::apply(Tape& tape, const HookPoint& point, Var x, std::span<const Slab> /*slabs*/) {
   const Index layer = point.block;
   const BlockSpec& block = spec_.blocks[layer];
-  const std::string name =
-      point.name.substr(point.name.rfind("hook_") + std::string_view("hook_").size());
+  const std::string name(short_name(point));
   const Vectors& rows = seen_[name] = {x->cols, tape.download(x)};
   if (name == "resid_mid")
     findings[layer].skip.add(predict_stream(layer, false), rows[x->rows - 1]);

@@ -150,7 +150,7 @@ class LayerDescent : public Measurement {
     for (Tensor& state : inspector_.capture(slice, outputs_, checking_.pool))
       variants.push_back({{.point = outputs_.back(), .source = std::move(state)}});
     std::vector<Predictions> layers =
-        inspector_.predict(slice, Coverage::queries, variants, checking_.pool);
+        inspector_.predict(slice, Coverage::queries, {variants}, checking_.pool);
     if (layers.front().are_logits)
       throw UsageError("this claim needs a model that predicts numbers, not classes");
     layers.erase(layers.begin());

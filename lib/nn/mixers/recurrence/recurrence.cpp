@@ -41,7 +41,7 @@ Recurrence::Recurrence(const Scope& scope, RecurrenceSpec spec, Index width)
                 : Norm::rms(scope.inside("norm"), shape_.value_size, shape_.value_size, kEps);
   }
   output_ = Projection(scope.inside("o"), values, width, Role::output, false);
-  add_hooks(scope);
+  add_hooks(scope, width);
 }
 
 void Recurrence::add_gates(const Scope& scope, Index width) {
@@ -59,13 +59,18 @@ void Recurrence::add_gates(const Scope& scope, Index width) {
     gate_ = Projection(scope.inside("gate"), width, shape_.value_cols(), Role::weight, false);
 }
 
-void Recurrence::add_hooks(const Scope& scope) {
+void Recurrence::add_hooks(const Scope& scope, Index width) {
   using Rows = HookPoint::Rows;
   const auto hook = [&](const char* name, Index heads, Index size, Rows rows = Rows::tokens) {
     return scope.add_hook(
         {.name = name, .rows = rows, .width = heads * size, .heads = heads, .mask = Mask::causal});
   };
   const Index heads = shape_.heads;
+  query_.inputs = HeadInputs(scope, "hook_q_input", shape_.groups, width);
+  key_.inputs = HeadInputs(scope, "hook_k_input", shape_.groups, width);
+  value_.inputs = HeadInputs(scope, "hook_v_input", heads, width);
+  if (spec_.decays() || spec_.is_delta() || spec_.gate)
+    gate_inputs_ = HeadInputs(scope, "hook_gates_input", 0, width);
   hooks_.q = hook("hook_q", shape_.groups, shape_.key_size);
   hooks_.k = hook("hook_k", shape_.groups, shape_.key_size);
   hooks_.v = hook("hook_v", heads, shape_.value_size);
@@ -74,9 +79,10 @@ void Recurrence::add_hooks(const Scope& scope) {
   hooks_.pattern = hook("hook_pattern", heads, 0, Rows::scores);
   hooks_.state = hook("hook_state", heads, shape_.key_size * shape_.value_size);
   hooks_.z = hook("hook_z", heads, shape_.value_size);
+  results_ = HeadOutputs(scope, heads, width);
 }
 
-RecurrenceInputs Recurrence::inputs_of(Pass& pass, Var x) const {
+RecurrenceInputs Recurrence::inputs_of(Pass& pass, Var x, Var for_gates) const {
   const auto key_like = [&](const ConvolvedMap& map, const HookPoint& point) {
     const Var y = map.forward(pass, x);
     return pass.hook(point, spec_.is_delta() ? with_unit_length(pass.tape, y, shape_.key_size) : y);
@@ -91,7 +97,7 @@ RecurrenceInputs Recurrence::inputs_of(Pass& pass, Var x) const {
       .passthrough = spec_.passthrough ? pass.parameter(passthrough_) : nullptr,
       .first_state = state_.load(pass)};
   inputs.shape.sequences = lay_out_sequences(pass.tape, sequences_of(pass));
-  set_gates(pass, x, inputs);
+  set_gates(pass, for_gates, inputs);
   return inputs;
 }
 
@@ -145,12 +151,13 @@ Var Recurrence::heads_outputs(Pass& pass, RecurrenceInputs inputs) const {
 
 Var Recurrence::forward_rows(Pass& pass, Var x, std::span<const Index> rows, Var residual) const {
   const auto wanted = [&](Var y) { return rows.empty() ? y : gather_rows(pass.tape, y, rows); };
+  const Var for_gates = gate_inputs_.project(pass, {}, x);
   const auto gated = [&](Var y) {
-    return spec_.gate ? swiglu(pass.tape, gate_.forward(pass, wanted(x)), y) : y;
+    return spec_.gate ? swiglu(pass.tape, gate_.forward(pass, wanted(for_gates)), y) : y;
   };
-  Var z = wanted(heads_outputs(pass, inputs_of(pass, x)));
+  Var z = wanted(heads_outputs(pass, inputs_of(pass, x, for_gates)));
   z = spec_.is_mamba() ? norm_.forward(pass, gated(z)) : gated(norm_.forward(pass, z));
-  return output_.forward(pass, z, residual);
+  return results_.project(pass, output_, z, residual);
 }
 
 }  // namespace iclab

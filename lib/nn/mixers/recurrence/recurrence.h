@@ -3,6 +3,7 @@
 #include "nn/mixers/mixer.h"
 #include "nn/mixers/recurrence/recurrence_spec.h"
 #include "nn/mixers/short_convolution.h"
+#include "nn/mixers/split_heads.h"
 #include "nn/norm.h"
 
 namespace iclab {
@@ -20,13 +21,16 @@ class Recurrence : public Mixer {
   struct ConvolvedMap {
     Projection map;
     ShortConvolution convolution;
-    Var forward(Pass& pass, Var x) const { return convolution.forward(pass, map.forward(pass, x)); }
+    HeadInputs inputs{};
+    Var forward(Pass& pass, Var x) const {
+      return convolution.forward(pass, inputs.project(pass, map, x));
+    }
   };
 
   void add_gates(const Scope& scope, Index width);
-  void add_hooks(const Scope& scope);
+  void add_hooks(const Scope& scope, Index width);
 
-  RecurrenceInputs inputs_of(Pass& pass, Var x) const;
+  RecurrenceInputs inputs_of(Pass& pass, Var x, Var for_gates) const;
   void set_gates(Pass& pass, Var x, RecurrenceInputs& inputs) const;
   // z [rows, heads * value_size]
   Var heads_outputs(Pass& pass, RecurrenceInputs inputs) const;
@@ -37,6 +41,8 @@ class Recurrence : public Mixer {
   RecurrenceShape shape_;
   ConvolvedMap query_, key_, value_;
   Projection step_, strength_, gate_, output_;
+  HeadInputs gate_inputs_;
+  HeadOutputs results_;
   Index log_rates_ = 0;
   Index passthrough_ = 0;
   Norm norm_;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analysis/held_prompts.h"
+#include "analysis/groups/held_prompts.h"
 
 namespace iclab {
 

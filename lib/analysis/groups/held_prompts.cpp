@@ -1,4 +1,4 @@
-#include "analysis/held_prompts.h"
+#include "analysis/groups/held_prompts.h"
 
 #include <filesystem>
 
@@ -50,24 +50,26 @@ void HeldPrompts::add(const Prompts& block) {
   }
 }
 
-void HeldPrompts::replay(const std::function<void(const Prompts&)>& visit) {
-  for (const Prompts& block : in_memory_) visit(block);
-  Record record;
-  Value::Array awaited;
-  spilled_.replay([&](std::string_view piece) {
-    if (record.tensors.size() == awaited.size()) {
-      const Value description = parse_json(piece);
-      record = {.fields = description.at("fields"), .origin = description.at("origin").as_string()};
-      awaited = description.at("tensors").as_array();
-      return;
-    }
-    const auto& entry = awaited[record.tensors.size()].as_array();
+std::optional<Prompts> HeldPrompts::next(Cursor& cursor) const {
+  if (cursor.in_memory < in_memory_.size()) return in_memory_[cursor.in_memory++];
+  const auto text = spilled_.read_at(cursor.spilled);
+  if (!text) return std::nullopt;
+  const Value description = parse_json(*text);
+  Record record{.fields = description.at("fields"), .origin = description.at("origin").as_string()};
+  for (const Value& tensor : description.at("tensors").as_array()) {
+    const auto& entry = tensor.as_array();
     Shape shape;
     for (const auto& side : entry[2].as_array()) shape.push_back(side.as_integer());
     record.tensors[entry[0].as_string()] =
-        Tensor::copy_of(static_cast<DType>(entry[1].as_integer()), shape, piece.data());
-    if (record.tensors.size() == awaited.size()) visit(Prompts(record));
-  });
+        Tensor::copy_of(static_cast<DType>(entry[1].as_integer()), shape,
+                        spilled_.read_at(cursor.spilled).value().data());
+  }
+  return Prompts(std::move(record));
+}
+
+void HeldPrompts::replay(const std::function<void(const Prompts&)>& visit) const {
+  Cursor cursor;
+  while (const auto block = next(cursor)) visit(*block);
 }
 
 }  // namespace iclab

@@ -15,7 +15,14 @@ class HeldPrompts {
   // Refuses `count` prompts like these if the temporary folder cannot take them.
   static void require_room(const Prompts& block, Index count);
   void add(const Prompts& block);
-  void replay(const std::function<void(const Prompts&)>& visit);
+  void replay(const std::function<void(const Prompts&)>& visit) const;
+
+  // For readers that each go at their own pace. Null after the last block.
+  struct Cursor {
+    std::size_t in_memory = 0;
+    long spilled = 0;
+  };
+  std::optional<Prompts> next(Cursor& cursor) const;
 
  private:
   std::vector<Prompts> in_memory_;

@@ -1,10 +1,13 @@
-#include "generation/generate.h"
+#include "analysis/generations.h"
 
+#include "analysis/groups/fixed_groups.h"
+#include "analysis/intervene/interventions.h"
 #include "core/error.h"
 #include "io/files/text_encoding.h"
 #include "io/records/lookalikes.h"
 #include "io/records/reader.h"
 #include "model/provenance.h"
+#include "model/token_texts.h"
 #include "tasks/source.h"
 
 namespace iclab {
@@ -25,10 +28,8 @@ std::unique_ptr<Tokenizer> named_tokenizer(const std::string& path, const Model&
 
 // Null if neither the options nor the model give a vocabulary that can be run.
 std::unique_ptr<Tokenizer> tokenizer_for(const GenerateOptions& options, const Model& model) {
-  if (!options.vocabulary.empty()) return named_tokenizer(options.vocabulary, model);
-  if (!model.imported || model.imported->vocabulary_hash.empty()) return nullptr;
-  return at_place(model.origin,
-                  [&] { return std::make_unique<Tokenizer>(vocabulary_files_in(model.files)); });
+  return options.vocabulary.empty() ? own_tokenizer(model)
+                                    : named_tokenizer(options.vocabulary, model);
 }
 
 // A prompt that is only to be continued needs no targets.
@@ -54,10 +55,15 @@ class Generations {
         model_fields_(model_.row_fields()),
         generator_(model_),
         tokenizer_(tokenizer_for(options, model_)),
+        inputs_(options.interventions, options.count),
         stops_(make_stop_rule(options.stopping, model_, tokenizer_.get())),
         output_(output),
         pool_(pool),
         progress_(progress) {
+    if (options.interventions.any()) {
+      interventions_.emplace(inputs_, model_);
+      model_fields_ = interventions_->fields().merge(model_fields_);
+    }
     model_.weights.clear();
   }
 
@@ -66,8 +72,12 @@ class Generations {
 
   void add_text(const std::string& text) {
     if (!tokenizer_) throw UsageError("--text needs a --vocabulary, as the model has none");
-    at_place("--text " + excerpt(text),
-             [&] { add({.tokens = tokenizer_->encode(to_utf8(text)).ids}); });
+    const std::string place = "--text " + excerpt(text);
+    const TokenIds ids = at_place(place, [&] { return tokenizer_->encode(to_utf8(text)).ids; });
+    if (ids.empty()) throw UsageError("{}: there is no token to go on from", place);
+    take(token_prompts_of({Value::object({{"kind", "prompts"}}),
+                           {{"tokens", Tensor::of({1, std::ssize(ids)}, ids)}},
+                           place}));
   }
 
   void add_block(const Prompts& block) {
@@ -77,9 +87,45 @@ class Generations {
     if (taken_ == 0 && !is_our_task(block.task())) warn_of_lookalike_arrays(block);
     if (taken_ == 0) warn_of_other_vocabulary(model_, block);
     total_ = block.is_endless() ? 0 : block.place().value_or(RunPlace{}).total;
+    take(block.slice(0, std::min(block.count(), options_.count.value_or(kMaxCount) - taken_)));
+  }
+
+  void finish() {
+    if (const auto rest = groups_.finish()) add_group(*rest);
+    if (interventions_) interventions_->finish();
+    write_waiting();
+  }
+
+ private:
+  // Prompts are numbered in one run, so they are paired with donors as one task.
+  void take(const Prompts& block) {
+    taken_ += block.count();
+    if (!interventions_) return add_prompts(block, nullptr);
+    Record inputs = inputs_only(block.record()).record();
+    if (!lenders_) lenders_.emplace(inputs_, Prompts(inputs));
+    for (const Prompts& group : groups_.add(Prompts(std::move(inputs)))) add_group(group);
+  }
+
+  void add_group(const Prompts& group) {
+    const Prompts paired = lenders_.value().attach_to(group);
+    Interventions& interventions = interventions_.value();
+    interventions.begin_group(paired, pool_);
+    interventions.for_slices(paired, {}, [&](Index /*first*/, const Prompts& slice) {
+      add_prompts(slice,
+                  std::make_shared<std::vector<Edit>>(interventions.edits_for(slice, pool_)));
+    });
+  }
+
+  // A prompt with an answer goes on from its question.
+  void add_prompts(const Prompts& block, const std::shared_ptr<const std::vector<Edit>>& edits) {
     const PromptViews<double> prompts(block);
-    for (Index i = 0; i < prompts.size() && !is_full(); ++i)
-      at_place(block.record().origin, [&] { add(request_for(prompts[i], prompts[i].length)); });
+    for (Index i = 0; i < prompts.size(); ++i) {
+      GenerationRequest request =
+          request_for(prompts[i], prompts[i].length - prompts[i].answer_tokens);
+      request.edits = edits;
+      request.place_in_edits = i;
+      at_place(block.record().origin, [&] { add(std::move(request)); });
+    }
   }
 
   void write_waiting() {
@@ -91,15 +137,14 @@ class Generations {
     waiting_.clear();
   }
 
- private:
   void add(GenerationRequest request) {
-    request.number = taken_++;
+    request.number = requested_++;
     request.new_tokens = options_.new_tokens;
     generator_.check(request);
     waiting_.push_back(std::move(request));
     if (std::ssize(waiting_) < generator_.most_at_once()) return;
     write_waiting();
-    progress_.update("prompts", taken_, options_.count.value_or(total_), {});
+    progress_.update("prompts", requested_, options_.count.value_or(total_), {});
   }
 
   Value row_of(Index prompt, const Continuation& result) const {
@@ -116,12 +161,17 @@ class Generations {
   Value model_fields_;
   Generator generator_;
   std::unique_ptr<Tokenizer> tokenizer_;
+  InterventionInputs inputs_;
+  std::optional<Interventions> interventions_;
+  std::optional<Lenders> lenders_;
+  FixedGroups groups_{kGroupSize, FixedGroups::Lengths::padded};
   StopRule stops_;
   RecordWriter& output_;
   ThreadPool& pool_;
   Progress& progress_;
   std::vector<GenerationRequest> waiting_;
   Index taken_ = 0;
+  Index requested_ = 0;
   Index total_ = 0;  // 0 if it is unknown
 };
 
@@ -145,6 +195,7 @@ void GenerateOptions::declare(Options& options) {
       .add("vocabulary", vocabulary,
            "an imported model or a Hugging Face folder, for texts; unset, the model's own")
       .shown_as("MODEL");
+  interventions.declare(options, "generate");
 }
 
 void write_generations(const GenerateOptions& options, const Names& files, RecordWriter& output,
@@ -167,7 +218,7 @@ void write_generations(const GenerateOptions& options, const Names& files, Recor
     throw UsageError("the input has {} prompts, fewer than --count {}", generations.taken(),
                      *options.count);
   }
-  generations.write_waiting();
+  generations.finish();
 }
 
 }  // namespace iclab

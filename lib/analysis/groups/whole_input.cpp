@@ -1,4 +1,4 @@
-#include "analysis/whole_input.h"
+#include "analysis/groups/whole_input.h"
 
 #include <array>
 #include <cmath>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/intervene/intervention_inputs.h"
 #include "core/progress.h"
 #include "generation/stop_rule.h"
 #include "io/records/writer.h"
@@ -15,6 +16,7 @@ struct GenerateOptions {
   StopOptions stopping;
   std::optional<Index> count;
   std::string vocabulary;
+  InterventionOptions interventions;
 };
 
 // The first file starts with the model, and the rest are prompts. If they hold none and there is no

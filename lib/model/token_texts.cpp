@@ -1,0 +1,46 @@
+#include "model/token_texts.h"
+
+#include "core/error.h"
+
+namespace iclab {
+
+std::unique_ptr<Tokenizer> own_tokenizer(const Model& model) {
+  if (!model.imported || model.imported->vocabulary_hash.empty()) return nullptr;
+  return at_place(model.origin,
+                  [&] { return std::make_unique<Tokenizer>(vocabulary_files_in(model.files)); });
+}
+
+TokenTexts::TokenTexts(const Model& model)
+    : tokenizer_(own_tokenizer(model)),
+      class_names_(model.class_names),
+      vocab_(model.spec.encoder.vocab),
+      predicts_tokens_(model.spec.readout.outputs == vocab_) {}
+
+std::string TokenTexts::of_token(Index id) const {
+  if (id == vocab_) return "BOS";
+  const auto token = static_cast<TokenId>(id);
+  return tokenizer_ ? tokenizer_->decode({&token, 1}) : std::to_string(id);
+}
+
+std::optional<std::string> TokenTexts::of_class(Index number) const {
+  if (number >= 0 && number < std::ssize(class_names_)) return class_names_[number];
+  if (tokenizer_ && predicts_tokens_ && number >= 0 && number < vocab_) return of_token(number);
+  return std::nullopt;
+}
+
+void SharedTokens::add(const Prompt<double>& prompt) {
+  if (prompt.tokens == nullptr) return;
+  const Index lead = encoder_.bos ? 1 : 0;
+  for (Index position = 0; position < lead + prompt.length; ++position) {
+    const Index id = position < lead ? encoder_.vocab : prompt.tokens[position - lead];
+    if (position == std::ssize(ids_)) ids_.push_back(id);
+    if (ids_[position] != id) ids_[position] = -1;
+  }
+}
+
+std::optional<Index> SharedTokens::at(Index position) const {
+  const bool is_shared = position >= 0 && position < std::ssize(ids_) && ids_[position] >= 0;
+  return is_shared ? std::optional(ids_[position]) : std::nullopt;
+}
+
+}  // namespace iclab
