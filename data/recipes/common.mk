@@ -16,6 +16,10 @@ $(shell mkdir -p $(RUNS))
 
 comma := ,
 
+# $(call located,PATH): one that is not absolute starts where run-study was called, or else at the top of the project.
+from_caller = $(firstword $(if $(filter 1,$(words $(CALLED_IN))),$(wildcard $(CALLED_IN)/$1)) $(RECIPES)../../$1)
+located = $(abspath $(if $(filter /% ~%,$1),$(patsubst ~/%,$(HOME)/%,$1),$(from_caller)))
+
 # $(call remember,FILE,TEXT) names a file that changes only when the text does.
 remember = $(shell [[ -f $1 && $$(<$1) == '$2' ]] || echo '$2' >$1)$1
 SIZE_STAMP := $(call remember,size,$(SIZE))

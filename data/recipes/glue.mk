@@ -33,9 +33,6 @@ endif
 
 $(if $(GLUE),,$(error give GLUE=FOLDER, which holds CoLA/, MRPC/, STS-B/ and RTE/))
 $(if $(BERT),,$(error give BERT=FOLDER, from: hf download google-bert/bert-base-uncased --local-dir FOLDER))
-# A path that is not absolute starts where run-study was called, or else at the top of the project.
-from_caller = $(firstword $(if $(filter 1,$(words $(CALLED_IN))),$(wildcard $(CALLED_IN)/$1)) $(RECIPES)../../$1)
-located = $(abspath $(if $(filter /% ~%,$1),$(patsubst ~/%,$(HOME)/%,$1),$(from_caller)))
 PRETRAINED := $(RUNS)/bert
 
 OPTIONS.alpha = --alpha $2
