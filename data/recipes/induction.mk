@@ -62,13 +62,15 @@ seed := $(SEEDS)
 
 # The heads are scored on a cycle that is written twice.
 PERIOD := 10
+BEST_HEADS := map(select(.quantity != "duplicate_token")) | group_by(.step, .quantity)[] | max_by(.value) | \
+  {kind: "head_score", metric: .quantity, step, value}
 phase.GRID := layers seed
 phase.layers := 1 2
 phase.seed := $(PHASE_SEEDS)
 phase.RUN = gen-task induction --seed $(seed) | $(train_llama) --layers $(layers) --heads 1 --mlp-width 0 --batch 32 $(PHASE) && \
   $(score) --held-out --count 256 | $(call keep,.metric == "accuracy") && \
   gen-task induction --length $$((2 * $(PERIOD))) --min-period $(PERIOD) --max-period $(PERIOD) --split test --count 32 | \
-  attn-dump - $(MODELS) --threads 1 | jq -nc --argjson period $(PERIOD) -f $(RECIPES)$(STUDY)/head_scores.jq
+  attn-dump - $(MODELS) --head-scores --threads 1 | jq -sc '$(BEST_HEADS)'
 
 # With a huge pseudocount, the counts are nothing and the rule is uniform.
 ngrams.GRID := order seed

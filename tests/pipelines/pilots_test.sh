@@ -58,8 +58,8 @@ judge_effect '.[0] >= 0.95' recall_without_convolution
 phase_change() {
   fit induction --layers 2 --lr 0.003 --steps 250 --emit-at 100
   values accuracy
-  gen-task induction --length 20 --min-period 10 --split test --count 64 | attn-dump - models --layer 1 |
-    jq -n --argjson period 10 -f "$root/data/recipes/induction/head_scores.jq" | jq 'select(.metric == "induction").value'
+  gen-task induction --length 20 --min-period 10 --split test --count 64 | attn-dump - models --layer 1 --head-scores |
+    jq 'select(.quantity == "induction").value'
 }
 one_layer() { fit induction --layers 1 --lr 0.003 --steps 600 && values accuracy; }
 judge every '.[0] <= 0.3 and .[1] >= 0.95 and .[2] <= 0.35 and .[3] >= 0.75' phase_change
