@@ -49,7 +49,10 @@ PROBED := --target features --baseline bayes
 TASK = $(if $(filter dynamics,$(setting)),dynamics,representation) --config <(echo '{"features": $(DIM), "leak": $(LEAK)}') \
   --dim $(DIM) --examples $(EXAMPLES) $(if $(findstring -,$(setting)),--$(subst -, ,$(setting)))
 LAYOUT = $(if $(filter dynamics,$(setting)),,--label-token apart)
-SIZES = $(if $(filter tiny,$(setting)),--layers 2 --heads 1 --width 8,$(OTHER))
+# A mixture is no easier than one network, so it gets the main model and its steps.
+IS_MIXTURE = $(filter mixture-%,$(setting))
+SIZES = $(if $(filter tiny,$(setting)),--layers 2 --heads 1 --width 8,$(if $(IS_MIXTURE),$(MAIN),$(OTHER)))
+STEPS = $(if $(IS_MIXTURE),$(MAIN_STEPS),$(OTHER_STEPS))
 # The finite set is as many prompts as 8 steps take.
 FINITE = $(filter finite,$(setting))
 BATCH := $(word 2,$(OPTIMISER))
@@ -71,7 +74,7 @@ main.RUN = gen-task $(TASK) --seed $(seed) | \
 settings.GRID := setting seed
 settings.setting := base $(SWEPT) activation-tanh mixture-3 dynamics tiny finite
 settings.RUN = gen-task $(TASK) --seed $(seed) $(if $(FINITE),--count $$((8 * $(BATCH)))) | \
-  train $(GPT2) $(LAYOUT) $(SIZES) $(OPTIMISER) --steps $(OTHER_STEPS) $(if $(FINITE),--epochs $(OTHER_STEPS)) \
+  train $(GPT2) $(LAYOUT) $(SIZES) $(OPTIMISER) --steps $(STEPS) $(if $(FINITE),--epochs $(OTHER_STEPS)) \
     --seed $(seed) $(RESUME) -o $(MODEL) && \
   eval-risk $(MODEL) $(HELD_OUT) $(BASELINES) && probe $(MODEL) $(HELD_OUT) $(PROBED) $(PROBE.$(setting))
 
