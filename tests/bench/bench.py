@@ -8,6 +8,7 @@ from pathlib import Path
 import bert
 import generation
 import host_share
+import inspection
 import modifications
 import recurrent
 import streaming
@@ -20,7 +21,7 @@ from workloads import WORKLOADS
 def main() -> None:
     others = ["scoring", "probing", "diagram", "modifications", "gpu-host", "bert"]
     others += ["generation", "streaming"]
-    choices = [*WORKLOADS, *VARIATIONS, *recurrent.ARCHS, *others]
+    choices = [*WORKLOADS, *VARIATIONS, *recurrent.ARCHS, *inspection.NAMES, *others]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(choices)}; default all")
@@ -48,6 +49,8 @@ def main() -> None:
         print(recurrent.HEADING, flush=True)
     for name in mixers:
         print(recurrent.report_line(name, rounds), flush=True)
+    for name in (name for name in chosen if name in inspection.NAMES):
+        print(inspection.report_line(name, rounds), flush=True)
     if "scoring" in chosen:
         print(f"ms per pass{'with hooks':>14}{'best PyTorch':>14}  ratio target", flush=True)
         for name in studies.SCORING_WORKLOADS:

@@ -67,20 +67,23 @@ def assert_same_cache(cache, hooks, tolerance):
 def assert_agrees(folder, tolerance=1e-5):
     """The files `model` and `prompts` give the same weights, predictions and hooks both ways."""
     model = iclab.load(folder / "model")
+    names = ["*", *(name for name, point in model.hook_dict.items() if point.is_on_request)]
+    hooks = " ".join(f"--hook '{name}'" for name in names)
     run(
-        """set -e
+        f"""set -e
         cat-records model --format binary -o binary-model
         cat-records prompts --format binary -o binary-prompts
-        attn-dump model prompts --hook '*' -o hooks""",
+        attn-dump model prompts {hooks} -o hooks""",
         folder,
     )
     stored = load(folder / "binary-model")[1]
     weights = {name for name in stored if not name.startswith(("files.", "optimizer."))}
     assert model.weights().keys() == weights
     prompts = prompts_in(folder / "binary-prompts")
-    outputs, cache = model.run_with_cache(prompts)
+    outputs, cache = model.run_with_cache(prompts, names)
     assert_same_cache(cache, hooks_in(folder / "hooks"), tolerance)
-    assert distance(model(prompts), outputs) < 1e-12  # reading hooks changes nothing
+    assert distance(model(prompts), outputs) < tolerance
+    assert torch.equal(outputs := model(prompts), model.run_with_cache(prompts)[0])
     if model.spec.readout.kind != "none":
         assert_scores_as_the_tools(folder, outputs, tolerance)
     return model, prompts

@@ -28,7 +28,7 @@ case $1 in
     cat-records prompts --tensor y --format npy -o y.npy
     eval-risk model.safetensors prompts -o rows.ndjson
     ;;
-  eval-risk)
+  eval-risk | interventions)
     readme_model -o model.safetensors
     gen-task --like model.safetensors --count 64 -o prompts
     gen-task --like model.safetensors --count 64 --seed 1 -o other-prompts
@@ -38,6 +38,11 @@ case $1 in
     made_up_table water,age,strength 'sin, . % 28, cos' >concrete.csv
     made_up_table age,bmi,smoker '. % 50, sin, if . % 3 == 0 then "yes" else "no" end' >insurance.csv
     ;;
+  few-shot)
+    bash data/recipes/circuits/tiny.sh tiny
+    edit-model --import tiny -o gpt2.safetensors
+    ;;
+  finding-heads) bash data/recipes/circuits/tiny.sh tiny/gpt2 ;;
   generate) bash data/recipes/glue/tiny.sh tiny ;;
   plot-results)
     readme_model -o model.safetensors

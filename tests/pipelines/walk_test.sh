@@ -100,6 +100,11 @@ check_stop() {
   edit-model model --prune 0.1 | eval-risk - scored --per-prompt >other
   agree masked other
 
+  invariant='a patch of the whole last stream is the whole gap'
+  gen-task "${task[@]}" --count 4 --split test --seed 9 -o corrupt
+  attribute model scored --corrupt corrupt --by layer --hook resid_post 2>/dev/null |
+    holds '.[-1] | (.value - (.clean - .corrupt) | fabs) <= 1e-8 * (1 + (.value | fabs))'
+
   # A query's label changes nothing. Where the targets are the next tokens, nor does the last token, but at its own place.
   invariant='no label leaks'
   cat-records scored --format ndjson | jq -c '
