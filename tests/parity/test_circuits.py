@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 from agreeing import prompts_in
-from running import distance, load, run, write_prompts
+from pretrained import write_prompts
+from running import distance, load, run
 
 import iclab
 
