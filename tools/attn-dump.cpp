@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
       .runs_models = true};
 
   return run_command("attn-dump", std::move(command), argc, argv, [&](const Invocation& call) {
-    require_distinct_files(options.interventions.files(), {call.output});
+    check_side_inputs(call, options.interventions.files());
     return analyse(call, "attn-dump",
                    [&](auto&... context) { dump_attention(options, context...); });
   });

@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
       .runs_models = true};
 
   return run_command("attribute", std::move(command), argc, argv, [&](const Invocation& call) {
-    require_distinct_files({options.corrupt, options.vector}, {call.output});
+    check_side_inputs(call, {options.corrupt, options.vector});
     return analyse(call, "attribute",
                    [&](auto&... context) { attribute_effects(options, context...); });
   });

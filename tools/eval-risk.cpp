@@ -27,7 +27,7 @@ int main(int argc, char** argv) {
       return 0;
     }
     require_one_reader_of_stdin(options.predictions, call.words);
-    require_distinct_files(options.interventions.files(), {call.output});
+    check_side_inputs(call, options.interventions.files());
     return analyse(call, "eval-risk",
                    [&](auto&... context) { evaluate_risk(options, context...); });
   });

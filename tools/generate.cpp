@@ -1,6 +1,5 @@
 #include "analysis/generations.h"
-#include "cli/command.h"
-#include "cli/progress_bar.h"
+#include "cli/analyse.h"
 
 int main(int argc, char** argv) {
   using namespace iclab;
@@ -19,7 +18,7 @@ int main(int argc, char** argv) {
 
   return run_command("generate", std::move(command), argc, argv, [&](const Invocation& call) {
     if (!options.vocabulary.empty()) require_distinct_files({options.vocabulary}, {call.output});
-    require_distinct_files(options.interventions.files(), {call.output});
+    check_side_inputs(call, options.interventions.files());
     if (call.words.size() == 1 && options.texts.empty())
       require_distinct_files({"-"}, {call.output});
     const auto output = call.open_output();

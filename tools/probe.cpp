@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
       .runs_models = true};
 
   return run_command("probe", std::move(command), argc, argv, [&](const Invocation& call) {
-    require_distinct_files(options.interventions.files(), {call.output});
+    check_side_inputs(call, options.interventions.files());
     return analyse(call, "probe", [&](auto&... context) { run_probes(options, context...); });
   });
 }

@@ -28,19 +28,18 @@ std::optional<std::string> TokenTexts::of_class(Index number) const {
   return std::nullopt;
 }
 
-void SharedTokens::add(const Prompt<double>& prompt) {
+void SharedTokens::add(Index position, const EncoderSpec& encoder, const Prompt<double>& prompt,
+                       Index row) {
   if (prompt.tokens == nullptr) return;
-  const Index lead = encoder_.bos ? 1 : 0;
-  for (Index position = 0; position < lead + prompt.length; ++position) {
-    const Index id = position < lead ? encoder_.vocab : prompt.tokens[position - lead];
-    if (position == std::ssize(ids_)) ids_.push_back(id);
-    if (ids_[position] != id) ids_[position] = -1;
-  }
+  const Index point = row - (encoder.bos ? 1 : 0);
+  const Index id = point < 0 ? encoder.vocab : prompt.tokens[point];
+  std::optional<Index>& shared = ids_.try_emplace(position, id).first->second;
+  if (shared != id) shared.reset();
 }
 
 std::optional<Index> SharedTokens::at(Index position) const {
-  const bool is_shared = position >= 0 && position < std::ssize(ids_) && ids_[position] >= 0;
-  return is_shared ? std::optional(ids_[position]) : std::nullopt;
+  const auto found = ids_.find(position);
+  return found == ids_.end() ? std::nullopt : found->second;
 }
 
 }  // namespace iclab

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,14 +35,12 @@ class TokenTexts {
 // The token at each position of some prompts, where they all have the same one.
 class SharedTokens {
  public:
-  explicit SharedTokens(const EncoderSpec& encoder) : encoder_(encoder) {}
-
-  void add(const Prompt<double>& prompt);
+  // The prompt's token in this row counts as being at that position. Vectors add nothing.
+  void add(Index position, const EncoderSpec& encoder, const Prompt<double>& prompt, Index row);
   std::optional<Index> at(Index position) const;
 
  private:
-  EncoderSpec encoder_;
-  std::vector<Index> ids_;  // -1 where the prompts differ
+  std::map<Index, std::optional<Index>> ids_;  // null where the prompts differ
 };
 
 }  // namespace iclab

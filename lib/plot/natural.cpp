@@ -68,7 +68,9 @@ Mapping effect_mapping(const Table& table, const Rows& rows) {
   if (varies(table, rows, "position") && table.any_has(rows, "layer"))
     return map_of(rows, "position", "layer", "value", {"component"});
   return {.rows = rows,
-          .x = table.any_has(rows, "layer") ? "layer" : "component",
+          .x = table.any_has(rows, "layer")      ? "layer"
+               : varies(table, rows, "position") ? "position"
+                                                 : "component",
           .y = "value",
           .series = {"component"},
           .x_scale = Scale::linear,
@@ -111,8 +113,13 @@ std::vector<Rows> sorts_of_rows(const Table& table, const PlotOptions& options) 
     std::vector<Rows> parts{rows};
     if (kind == "check" || kind == "attention") parts = table.group(rows, {"claim", "quantity"});
     if (kind == "effect") {
-      parts = {{}, {}};  // heads, and the rest
-      for (const Row row : rows) parts[table.code(row, "head") != 0 ? 0 : 1].push_back(row);
+      parts = {{}, {}, {}};  // heads, the rest, and the embedding by position, which has no layer
+      for (const Row row : rows) {
+        const bool has_no_cell = table.code(row, "layer") == 0 &&
+                                 table.code(row, "component") != 0 &&
+                                 table.code(row, "position") != 0;
+        parts[table.code(row, "head") != 0 ? 0 : has_no_cell ? 2 : 1].push_back(row);
+      }
     }
     if (kind == "probe") {
       parts = {{}, {}, {}};  // by layer, along a line, and over a simplex

@@ -195,6 +195,10 @@ Figure row_figure(Table table, const PlotOptions& options) {
   if (figure.title.empty() && options.color.empty() && mappings.size() == 1 &&
       mappings.front().color == "delta")
     figure.title = "The effect of masking each head";
+  const Row first = mappings.front().rows.front();
+  if (figure.title.empty() && table.at(first, "kind") == "effect" &&
+      table.code(first, "metric") != 0 && !varies(table, table.all_rows(), "metric"))
+    figure.title = "Effects on " + table.at(first, "metric").text();
   std::size_t count = 0;
   for (const Mapping& mapping : mappings) {
     const std::vector<Rows> series = table.group(mapping.rows, mapping.series);

@@ -151,11 +151,9 @@ std::string value_label(const Table& table, const Rows& rows, const std::string&
     if (contains({"value", "delta"}, column) && table.code(rows.front(), name) != 0 &&
         !varies(table, rows, name)) {
       const std::string text = table.at(rows.front(), name).text();
-      const bool is_effect = table.at(rows.front(), "kind") == "effect";
-      return (column == "delta" ? "change in "
-              : is_effect       ? "effect on "
-                                : "") +
-             (text == "excess" ? "excess risk" : text);
+      if (table.at(rows.front(), "kind") == "effect")  // a figure of one metric has it in its title
+        return varies(table, table.all_rows(), name) ? "effect on " + text : "effect";
+      return (column == "delta" ? "change in " : "") + (text == "excess" ? "excess risk" : text);
     }
   }
   return column == "importance" && table.any_has(rows, "head") ? "share of layer" : column;

@@ -101,11 +101,12 @@ def test_logits_and_head_scores(tmp_path):
     assert distance([row["probability"] for row in rows], best.values.flatten()) < 1e-9
     assert distance([row["logit_diff"] for row in rows[::3]], logit_diff(logits, label)) < 1e-9
 
-    w = load(tmp_path / "model")[1]
+    fields, w = load(tmp_path / "model")
+    eps = fields["architecture"].get("norm-eps", 1e-5)
     lens = [r for r in run("probe model clean --lens", tmp_path) if r["metric"] == "logit_diff"]
     assert [row["layer"] for row in lens] == [0, 1, 2]
     for row in lens:
-        normed = torch.rms_norm(cache[row["hook"]], [16], w["final_norm.gain"], model.spec.norm.eps)
+        normed = torch.rms_norm(cache[row["hook"]], [16], w["final_norm.gain"], eps)
         assert_row_is_mean(row, logit_diff(normed @ w["readout.weight"].T, label))
 
     copies = (tokens[:, :, None] == tokens[:, None, :]).tril(-1)

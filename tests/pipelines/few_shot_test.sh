@@ -48,13 +48,21 @@ asked --shots 0 --count 600 | eval-risk model - | cat once - |
 refuses 2 "--template: unknown column 'city'" asked --template '{city}: {target}\n'
 refuses 2 'needs {target} exactly once' asked --template '{input}'
 refuses 2 'too few for --shots 5' asked --shots 5
-refuses 2 'has 4 columns' gen-task few-shot pairs.csv --vocabulary model
+refuses 2 "--input: unknown column 'input'" gen-task few-shot pairs.csv --vocabulary model
 refuses 2 "pairs.csv: line 2: '1' is not one token" asked --shots 0 --foil note
-printf 'word,name\na,\n' >gap.csv
-refuses 2 "gap.csv: line 2: 'name' is empty" gen-task few-shot gap.csv --vocabulary model --shots 0
+printf 'input,target\na,\nb,c\n' >gap.csv
+refuses 2 "gap.csv: line 2: 'target' is empty" gen-task few-shot gap.csv --vocabulary model --shots 0
+refuses 2 'line 2: its foil is its answer' asked --shots 0 --foil name
+
+# A title is no pair, and without a header the first pair is one.
+{ echo 'Report,,,' && cat pairs.csv; } >titled.csv
+tail -n +2 pairs.csv >headless.csv
+texts() { gen-task few-shot "$@" --vocabulary model --shots 0 2>/dev/null | spelt | jq .text; }
+cmp <(texts titled.csv --input word --target name) <(asked --shots 0 | spelt | jq .text)
+cmp <(texts headless.csv --input 1 --target 2 --header-line 0) <(asked --shots 0 | spelt | jq .text)
 
 # An answer of several tokens is scored whole, and position=-1 is the token before it in every tool.
-printf 'word,name\na,xyz\nbb,uv\nc,w\n' >long.csv
+printf 'input,target\na,xyz\nbb,uv\nc,w\n' >long.csv
 gen-task few-shot long.csv --vocabulary model --shots 2 -o shown
 gen-task few-shot long.csv --vocabulary model --shots 0 -o bare
 spelt <bare | holds 'map(.answer) == [" xyz", " uv", " w"]'
@@ -99,6 +107,16 @@ refuses 2 'only between prompts of one length' eval-risk model bare --patch bloc
 refuses 2 'takes one vector of 8 numbers' eval-risk model bare --add blocks.0.attn.hook_z:head=0 --vector <(echo '{"v": [1, 2]}')
 attn-dump model shown --hook '*resid_post' --mean -o means
 refuses 2 'has 2 vectors and none for blocks.0.hook_mlp_out' eval-risk model bare --add blocks.0.hook_mlp_out --vector means
+attn-dump model shown --hook blocks.1.attn.hook_z --mean -o inner
+refuses 2 'means nothing at blocks.0.attn.hook_z' attribute model bare --vector inner
+gen-task few-shot long.csv --vocabulary model --shots 2 --shuffle-labels -o shuffled
+refuses 2 'tokens of type 2 stand elsewhere' attribute model shown --corrupt shuffled --tokens 2
+refuses 2 'no prompt has the position 50' attribute model shown --corrupt shuffled --by position --position -1,50
+refuses 2 'can be read only once' attribute model - --corrupt - <shown
+attribute model shown --corrupt shuffled --by position --position -1 | holds 'all(.token == ":")'
+# Late positions are in fewer prompts, and a row's gap is that of its own.
+asked --shots 1 --order next | attribute model - --corrupt <(asked --shots 1 --order next --shuffle-labels) --by position |
+  holds '(map(.prompts) | unique | length > 1) and all(.value as $value | .share * (.clean - .corrupt) | near($value; 1e-7))'
 refuses 2 '--vector goes together with' generate model bare --add $last
 refuses 2 'would be overwritten' attn-dump model bare --add $last --vector mean -o mean
 echo '{"tokens": [1, 2, 3], "targets": [-1, 3, -1]}' >early

@@ -32,12 +32,15 @@ struct EffectTally {
                  : std::vector<RowScore>();
     };
     value.add(effect, clean.weight, terms(clean.weight));
+    clean_score.add(clean.value, clean.weight);
     if (effects.corrupt.empty()) return;
+    corrupt_score.add(effects.corrupt[prompt].value, clean.weight);
     const double gap = clean.weight * (clean.value - effects.corrupt[prompt].value);
     share.add_ratio(effect * clean.weight, gap, terms(gap));
   }
 
   PromptMean value, share;
+  RunningMean clean_score, corrupt_score;  // of the prompts that have the site
 };
 
 class EffectMeasurement : public Measurement {
@@ -56,8 +59,7 @@ class EffectMeasurement : public Measurement {
                      attributing.pool},
         fields_(row_fields_of(model, first)),
         tokens_(at_place("--tokens",
-                         [&] { return parse_tokens(model.spec.encoder, options_.tokens); })),
-        shared_tokens_(model.spec.encoder) {
+                         [&] { return parse_tokens(model.spec.encoder, options_.tokens); })) {
     if (attributing.corrupt) corrupt_ = attributing.corrupt->reader_for(first);
     for (const Index position : options_.positions) add_sites(position);
     if (sites_.empty() && options_.by != Granularity::position) add_sites(std::nullopt);
@@ -82,7 +84,11 @@ class EffectMeasurement : public Measurement {
     if (order.empty())
       throw UsageError(
           "no prompt has both a scored point and such a token as --tokens and --position name");
-    if (corrupt_ && clean_.mean() == corrupt_metric_.mean())
+    for (std::size_t i = 0; i < options_.positions.size(); ++i) {
+      if (tallies_[i * graph_.links.size()].value.count() == 0)
+        throw UsageError("no prompt has the position {}", options_.positions[i]);
+    }
+    if (corrupt_ && !std::isfinite(tallies_[order[0]].share.mean()))
       warn_once("the clean and the corrupt prompts have the same score, so the rows have no share");
     std::vector<Index> largest = order;
     std::ranges::stable_sort(largest, std::greater(), [&](Index i) {
@@ -125,12 +131,13 @@ class EffectMeasurement : public Measurement {
     inspector_.for_slices(block, points, [&](Index /*first*/, const Prompts& slice) {
       const Contrast contrast(attribution_, slice);
       Effects effects = method(attribution_, contrast, sites);
-      if (tallies.data() == tallies_.data()) note_prompts(contrast, effects);
       TokenRows rows;
       for (std::size_t i = 0; i < sites.size(); ++i) {
         const TokenSelector& tokens = sites[i].tokens;
-        if (i == 0 || tokens.position != sites[i - 1].tokens.position)
+        if (i == 0 || tokens.position != sites[i - 1].tokens.position) {
           rows = chosen_rows(attribution_.model.spec.encoder, tokens, slice);
+          if (tokens.position) note_tokens(*tokens.position, rows, contrast.labels());
+        }
         for (Index prompt = 0; prompt < slice.count(); ++prompt) {
           if (effects.clean[prompt].weight > 0 && !rows[prompt].empty())
             tallies[i].add(effects.at(i, prompt), effects, prompt,
@@ -146,13 +153,10 @@ class EffectMeasurement : public Measurement {
     return score.points[0].row;
   }
 
-  void note_prompts(const Contrast& contrast, const Effects& effects) {
-    for (Index i = 0; i < std::ssize(effects.clean); ++i) {
-      const double weight = effects.clean[i].weight;
-      if (weight == 0) continue;
-      shared_tokens_.add(contrast.labels().prompt(i));
-      clean_.add(effects.clean[i].value, weight);
-      if (corrupt_) corrupt_metric_.add(effects.corrupt[i].value, weight);
+  void note_tokens(Index position, const TokenRows& rows, const Labels& labels) {
+    for (Index i = 0; i < labels.count(); ++i) {
+      if (!rows[i].empty())
+        shared_tokens_.add(position, attribution_.model.spec.encoder, labels.prompt(i), rows[i][0]);
     }
   }
 
@@ -175,16 +179,15 @@ class EffectMeasurement : public Measurement {
     row.merge(graph_.fields_of(link));
     if (options_.tokens != "all") row.set("tokens", options_.tokens);
     if (tokens.position) row.set("position", *tokens.position);
-    const auto id =
-        tokens_.is_every_token() ? shared_tokens_.at(tokens.position.value_or(-1)) : std::nullopt;
+    const auto id = tokens.position ? shared_tokens_.at(*tokens.position) : std::nullopt;
     if (id && !texts_) texts_.emplace(attribution_.model);
     if (id && texts_) row.set("token", texts_->of_token(*id));
     tally.value.write_to(row);
     if (corrupt_ && std::isfinite(tally.share.mean()))
       tally.share.write_to(row, "share", "share_se");
     if (exact != nullptr) exact->value.write_to(row, "exact", "exact_se");
-    set_measurement(row, "clean", clean_.mean());
-    if (corrupt_) set_measurement(row, "corrupt", corrupt_metric_.mean());
+    set_measurement(row, "clean", tally.clean_score.mean());
+    if (corrupt_) set_measurement(row, "corrupt", tally.corrupt_score.mean());
     output_.write_row(std::move(row.set("prompts", tally.value.count()).fill(fields_)));
   }
 
@@ -200,7 +203,6 @@ class EffectMeasurement : public Measurement {
   std::optional<DonorFile::Reader> corrupt_;
   std::vector<EffectSite> sites_;  // by position, and then by link
   std::vector<EffectTally> tallies_;
-  RunningMean clean_, corrupt_metric_;
   HeldPrompts held_;  // for --verify
 };
 

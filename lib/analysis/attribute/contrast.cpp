@@ -2,6 +2,7 @@
 
 #include "analysis/intervene/borrowing.h"
 #include "analysis/intervene/donors.h"
+#include "core/error.h"
 
 namespace iclab {
 namespace {
@@ -108,6 +109,15 @@ Contrast::Contrast(const Attribution& attribution, const Prompts& slice)
   labels_.require_metric(attribution.metric,
                          attribution.model.spec.readout.loss == Loss::cross_entropy);
   if (!attribution.options.corrupt.empty()) corrupt_ = corrupted(slice);
+  const EncoderSpec& encoder = attribution.model.spec.encoder;
+  const TokenSelector tokens = parse_tokens(encoder, attribution.options.tokens);
+  if (corrupt_ && tokens.type &&
+      chosen_rows(encoder, tokens, clean_) != chosen_rows(encoder, tokens, *corrupt_)) {
+    throw UsageError(
+        "{}: the tokens of type {} stand elsewhere in a corrupt prompt than in its clean one; use "
+        "targets of equally many tokens, or eval-risk --patch, which pairs them in their order",
+        slice.record().origin, *tokens.type);
+  }
 }
 
 std::vector<Index> Contrast::shared_tokens() const {

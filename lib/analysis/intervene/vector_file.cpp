@@ -38,6 +38,13 @@ Tensor VectorFile::source_for(const Edit& edit, DType dtype) const {
     throw UsageError("{}: has {} vectors and none for {}; attn-dump --mean --sum makes one of many",
                      path_, tensors_.size(), vector_name(edit));
   }
+  // Inside a mixer or an MLP, each layer and head has coordinates of its own.
+  const std::string& only = tensors_.begin()->first;
+  const bool is_inner =
+      matches_glob("blocks.*.*.hook_*", only) && !matches_glob("*hook_result*", only);
+  if (found == tensors_.end() && is_inner)
+    throw UsageError("{}: has the mean of {}, which means nothing at {}", path_, only,
+                     vector_name(edit));
   const Tensor& vector = (found == tensors_.end() ? tensors_.begin() : found)->second;
   const Index size = edit.head ? point.width / point.heads : point.width;
   if (vector.size() != size && vector.size() != point.width) {

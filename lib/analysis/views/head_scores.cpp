@@ -56,7 +56,8 @@ class HeadScores : public AttentionView {
   void for_rows(Index head, const Visit& visit) const override {
     if (means_[head][0].count() == 0)
       warn_once(
-          "no prompt has a token or an input twice, so there is no induction or duplicate score");
+          "in one task no prompt has a token or an input twice, so that task has no induction or "
+          "duplicate score");
     for (std::size_t i = 0; i < kNames.size(); ++i) {
       const RunningMean& mean = means_[head][i];
       if (mean.count() == 0) continue;

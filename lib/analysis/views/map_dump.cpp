@@ -18,7 +18,7 @@ std::unique_ptr<AttentionView> make_view(const DumpOptions& options) {
 class MapDump : public Dump {
  public:
   MapDump(const Dumping& dumping, const Model& model, const Prompts& first)
-      : Dump(dumping, model, first), source_(model), tokens_(model.spec.encoder) {
+      : Dump(dumping, model, first), source_(model) {
     const DumpOptions& options = dumping.options;
     const bool needs_scores = options.scores || options.coordinates;  // a recurrence has none
     const char* hook = needs_scores ? "attn.hook_attn_scores" : "attn.hook_pattern";
@@ -76,7 +76,10 @@ class MapDump : public Dump {
            const std::vector<Tensor>& captured) override {
     const Spec& spec = network().spec();
     const PromptViews<double> prompts(slice);
-    for (const Prompt<double>& prompt : prompts.all()) tokens_.add(prompt);
+    for (const Prompt<double>& prompt : prompts.all()) {
+      for (Index row = 0; row < TokenLayout(spec.encoder, prompt).tokens(); ++row)
+        tokens_.add(row, spec.encoder, prompt, row);
+    }
     double bytes = 0;
     for (std::size_t i = 0; i < views_.size(); ++i) {
       // The maps themselves are held as captured, and in float64.

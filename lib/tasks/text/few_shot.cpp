@@ -46,10 +46,8 @@ class FewShot : public TextTask {
 
   void declare(Options& options) override {
     declare_files(options, "the CSV file, if it is not named after the task or has moved");
-    options.add("input", input_name_, "the column with the questions; unset, the first of two")
-        .shown_as("COLUMN");
-    options.add("target", target_name_, "the column with the answers; unset, the second of two")
-        .shown_as("COLUMN");
+    options.add("input", input_name_, "the column with the questions").shown_as("COLUMN");
+    options.add("target", target_name_, "the column with the answers").shown_as("COLUMN");
     options.add("foil", foil_name_, "the column with a wrong answer, for a logit difference")
         .shown_as("COLUMN");
     options.add("shots", shots_, {0, 1 << 12},
@@ -87,7 +85,12 @@ class FewShot : public TextTask {
 
   void read_rows(const Value& facts) {
     const std::string contents = read_text_file(data_);
-    CsvReader reader(contents, data_, {.header_line = header_line_, .column = input_name_});
+    CsvReader reader(contents, data_,
+                     {.header_line = header_line_,
+                      .may_have_titles = true,
+                      .column = input_name_,
+                      .may_lack_header = !facts.has("hash")});
+    if (!reader.has_header()) header_line_ = 0;
     at_place(data_, [&] { find_columns(reader.header()); });
     for (Names cells; reader.next(cells);) {
       Row& row = rows_.emplace_back(Row{reader.place(), cells});
@@ -105,14 +108,8 @@ class FewShot : public TextTask {
   }
 
   void find_columns(const Names& header) {
-    const auto column = [&](const std::string& name, Index of_two) {
-      if (!name.empty()) return column_named(header, name);
-      if (header.size() == 2) return of_two;
-      throw UsageError("has {} columns, so name two with --input and --target: {}", header.size(),
-                       excerpt(join(header)));
-    };
-    const Index input = column(input_name_, target_name_.empty() ? 0 : 1 - column(target_name_, 1));
-    target_ = column(target_name_, 1 - input);
+    const Index input = at_place("--input", [&] { return column_named(header, input_name_); });
+    target_ = at_place("--target", [&] { return column_named(header, target_name_); });
     if (input == target_) throw UsageError("--input and --target are the same column");
     if (!foil_name_.empty()) foil_ = column_named(header, foil_name_);
     template_ = at_place("--template",
@@ -262,11 +259,15 @@ class FewShot : public TextTask {
       throw UsageError("{} is not one token, as a logit difference needs; remove the row or --foil",
                        excerpt(query.cells[column]));
     }
+    if (wrong == ids)
+      throw UsageError("its foil is its answer, so there is no difference to score");
     tensors["foil"] = Tensor::of({1}, TokenIds{wrong.back()});
     return tensors;
   }
 
-  std::string input_name_, target_name_, foil_name_;
+  std::string input_name_ = "input";
+  std::string target_name_ = "target";
+  std::string foil_name_;
   std::vector<Index> shots_{5};
   std::string template_text_ = R"({input}: {target}\n)";
   std::string prefix_;
