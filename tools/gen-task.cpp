@@ -70,7 +70,9 @@ int generate(const GenTaskOptions& options, const Invocation& call) {
     wake_without_preempting();
     ProgressBar progress("gen-task");
     const bool is_last_stage = output->file().is_regular();
-    source.for_blocks(total, [&](const Prompts& block) {
+    // In a pipeline the later stages need most of the cores.
+    ThreadPool pool(is_last_stage ? call.threads : call.threads / 4);
+    source.for_blocks(total, pool, [&](const Prompts& block) {
       output->write(block.record());
       output->flush();
       if (is_last_stage)

@@ -190,6 +190,23 @@ Prompts PromptSource::block(Index first, Index total) const {
   return prompts;
 }
 
+void PromptSource::for_blocks(Index total, ThreadPool& pool,
+                              const std::function<void(const Prompts&)>& visit) const {
+  constexpr double kBytesAtOnce = 32 << 20;
+  const double bytes = task_->bytes_per_prompt() * static_cast<double>(block_size_);
+  const Index most = std::min(pool.size(), static_cast<Index>(kBytesAtOnce / bytes));
+  if (most <= 1) return for_blocks(total, visit);
+  for (Index first = 0; first < total;) {
+    std::vector<Index> starts;
+    for (; first < total && std::ssize(starts) < most; first += size_from(first))
+      starts.push_back(first);
+    std::vector<std::optional<Prompts>> blocks(starts.size());
+    pool.run(std::ssize(starts),
+             [&](Index i, Index /*thread*/) { blocks[i] = block(starts[i], total); });
+    for (const auto& drawn : blocks) visit(drawn.value());
+  }
+}
+
 bool is_our_task(const Value& description) {
   return description.has("world-seed") &&
          std::ranges::count(names_in(task_table()), description.get("name").text()) > 0;

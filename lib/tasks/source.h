@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -48,6 +49,9 @@ class PromptSource {
   void for_blocks(Index total, const Visit& visit) const {
     for (Index first = 0; first < total; first += size_from(first)) visit(block(first, total));
   }
+  // The same blocks in the same order, drawn several at a time.
+  void for_blocks(Index total, ThreadPool& pool,
+                  const std::function<void(const Prompts&)>& visit) const;
 
  private:
   PromptSource(std::string_view name, const Value& stored, const Value& settings,
