@@ -13,6 +13,7 @@ void Tape::rewind(const Mark& mark) {
 
 void Tape::reset() {
   rewind({});
+  postponed_.clear();
   backend_->reset();
 }
 
@@ -46,6 +47,27 @@ Var Tape::filled(Index rows, Index cols, double value) {
 Var Tape::result(Index rows, Index cols, std::initializer_list<Var> inputs) {
   const bool needs_grad = std::ranges::any_of(inputs, [](Var x) { return x && x->needs_grad; });
   return host_.copy_of(Node{rows, cols, scratch(rows * cols), {}, needs_grad});
+}
+
+// Products and gathers postpone their terms themselves. Any other operation adds to a gradient of
+// this pass alone, which is a term too.
+Var Tape::postponed_leaf(Index rows, Index cols, Output value, Index parameter) {
+  const Var x = host_.copy_of(Node{rows, cols, value, {}, true, true, parameter});
+  on_backward(x, [=, this] { postpone({parameter, kept_grad(x)}); });
+  return x;
+}
+
+std::span<const PostponedTerm> Tape::postponed_terms(Index parameter) const {
+  const auto [first, end] =
+      std::ranges::equal_range(postponed_, parameter, {}, &PostponedTerm::parameter);
+  return {first, end};
+}
+
+MatrixView<Real> Tape::kept_grad(Var result, bool needs_it) {
+  if (!needs_it) return {std::exchange(result->grad, {}), result->cols};
+  const Output copy = scratch(result->size());
+  run(op::Copy{result->size(), result->grad, copy});
+  return {copy, result->cols};
 }
 
 Output Tape::allocate_grad(Index size) {
@@ -96,6 +118,7 @@ void Tape::backward(Var scalar) {
     const Output spent = std::exchange(result.grad, {});
     if (spent && reuses_grads_) spent_grads_.push_back({spent, result.size()});
   }
+  std::ranges::stable_sort(postponed_, {}, &PostponedTerm::parameter);
 }
 
 }  // namespace iclab

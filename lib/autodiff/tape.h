@@ -16,6 +16,7 @@ struct Node {
   Output grad{};  // absent until a gradient arrives
   bool needs_grad = false;
   bool is_leaf = false;  // then its gradient cannot move
+  Index postponed = -1;  // for a parameter whose gradient is summed after the pass, its number
 
   Index size() const { return rows * cols; }
   MatrixView<Real> values() const { return {value, cols}; }
@@ -24,6 +25,16 @@ struct Node {
 
 // Valid until its tape is rewound past it. Null stands for an absent operand.
 using Var = Node*;
+
+// One pass's term of a parameter's gradient, which is left for later: the product dy' x; or row i
+// of dy for the row gathered[i]; or else dy itself. Its numbers live until the tape is reset.
+struct PostponedTerm {
+  Index parameter;
+  MatrixView<const Real> dy;
+  Index rows = 0;  // of dy and x
+  MatrixView<const Real> x{};
+  std::span<const Index> gathered{};
+};
 
 // Records coarse operations as they run, and runs their backward halves in reverse. An operation
 // makes its result with `result`, has the backend fill it, and gives its backward half to
@@ -88,6 +99,11 @@ class Tape {
     return host_.copy_of(Node{rows, cols, value, grad, static_cast<bool>(grad), true});
   }
 
+  // A parameter whose gradient comes as postponed terms, so that many tapes can share one sum.
+  Var postponed_leaf(Index rows, Index cols, Output value, Index parameter);
+  // After `backward`, in the order in which they arose.
+  std::span<const PostponedTerm> postponed_terms(Index parameter) const;
+
   template <class Backward>
   void on_backward(Var result, const Backward& backward) {
     if (!result->needs_grad) return;
@@ -115,6 +131,9 @@ class Tape {
   void add_to_grad(Var x, Input gradient);
   // Adds the gradient of a result, which is not used again, to that of `x`.
   void hand_over_grad(Var result, Var x);
+  // The gradient of a result, kept for a postponed term. The result loses it, unless it `needs_it`.
+  MatrixView<Real> kept_grad(Var result, bool needs_it = false);
+  void postpone(const PostponedTerm& term) { postponed_.push_back(term); }
 
  private:
   struct Step {
@@ -136,6 +155,7 @@ class Tape {
   bool reuses_grads_;  // not on a GPU, where another stream may still be reading one
   Arena host_;
   std::vector<Step> steps_;
+  std::vector<PostponedTerm> postponed_;
   std::vector<SpentGradient> spent_grads_;  // reused while they are still in the cache
 };
 

@@ -20,17 +20,25 @@ struct Workload {
   bool builds_tables = false;  // each pass first projects the whole vocabulary
 };
 
-// How a device wants a batch cut. A pass is the prompts that go through the network together, and a
-// shard is a run of passes that sums a gradient of its own.
+// How threads share a training step. A pass is the prompts that go through the network together.
+enum class Sharing {
+  shards,     // each sums a gradient of its own, over a run of passes
+  passes,     // each runs a pass, and then all sum the one gradient, each some of its rows
+  operations  // all share each operation of one pass
+};
+
+// How a device wants a batch cut.
 struct BatchPolicy {
   Index rows_per_pass = 1;
-  Index most_shards = 1;             // a power of two
-  Index rows_if_one_shard = 0;       // in a training pass; 0 leaves it at rows_per_pass
+  Sharing sharing = Sharing::operations;
+  Index rows_if_one_shard = 0;       // in a pass that threads share; 0 leaves it at rows_per_pass
   bool passes_take_threads = false;  // each thread scores passes of its own
   double own_memory = 0;             // in bytes; 0 where the device uses the host's
 
+  // A power of two, so that the shards divide evenly among 2, 4, 8 or 16 threads.
+  Index most_shards() const { return sharing == Sharing::shards ? 16 : 1; }
   // Whether the CPU's threads may share each operation, since a pass is slow to read its weights.
-  bool is_for_large_model() const { return passes_take_threads && most_shards == 1; }
+  bool is_for_large_model() const { return passes_take_threads && sharing == Sharing::operations; }
 };
 
 // Where weights live and operations run.

@@ -75,7 +75,7 @@ void wake_without_preempting() {
   if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
 }
 
-ThreadPool::ThreadPool(Index threads) {
+ThreadPool::ThreadPool(Index threads) : size_(std::max<Index>(1, threads)) {
   try {
     for (Index thread = 1; thread < threads; ++thread) {
       helpers_.emplace_back([this, thread] { serve(thread); });
@@ -122,8 +122,22 @@ void ThreadPool::claim_jobs(Index thread) {
   }
 }
 
+void ThreadPool::run_timed(Index count, const void* job, Call call) {
+  using Clock = std::chrono::steady_clock;
+  double longest = 0;
+  for (Index index = 0; index < count; ++index) {
+    const auto start = Clock::now();
+    call(job, index, 0);
+    const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+    times_->total += seconds;
+    longest = std::max(longest, seconds);
+  }
+  times_->longest += longest;
+}
+
 void ThreadPool::run_erased(Index count, const void* job, Call call) {
   const FlushDenormals flush;
+  if (count > 1 && times_ != nullptr) return run_timed(count, job, call);
   if (count <= 1 || helpers_.empty()) {
     for (Index index = 0; index < count; ++index) call(job, index, 0);
     return;

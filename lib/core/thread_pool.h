@@ -17,17 +17,26 @@ Index available_threads();
 // first stage of a pipeline. Its share of the CPU stays the same, as does a policy set with chrt.
 void wake_without_preempting();
 
+// Of the jobs that could have run side by side.
+struct JobTimes {
+  double total = 0;    // seconds
+  double longest = 0;  // the sum over the calls of each one's longest job
+};
+
 // Runs numbered jobs on the calling thread and its helpers. Jobs are claimed one at a time, so a
 // helper that lost its core to another stage of the pipeline holds nobody up between jobs.
 // Denormals are flushed to zero inside every job, whichever thread runs it.
 class ThreadPool {
  public:
   explicit ThreadPool(Index threads);
+  // To measure a critical path without the cores: it claims that size, but runs the jobs in turn
+  // and times them.
+  ThreadPool(Index threads, JobTimes& times) : size_(threads), times_(&times) {}
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
-  Index size() const { return std::ssize(helpers_) + 1; }
+  Index size() const { return size_; }
 
   // Calls job(index, thread) for each index below `count`, with thread < size(), and waits.
   // If jobs throw, the exception of the lowest index is rethrown.
@@ -41,11 +50,14 @@ class ThreadPool {
  private:
   using Call = void (*)(const void*, Index, Index);
   void run_erased(Index count, const void* job, Call call);
+  void run_timed(Index count, const void* job, Call call);
   void run_job(Index index, Index thread);
   void claim_jobs(Index thread);
   void serve(Index thread);
   void stop();
 
+  Index size_;
+  JobTimes* times_ = nullptr;
   std::vector<std::thread> helpers_;
   const void* job_ = nullptr;
   Call call_ = nullptr;

@@ -8,10 +8,12 @@ namespace iclab {
 Var Pass::parameter(Index number) const {
   if (const HalfMatrix* half = half_parameter(number)) return widened(tape, *half);
   const Parameter& p = parameters[number];
-  return tape.leaf(
-      p.size() / p.shape.back(), p.shape.back(),
-      weights.places.empty() ? weights.flat + p.offset : weights.places[number].numbers,
-      gradients && !p.frozen ? gradients + p.offset : Output{});
+  const Index cols = p.shape.back();
+  const Output value =
+      weights.places.empty() ? weights.flat + p.offset : weights.places[number].numbers;
+  if (!gradients || p.frozen) return tape.leaf(p.size() / cols, cols, value);
+  return postpones_gradients ? tape.postponed_leaf(p.size() / cols, cols, value, number)
+                             : tape.leaf(p.size() / cols, cols, value, gradients + p.offset);
 }
 
 const HalfMatrix* Pass::half_parameter(Index number) const {

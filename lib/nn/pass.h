@@ -42,7 +42,8 @@ struct Pass {
   const ParameterTable& parameters;
   WeightsView weights;
   PromptSpan prompts;
-  Output gradients{};  // laid out as the flat weights; absent unless they are trained
+  Output gradients{};                // laid out as the flat weights; absent unless they are trained
+  bool postpones_gradients = false;  // then they are left on the tape, and not added there
   Hooks* hooks = nullptr;
   std::optional<RandomKey> random{};  // only in training, since scoring draws nothing
   NetworkState* state = nullptr;      // unless every prompt is run whole, and once

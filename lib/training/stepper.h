@@ -4,6 +4,7 @@
 
 #include "nn/passes.h"
 #include "training/optimizers/optimizer.h"
+#include "training/summed_gradient.h"
 
 namespace iclab {
 
@@ -14,8 +15,8 @@ struct StepResult {
   Index step = 0;
 };
 
-// One training step. The batch is cut into shards by its shapes and the device's policy alone. Each
-// shard sums its own gradient, and they are added in order, so threads do not change the result.
+// One training step. The batch is cut by its shapes and the device's policy alone, and the parts'
+// gradients are added in order, so threads do not change the result.
 class Stepper {
  public:
   // `start` has the weights, and if it is a checkpoint the optimiser's state.
@@ -44,15 +45,27 @@ class Stepper {
     Index per_pass = 1;  // the most prompts
     Index unit = 1;      // cuts are at multiples of this many
     Index shards = 1;
+    Index most_at_once = 1;  // passes, in memory
     double total_weight = 0;
     std::optional<LoopRange> loops{};
   };
   struct alignas(64) Worker {
     Tape tape;
   };
+  // A pass that waits for its gradient to be summed. Threads that have no pass of their own help.
+  struct HeldPass {
+    HeldPass(Device& device, Precision precision, Index threads)
+        : helpers(threads), tape(device, precision, threads > 1 ? &helpers : nullptr) {}
+    ThreadPool helpers;
+    Tape tape;
+    Var loss = nullptr;
+  };
 
   StepPlan plan_step(Index number, PromptSpan batch) const;
-  bool has_one_shard() const { return planner_.policy().most_shards == 1; }
+  Sharing sharing() const { return planner_.policy().sharing; }
+  Var run_pass(Tape& tape, const StepPlan& plan, PromptSpan batch, Index first, Index count,
+               Output gradient) const;
+  void run_in_waves(const StepPlan& plan, PromptSpan batch);
   Index passes_for(PromptSpan prompts, const StepPlan& plan) const;
   void run_shard(Tape& tape, const StepPlan& plan, Index shard, PromptSpan batch);
 
@@ -67,6 +80,8 @@ class Stepper {
   Optimizer optimizer_;
   Tape shared_tape_;  // all threads share its operations: the optimiser's, and a lone shard's
   std::deque<Worker> workers_;
+  std::deque<HeldPass> wave_;
+  std::optional<SummedGradient> summed_;
   std::deque<StepPlan> unfinished_;
 };
 

@@ -17,6 +17,15 @@ same_for_any_threads 'linear-regression --examples 5 --queries 2' --arch gpt2 --
 same_for_any_threads 'sparse-regression --zeta 0.2' --arch linear --dtype f64 --optimizer sgd --momentum 0.9
 same_for_any_threads linear-regression --arch lsa --layers 3
 same_for_any_threads histogram --arch counting --mixing bos --softmax
+# Over 786,432 weights, threads sum one gradient together. Those beyond the two passes help with each operation.
+gen-task linear-regression --examples 40 --count 8 -o wide-prompts
+for threads in 1 2 5; do train wide-prompts --arch gpt2 --layers 1 --width 272 --steps 2 --batch 4 --threads $threads -o wide$threads; done
+cmp wide1 wide2 && cmp wide1 wide5 || fail 'threads change a wide model'
+for task in linear-regression histogram markov-chains representation bursty; do
+  gen-task $task --count 9000 --threads 1 -o drawn1
+  gen-task $task --count 9000 --threads 3 -o drawn3
+  gen-task $task --count 9000 --threads 8 | cmp - drawn1 && cmp drawn1 drawn3 || fail "threads change $task"
+done
 for threads in 1 3; do
   eval-risk model1 prompts --threads $threads --per-prompt 2>/dev/null | cksum >sum$threads
   gen-task linear-regression --count 99 | eval-risk --baseline lasso --baseline gd --threads $threads >>sum$threads

@@ -30,11 +30,13 @@ Var linear(Tape& tape, Var x, Var weight, Var bias, Var residual) {
     const MatrixView<Real> dy = y->grads();
     if (x->needs_grad)
       send_product(tape, {.m = rows, .n = in, .k = out, .a = dy, .b = weight->values()}, x);
-    if (weight->needs_grad)
+    if (weight->needs_grad && weight->postponed < 0)
       send_product(tape, {.m = out, .n = in, .k = rows, .a = dy.transposed(), .b = x->values()},
                    weight);
     if (bias && bias->needs_grad)
       tape.run(op::AddColumnSums{.rows = rows, .cols = out, .x = y->grad, .sums = tape.grad(bias)});
+    if (weight->postponed >= 0)
+      tape.postpone({weight->postponed, tape.kept_grad(y, residual != nullptr), rows, x->values()});
     if (residual) tape.hand_over_grad(y, residual);
   });
   return y;

@@ -35,14 +35,17 @@ void run(const Cpu<T>& cpu, const op::RmsNorm& o) {
   });
 }
 
-// On one thread, since the gain's gradient is a sum over the vectors.
 template <class T>
 void run(const Cpu<T>& cpu, const op::RmsNormBackward& o) {
-  const Index count = o.forward.vectors * o.forward.size;
-  if (!o.addend) run(cpu, op::Fill{count, 0, o.dx});
-  if (o.addend && o.addend != Input{o.dx}) run(cpu, op::Copy{count, o.addend, o.dx});
-  cpu.math.rms_norm_backward(norm_vectors(cpu, o.forward, 0, o.forward.vectors), cpu(o.dy),
-                             cpu(o.dx), cpu(o.dgain));
+  const op::RmsNorm& f = o.forward;
+  const Index size = f.gains * f.size;
+  cpu.in_summed_blocks(f.vectors / f.gains, size, std::array{cpu(o.dgain)},
+                       [&](Index first, Index count, std::array<T*, 1> sums) {
+                         start_from(cpu, o.addend, o.dx, first * size, count * size);
+                         cpu.math.rms_norm_backward(
+                             norm_vectors(cpu, f, first * f.gains, count * f.gains),
+                             cpu(o.dy) + first * size, cpu(o.dx) + first * size, sums[0]);
+                       });
 }
 
 template <class T>

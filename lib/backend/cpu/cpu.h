@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
+#include <vector>
 
 #include "backend/address.h"
 #include "backend/operations.h"
@@ -45,6 +47,26 @@ struct Cpu {
     helpers->run(parts, [&](Index part, Index /*thread*/) {
       work(items * part / parts, items * (part + 1) / parts - items * part / parts);
     });
+  }
+
+  // For work(first, count, sums) that also adds each item to some sums, of `size` numbers each.
+  // Where that is worth sharing, blocks of a fixed size have their own, which are added in order.
+  template <std::size_t N, class Work>
+  void in_summed_blocks(Index items, Index size, std::array<T*, N> sums, const Work& work) const {
+    constexpr Index kBlockNumbers = Index{1} << 14;
+    const Index block = ceil_div(kBlockNumbers, size);
+    const Index blocks = ceil_div(items, block);
+    if (blocks <= 16) return work(0, items, sums);
+    std::vector<T> partial(N * blocks * size);
+    in_parts(blocks, 4 * block * size, [&](Index first, Index count) {
+      for (Index b = first; b < first + count; ++b) {
+        std::array<T*, N> own;
+        for (std::size_t k = 0; k < N; ++k) own[k] = &partial[(k * blocks + b) * size];
+        work(b * block, std::min(block, items - b * block), own);
+      }
+    });
+    for (std::size_t k = 0; k < N; ++k)
+      math.add_column_sums(blocks, size, &partial[k * blocks * size], sums[k]);
   }
 
   // Asks for numbers that may have left the cache, before an operation reads them.

@@ -1,5 +1,3 @@
-#include <bit>
-
 #include "backend/cpu/cpu.h"
 #include "backend/device.h"
 
@@ -27,15 +25,12 @@ class CpuBackend final : public Backend {
   StepTotals totals_;
 };
 
-// A power of two, so that the shards divide evenly among 2, 4, 8 or 16 threads. Each costs a sweep
-// over a whole gradient, so a larger model has fewer. A model that has only one shares each
-// operation among the threads instead.
-Index most_shards_for(Index weights) {
+// Each shard costs a sweep over a whole gradient, which only a small model can afford. A large
+// model's batch has too few passes for many threads.
+Sharing sharing_for(Index weights) {
   constexpr Index kGradientNumbers = Index{12} << 20;
-  const Index affordable = kGradientNumbers / std::max<Index>(1, weights);
-  if (affordable == 0) return 1;
-  return static_cast<Index>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp<Index>(affordable, 2, 16))));
+  if (weights > kGradientNumbers) return Sharing::operations;
+  return 16 * weights > kGradientNumbers ? Sharing::passes : Sharing::shards;
 }
 
 class CpuDevice final : public Device {
@@ -50,7 +45,7 @@ class CpuDevice final : public Device {
   // cache. More are better where each pass pays for tables, or for reading a wide model's weights.
   BatchPolicy policy_for(const Workload& workload) const override {
     return {.rows_per_pass = workload.builds_tables || workload.width >= 512 ? 512 : 192,
-            .most_shards = most_shards_for(workload.weights),
+            .sharing = sharing_for(workload.weights),
             .rows_if_one_shard = 1024,
             .passes_take_threads = true};
   }

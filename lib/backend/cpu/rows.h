@@ -191,14 +191,23 @@ void run(const Cpu<T>& cpu, const op::LayerNorm& o) {
   });
 }
 
-// On one thread, since the gain's gradient is a sum over the rows.
+// A norm's backward kernel adds to dx, which this starts from the addend or from zero.
+template <class T>
+void start_from(const Cpu<T>& cpu, Input addend, Output dx, Index first, Index count) {
+  if (!addend) std::fill_n(cpu(dx) + first, count, T{0});
+  if (addend && addend != Input{dx}) std::copy_n(cpu(addend) + first, count, cpu(dx) + first);
+}
+
 template <class T>
 void run(const Cpu<T>& cpu, const op::LayerNormBackward& o) {
-  const Index count = o.forward.rows * o.forward.cols;
-  if (!o.addend) run(cpu, op::Fill{count, 0, o.dx});
-  if (o.addend && o.addend != Input{o.dx}) run(cpu, op::Copy{count, o.addend, o.dx});
-  cpu.math.layer_norm_backward(norm_rows(cpu, o.forward, 0, o.forward.rows), cpu(o.dy), cpu(o.dx),
-                               cpu(o.dgain), cpu(o.dbias));
+  const Index cols = o.forward.cols;
+  cpu.in_summed_blocks(o.forward.rows, cols, std::array{cpu(o.dgain), cpu(o.dbias)},
+                       [&](Index first, Index rows, std::array<T*, 2> sums) {
+                         start_from(cpu, o.addend, o.dx, first * cols, rows * cols);
+                         cpu.math.layer_norm_backward(norm_rows(cpu, o.forward, first, rows),
+                                                      cpu(o.dy) + first * cols,
+                                                      cpu(o.dx) + first * cols, sums[0], sums[1]);
+                       });
 }
 
 }  // namespace iclab::cpu

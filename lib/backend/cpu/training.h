@@ -41,7 +41,10 @@ void run(const Cpu<T>& cpu, const op::Loss& o) {
   } else {
     const T* const logits = cpu(o.outputs);
     T* const log_sums = cpu(o.saved) + o.rows * o.cols;
-    cpu.math.softmax({o.rows, o.cols}, logits, cpu(o.saved), log_sums);
+    cpu.in_parts(o.rows, o.cols, [&](Index first, Index rows) {
+      cpu.math.softmax({rows, o.cols}, logits + first * o.cols, cpu(o.saved) + first * o.cols,
+                       log_sums + first);
+    });
     for_targets(cpu, o,
                 [&](Index r, T weight, Index i) { sum += weight * (log_sums[r] - logits[i]); });
   }
@@ -65,7 +68,10 @@ void run(const Cpu<T>& cpu, const op::LossBackward& o) {
     scales[r] = dloss * weight;
     probabilities[i] -= 1;
   });
-  cpu.math.scale_rows({f.rows, f.cols}, scales, probabilities, doutputs, true);
+  cpu.in_parts(f.rows, f.cols, [&](Index first, Index rows) {
+    cpu.math.scale_rows({rows, f.cols}, scales + first, probabilities + first * f.cols,
+                        doutputs + first * f.cols, true);
+  });
 }
 
 template <class T>
