@@ -10,7 +10,7 @@
 # make test-arm   run the kernels' tests for Arm under qemu-user
 # make fuzz       run libFuzzer on each parser for 10 minutes (PARSERS=.. FUZZ_SECONDS=..)
 # make parity     hold the tools against PyTorch, scikit-learn and safetensors
-# make bench      time the pipeline beside PyTorch and JAX (WORKLOADS=.. ROUNDS=.. GLUE=FOLDER)
+# make bench      time the pipeline beside PyTorch and JAX (WORKLOADS=.. ROUNDS=.. CORES=2 GLUE=FOLDER)
 # make bench-gpu  time the pipeline on a GPU beside PyTorch and JAX (WORKLOADS=.. ROUNDS=..)
 # make lint       clang-format, clang-tidy, shellcheck, ruff and mypy; `make format` fixes layout
 # make STUDY      run a paper's experiments into results/STUDY (SIZE=smoke|default|paper, ON=slurm, DEVICE=cuda)
@@ -76,8 +76,8 @@ parity: all
 bench:
 	@.ci/setup test
 	@.ci/setup python $(VENV) tests/bench/requirements.txt
-	$(call build,$(BUILD),tools emulated peak-flops,-DICLAB_TESTS=ON)
-	$(VENV)/bin/python tests/bench/bench.py $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) $(WORKLOADS)
+	$(call build,$(BUILD),tools emulated peak-flops critical-path,-DICLAB_TESTS=ON)
+	$(VENV)/bin/python tests/bench/bench.py $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) $(if $(CORES),--cores $(CORES)) $(WORKLOADS)
 
 bench-gpu: all
 	bound-check device --device cuda --strict >/dev/null

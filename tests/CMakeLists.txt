@@ -53,3 +53,6 @@ add_executable(peak-flops bench/peak_flops.cpp)
 set_target_properties(peak-flops PROPERTIES UNITY_BUILD OFF)
 target_include_directories(peak-flops PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(peak-flops PRIVATE iclab hwy::hwy)
+
+add_executable(critical-path bench/critical_path.cpp)
+target_link_libraries(critical-path PRIVATE iclab)

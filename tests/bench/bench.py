@@ -1,4 +1,4 @@
-"""Time iclab on two cores, beside its peers and beside itself at other sizes."""
+"""Time iclab on two cores, or on --cores, beside its peers and beside itself at other sizes."""
 
 import argparse
 import os
@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import bert
+import critical_path
 import generation
 import host_share
 import inspection
@@ -15,21 +16,22 @@ import streaming
 import studies
 import training
 from variations import VARIATIONS
-from workloads import WORKLOADS
+from workloads import NEIGHBOURS, WORKLOADS
 
 
 def main() -> None:
     others = ["scoring", "probing", "diagram", "modifications", "gpu-host", "bert"]
-    others += ["generation", "streaming"]
+    others += ["generation", "streaming", "critical-path"]
     choices = [*WORKLOADS, *VARIATIONS, *recurrent.ARCHS, *inspection.NAMES, *others]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(choices)}; default all")
     parser.add_argument("--rounds", type=int, help="default 3, and 1 for bert")
+    parser.add_argument("--cores", type=int, default=2, help="for iclab and for the peers")
     args = parser.parse_intermixed_args()
     if unknown := set(args.workloads) - set(choices):
         parser.error(f"unknown workload {unknown.pop()}; valid: {', '.join(choices)}")
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.cores])
     print(
         subprocess.check_output(["train", "--version"], text=True).strip()
         + f", {len(os.sched_getaffinity(0))} cores"
@@ -43,8 +45,12 @@ def main() -> None:
         print(training.report_line(name, rounds, args.build / "tests" / "peak-flops"), flush=True)
     for variation in (VARIATIONS[name] for name in chosen if name in VARIATIONS):
         print(variation.heading, flush=True)
-        for name in named or WORKLOADS:
+        for name in (name for name in named or WORKLOADS if name in NEIGHBOURS):
             print(variation.report_line(name, rounds), flush=True)
+    if "critical-path" in chosen:
+        print(critical_path.HEADING, flush=True)
+        for name in named or WORKLOADS:
+            print(critical_path.report_line(name, args.build / "tests/critical-path"), flush=True)
     if mixers := [name for name in chosen if name in recurrent.ARCHS]:
         print(recurrent.HEADING, flush=True)
     for name in mixers:

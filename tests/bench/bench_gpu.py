@@ -12,9 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from timing import measure
-from workloads import GPT2_STANDARD, WORKLOADS, Workload
+from workloads import WORKLOADS, Workload
 
-GPU_WORKLOADS = {**WORKLOADS, "gpt2-standard": GPT2_STANDARD}
 PEERS = [("torch", "fp32"), ("torch", "tf32"), ("torch-graph", "tf32"), ("jax-scan", "tf32")]
 SECONDS = 20  # long enough for CUDA's start-up not to matter
 
@@ -37,7 +36,7 @@ def peers_ms(name: str) -> list[float]:
 
 
 def report_line(name: str, rounds: int) -> str:
-    work = GPU_WORKLOADS[name]
+    work = WORKLOADS[name]
     steps = 1000
     while (seconds := our_seconds(work, steps)) < SECONDS / 4:
         steps *= 4
@@ -53,8 +52,8 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", default=["gpt2-standard", "gpt2-small"])
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_intermixed_args()
-    if unknown := set(args.workloads) - set(GPU_WORKLOADS):
-        parser.error(f"unknown workload {unknown.pop()}; valid: {', '.join(GPU_WORKLOADS)}")
+    if unknown := set(args.workloads) - set(WORKLOADS):
+        parser.error(f"unknown workload {unknown.pop()}; valid: {', '.join(WORKLOADS)}")
     names = "".join(f"{' '.join(peer):>18}" for peer in [("iclab", "tf32"), *PEERS])
     print(f"{'ms per step':<14}{names}{'over fastest':>14}{'over eager':>12}", flush=True)
     for name in args.workloads:

@@ -6,7 +6,9 @@ import tempfile
 from collections import Counter
 
 from timing import measure
-from workloads import GPT2_STANDARD
+from workloads import WORKLOADS
+
+GPT2_STANDARD = WORKLOADS["gpt2-standard"]
 
 
 def run(steps: int, variables: str = "") -> tuple[float, float]:

@@ -23,7 +23,6 @@ from typing import Any
 import numpy as np
 from peers import BATCHES, LEARNING_RATE, WORKLOADS, Array, Gpt2, Ops, Params, Workload
 
-WORKLOADS["gpt2-standard"] = Gpt2(layers=12, heads=8, width=256, dim=20, points=41)
 WORKLOADS["gpt2-long"] = Gpt2(layers=12, heads=8, width=256, dim=20, points=101)
 Data = list[tuple[Array, ...]]
 

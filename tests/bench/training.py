@@ -17,7 +17,7 @@ from timing import SECONDS, Timing, measure, steps_to_fill, time_ours
 from workloads import TARGETS, WORKLOADS
 
 HEADING = (
-    "ms per step"
+    "ms per step   "
     + "".join(f"{name:>14}" for name in ["iclab", *peers.PEERS])
     + "  ratio  least target   peak of GFLOP/s    MB  peer MB"
 )
@@ -52,7 +52,7 @@ def report_line(name: str, rounds: int, peak_program: Path) -> str:
     ratio = fastest.ms_per_step / ours.ms_per_step
     least = min(run.ms_per_step for runs in peer_runs.values() for run in runs) / ours.ms_per_step
     return (
-        f"{name:<11}"
+        f"{name:<14}"
         + "".join(f"{t.ms_per_step:>14.4g}" for t in [ours, *theirs])
         + f"{ratio:>7.2f}{least:>7.2f}{target:>7}"
         + f"{work.flops / peak_flops / ours.ms_per_step * 1e3:>7.0%}"

@@ -80,14 +80,21 @@ WORKLOADS = {
     "linear": Workload("linear", batch=64, layers=4, length=6, dim=8, queries=4, width=64, heads=8),
     "gpt2-tiny": Workload("gpt2", batch=64, layers=3, length=10, dim=5, width=64, heads=2),
     "gpt2-small": Workload("gpt2", batch=64, layers=6, length=40, dim=20, width=128, heads=4),
+    # Garg et al.'s model.
+    "gpt2-standard": Workload("gpt2", batch=64, layers=12, length=40, dim=20, width=256, heads=8),
     "llama": Workload("llama", batch=64, layers=3, length=10, dim=5, width=64, heads=2),
 }
 
-# Garg et al.'s model.
-GPT2_STANDARD = Workload("gpt2", batch=64, layers=12, length=40, dim=20, width=256, heads=8)
-
 # Times faster than the fastest peer.
-TARGETS = {"counting": 4, "lsa": 5, "linear": 3, "gpt2-tiny": 2.2, "gpt2-small": 1.5, "llama": 2}
+TARGETS = {
+    "counting": 7,
+    "lsa": 5,
+    "linear": 5,
+    "gpt2-tiny": 3.5,
+    "gpt2-small": 2.3,
+    "gpt2-standard": 2,
+    "llama": 2,
+}
 
 # Odd widths on both sides of a whole number of vectors, other head counts and other batches.
 NEIGHBOURS: dict[str, list[dict[str, int]]] = {

@@ -69,7 +69,8 @@ def peer_batch(workload, prompts):
     return (z.permute(1, 2, 0), y[:, -1]) if workload == "lsa" else (z, y[:, n:])
 
 
-@pytest.mark.parametrize("workload", WORKLOADS)
+# gpt2-standard differs from gpt2-small only in its sizes.
+@pytest.mark.parametrize("workload", [name for name in WORKLOADS if name != "gpt2-standard"])
 def test_benchmark_is_the_same_work(tmp_path, workload):
     ours, work = WORKLOADS[workload], peers.WORKLOADS[workload]
     run(
