@@ -80,7 +80,7 @@ def assert_extremes(rows, table, field="value"):
             "3.6 .956, 3.5 .936, 3.1 .889",
             "2.1 .903",
             "0.3 .889",
-            # In float32, transformers gives 2.500 or 2.501 by its batch; in float64, 2.5004.
+            # transformers gives 2.50046 in float32, and 2.50040 in float64.
             ("15.174", "2.500"),
         ),
     ],
