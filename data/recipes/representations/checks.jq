@@ -40,7 +40,7 @@ claim("other-representations"; "the model stays near the best risk for other noi
   "gen-task representation --depth 4 .. | train --arch gpt2 .. | eval-risk --held-out --baseline bayes --baseline raw-ridge";
   [$settings_rows[].setting | select(test("^(base|noise|depth|features)"))] | unique[] | closes_gap(.) | at_least(0.75)
   | if .quantity == "base" then .note = (first(setting("base")[])
-     | "Here and for mixtures and dynamics: \(.model.layers) layers of width \(.model.width) after \(.step) steps.") else . end),
+     | "Here and for dynamics: \(.model.layers) layers of width \(.model.width) after \(.step) steps.") else . end),
 
 claim("lower-layers-compute-features"; "the lower layers compute the representation, and copy it to the label's token";
   "On both kinds of token, the best probe for the features has at most half the error of the untrained model's, "
@@ -93,9 +93,7 @@ claim("mixtures"; "with several representations, all are computed, and one is se
   + "and at the last layer with 1.2 times the least.";
   "mixture.svg"; "probe MODEL --held-out --where network=0 --target all_features:index=1";
   (closes_gap("mixture-3") | at_least(0.75) | .quantity = "gap closed"
-   | .note = (first(setting("mixture-3")[] | select(.model))
-      | "\(.model.layers) layers after \(.step) steps; the main model has \(first($main_rows | final[] | select(.model))
-        | "\(.model.layers) and \(.step)").")),
+   | .note = first(setting("mixture-3")[] | select(.model) | "\(.model.layers) layers after \(.step) steps.")),
   (setting("mixture-3") | def wrong(f): by_run([("all_features:index=1", "all_features:index=2") as $target | [., $target] | f] | mean);
    (wrong(.[1] as $target | .[0] | beside_untrained("x"; $target)) | at_most(0.5) | named("wrong features: error / untrained")),
    (wrong(.[1] as $target | .[0] | curve("x"; $target) | rise) | at_least(1.2) | named("wrong features: last error / least")))),
