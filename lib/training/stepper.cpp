@@ -161,6 +161,21 @@ void Stepper::run_shard(Tape& tape, const StepPlan& plan, Index shard, PromptSpa
   }
 }
 
+void Stepper::update_weights(const StepPlan& plan) {
+  const auto jobs = [&](Index count, const std::function<void(Index, Tape&)>& job) {
+    if (workers_.empty()) {
+      for (Index i = 0; i < count; ++i) job(i, shared_tape_);
+    } else {
+      pool_.run(count, [&](Index i, Index thread) { job(i, workers_[thread].tape); });
+    }
+  };
+  // A job flushes denormals, to which a momentum decays where no gradient comes.
+  pool_.run(1, [&](Index /*job*/, Index /*thread*/) {
+    optimizer_.step(shared_tape_, plan.number, plan.shards, gradients_.buffer, totals_.buffer,
+                    weights_.buffer, jobs);
+  });
+}
+
 void Stepper::start(Index number, PromptSpan batch) {
   const StepPlan plan = plan_step(number, batch);
   shared_tape_.reset();
@@ -172,11 +187,7 @@ void Stepper::start(Index number, PromptSpan batch) {
                 shard, batch);
     });
   }
-  // A job flushes denormals, to which a momentum decays where no gradient comes.
-  pool_.run(1, [&](Index /*job*/, Index /*thread*/) {
-    optimizer_.step(shared_tape_, number, plan.shards, gradients_.buffer, totals_.buffer,
-                    weights_.buffer);
-  });
+  update_weights(plan);
   shared_tape_.backend().request_totals(totals_.buffer);
   unfinished_.push_back(plan);
 }

@@ -68,6 +68,7 @@ class Stepper {
   void run_in_waves(const StepPlan& plan, PromptSpan batch);
   Index passes_for(PromptSpan prompts, const StepPlan& plan) const;
   void run_shard(Tape& tape, const StepPlan& plan, Index shard, PromptSpan batch);
+  void update_weights(const StepPlan& plan);
 
   const Network& network_;
   const TrainOptions& options_;

@@ -58,7 +58,7 @@ UpdateRule Optimizer::muon_rule_for(Index step) const {
 }
 
 void Optimizer::step(Tape& tape, Index number, Index shards, Output gradients,
-                     Buffer<StepTotals> totals, Output weights) {
+                     Buffer<StepTotals> totals, Output weights, const TapeJobs& jobs) {
   const Index size = parameters_.buffer_size();
   const DeviceSpan<WeightRange> ranges{ranges_.buffer, ranges_.size};
   const auto rule = tape.array<UpdateRule>(1);
@@ -82,7 +82,8 @@ void Optimizer::step(Tape& tape, Index number, Index shards, Output gradients,
                       .m = m_.buffer,
                       .weights = weights,
                       .scale = options_.muon_scale.value_or(MuonScale::original)};
-  for (const Parameter& matrix : muon_matrices_) update_by_muon(tape, matrix, step);
+  jobs(std::ssize(muon_matrices_),
+       [&](Index i, Tape& own) { update_by_muon(own, muon_matrices_[i], step); });
 }
 
 TensorMap Optimizer::state() const {

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <functional>
+
 #include "autodiff/tape.h"
 #include "nn/weights/parameters.h"
 #include "training/options.h"
 
 namespace iclab {
+
+// Calls job(i, tape) for each i below a count, side by side if it can.
+using TapeJobs = std::function<void(Index count, const std::function<void(Index, Tape&)>& job)>;
 
 // SGD, Adam, AdamW and Muon as PyTorch defines them, on the flat parameter buffer.
 class Optimizer {
@@ -14,9 +19,9 @@ class Optimizer {
             Device& device);
 
   // Step 1, 2, ..: adds up the gradients [shards, weights] and the totals of the shards, and then
-  // updates the weights, unless the loss or the gradient is not finite.
+  // updates the weights, unless the loss or the gradient is not finite. Muon's matrices are `jobs`.
   void step(Tape& tape, Index number, Index shards, Output gradients, Buffer<StepTotals> totals,
-            Output weights);
+            Output weights, const TapeJobs& jobs);
 
   TensorMap state() const;
 
