@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
   std::string preset;
   std::string from;
   bool new_head = false;
+  std::optional<Recipe> recipe;
   OutputOptions outputs;
   Command command{
       .usage = "(--arch PRESET | --from MODEL) [OPTIONS] [FILE..]",
@@ -28,11 +29,14 @@ int main(int argc, char** argv) {
   command.options.add(
       "new-head", new_head,
       "with --from: draw a read-out for these prompts, as for a model that has none");
+  command.options.add("recipe", recipe,
+                      "other defaults, under which gpt2 and llama learn sooner: 6 layers of width "
+                      "48, and 2000 steps of Muon");
   outputs.declare(command.options);
 
   return run_command("train", std::move(command), argc, argv, [&](const Invocation& call) {
     TrainPlan plan(preset, from.empty() ? std::nullopt : std::optional(load_model(from)),
-                   call.settings, new_head);
+                   call.settings, new_head, recipe);
     plan.output = outputs;
     plan.tags = parse_tags(call.tags);
     if (plan.start) require_distinct_files({from}, {outputs.log_file(), outputs.checkpoint});

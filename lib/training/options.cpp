@@ -136,13 +136,15 @@ Value OutputOptions::resumed_options() const {
 }
 
 TrainPlan::TrainPlan(const std::string& preset, std::optional<Model> start_model,
-                     const Value& settings, bool new_head)
+                     const Value& settings, bool new_head, std::optional<Recipe> recipe)
     : start(std::move(start_model)),
       arch(preset_of(preset, start)),
       train(*arch.preset),
       steps_given(settings.has("steps")),
       needs_head(new_head || (start && start->spec.readout.kind == Readout::none)) {
   if (new_head && !start) throw UsageError("--new-head applies only with --from");
+  if (recipe && start) throw UsageError("--recipe is for a new model, and not for --from");
+  if (recipe) apply_fast_recipe(arch, train);
   Options options = Options::of(train);
   if (start) {
     if (start->imported && start->spec.encoder.layout == Layout::tokens)
@@ -164,10 +166,11 @@ TrainPlan::TrainPlan(const std::string& preset, std::optional<Model> start_model
   refuse("betas", is_sgd, "to --optimizer sgd");
   refuse("eps", is_sgd, "to --optimizer sgd");
   const bool is_muon = train.optimizer == Method::muon;
+  refuse("optimizer", recipe && !is_muon, "to --recipe fast, whose rates are for Muon");
   refuse("momentum", !is_sgd && !is_muon, "to Adam; see --betas");
   refuse("muon-lr", !is_muon, "without --optimizer muon");
   refuse("muon-scale", !is_muon, "without --optimizer muon");
-  if (is_muon && !settings.has("momentum")) train.momentum = 0.95;
+  if (is_muon && !recipe && !settings.has("momentum")) train.momentum = 0.95;
   refuse("attention", arch.softmax && arch.layer.attention != Normaliser::softmax,
          "with --softmax");
   refuse("activation", arch.layer.mlp_width == 0 && arch.per_layer.empty(),

@@ -7,6 +7,7 @@
 #include "model/model.h"
 #include "model/presets/preset.h"
 #include "training/loop_schedule.h"
+#include "training/recipe.h"
 
 namespace iclab {
 
@@ -74,7 +75,7 @@ struct OutputOptions {
 struct TrainPlan {
   // `settings` holds the options of ArchOptions and TrainOptions. Give a preset's name or a model.
   TrainPlan(const std::string& preset, std::optional<Model> start, const Value& settings,
-            bool new_head = false);
+            bool new_head = false, std::optional<Recipe> recipe = {});
 
   std::optional<Model> start;
   ArchOptions arch;

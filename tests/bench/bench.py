@@ -14,6 +14,7 @@ import modifications
 import recurrent
 import streaming
 import studies
+import time_to_result
 import training
 from variations import VARIATIONS
 from workloads import NEIGHBOURS, WORKLOADS
@@ -21,7 +22,7 @@ from workloads import NEIGHBOURS, WORKLOADS
 
 def main() -> None:
     others = ["scoring", "probing", "diagram", "modifications", "gpu-host", "bert"]
-    others += ["generation", "streaming", "critical-path"]
+    others += ["generation", "streaming", "critical-path", "time-to-result"]
     choices = [*WORKLOADS, *VARIATIONS, *recurrent.ARCHS, *inspection.NAMES, *others]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
@@ -73,6 +74,8 @@ def main() -> None:
         print(generation.report_line(rounds), flush=True)
     if "streaming" in chosen:
         print(streaming.report_lines(rounds), flush=True)
+    for line in time_to_result.report_lines(rounds) if "time-to-result" in chosen else ():
+        print(line, flush=True)
     if "bert" in chosen:
         print(bert.report_line(os.environ.get("GLUE"), args.rounds or 1))
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# LSTM and GRU, loops, Muon and --validate, through the tools.
+# LSTM and GRU, loops, Muon, --validate and --recipe, through the tools.
 source "$(dirname "$0")/common.sh"
 
 gen-task linear-regression --dim 3 --examples 4 --noise 0.1 --count 96 -o prompts
@@ -107,3 +107,15 @@ refuses 2 'longer than' "${logged[@]}" --validate <(gen-task linear-regression -
 refuses 2 'found a model' "${logged[@]}" --validate plain
 refuses 2 'others' train prompts "${small[@]}" --validate others --log others
 refuses 2 'held-out needs prompts of gen-task' train "${small[@]}" --log log --validate held-out <<<'{"x":[[1],[2]],"y":[1,2]}'
+
+# The recipe is only other defaults, as the manual lists them.
+fast=(--layers 6 --width 48 --optimizer muon --muon-lr 0.02 --momentum 0.85 --lr 0.005 --weight-decay 0.02 --warmup 100 --schedule linear)
+for arch in gpt2 llama; do
+  train prompts --arch $arch --recipe fast --batch 32 --steps 3 --threads 3 | cmp - <(train prompts --arch $arch "${fast[@]}" --batch 32 --steps 3 --threads 1)
+done
+train prompts --arch gpt2 --recipe fast --layers 2 --momentum 0.5 --epochs 1 | cat-records --describe |
+  holds '.[0].record.options | [.layers, .width, .momentum, .steps] == [2, 48, 0.5, 2]'
+refuses 2 '2000 steps of 64' train prompts --arch gpt2 --recipe fast
+refuses 2 'it is for gpt2' train prompts --arch lsa --recipe fast
+refuses 2 'not for --from' train prompts --from plain --recipe fast
+refuses 2 'rates are for Muon' train prompts --arch gpt2 --recipe fast --optimizer adam

@@ -24,6 +24,7 @@ Preset llama_preset() {
           .mlp_ratio = 4,
           .layout = Layout::interleaved,
           .mask = Mask::causal,
+          .fast_shape = Preset::Shape{.layers = 6, .width = 48},
           .finish = finish_llama};
 }
 

@@ -113,6 +113,9 @@ struct Preset {
   // raw_vectors: the (x; y) tokens are themselves the residual stream.
   enum class Takes { anything, tokens, raw_vectors };
   enum class Mlp { optional, required, none };
+  struct Shape {
+    Index layers, width;
+  };
 
   std::string_view name;
   std::string_view summary;
@@ -134,6 +137,7 @@ struct Preset {
   Layout layout = Layout::stacked;  // of vector prompts
   std::optional<Mask> mask{};       // unset: causal on tokens, and labelled on vectors
   TrainingDefaults training{};
+  std::optional<Shape> fast_shape{};  // under --recipe fast; unset where that has not been tuned
 
   // Any may be null. `resolve` runs before the options are expanded, and `finish` afterwards.
   void (*declare)(ArchOptions& arch, Options& options) = nullptr;
