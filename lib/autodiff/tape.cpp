@@ -58,9 +58,8 @@ Var Tape::postponed_leaf(Index rows, Index cols, Output value, Index parameter) 
 }
 
 std::span<const PostponedTerm> Tape::postponed_terms(Index parameter) const {
-  const auto [first, end] =
-      std::ranges::equal_range(postponed_, parameter, {}, &PostponedTerm::parameter);
-  return {first, end};
+  return {std::ranges::lower_bound(postponed_, parameter, {}, &PostponedTerm::parameter),
+          std::ranges::upper_bound(postponed_, parameter, {}, &PostponedTerm::parameter)};
 }
 
 MatrixView<Real> Tape::kept_grad(Var result, bool needs_it) {

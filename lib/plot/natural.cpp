@@ -103,33 +103,36 @@ Mapping probe_mapping(const Table& table, const Rows& rows, const Columns& taken
           .y_scale = scale};
 }
 
+// 0 for a head; 2 for the embedding at a position, which has no layer; 1 for the rest.
+int sort_of_effect(const Table& table, Row row) {
+  const auto has = [&](const char* column) { return table.code(row, column) != 0; };
+  if (has("head")) return 0;
+  return !has("layer") && has("component") && has("position") ? 2 : 1;
+}
+
+// 0 by layer, 1 along a line, and 2 over a simplex.
+int sort_of_probe(const Table& table, Row row) {
+  if (table.code(row, "layer") != 0) return 0;
+  return table.code(row, "a2") == 0 ? 1 : 2;
+}
+
+std::vector<Rows> sorts_of_kind(const Table& table, const Rows& rows) {
+  const Value& kind = table.at(rows.front(), "kind");
+  if (kind == "check" || kind == "attention") return table.group(rows, {"claim", "quantity"});
+  if (kind != "effect" && kind != "probe") return {rows};
+  const auto sort_of = kind == "effect" ? sort_of_effect : sort_of_probe;
+  std::vector<Rows> sorts(3);
+  for (const Row row : rows) sorts[sort_of(table, row)].push_back(row);
+  return sorts;
+}
+
 }  // namespace
 
 std::vector<Rows> sorts_of_rows(const Table& table, const PlotOptions& options) {
   if (!options.x.empty() || !options.series.empty()) return table.group(table.all_rows(), {"kind"});
   std::vector<Rows> sorts;
   for (const Rows& rows : table.group(table.all_rows(), {"kind"})) {
-    const Value& kind = table.at(rows.front(), "kind");
-    std::vector<Rows> parts{rows};
-    if (kind == "check" || kind == "attention") parts = table.group(rows, {"claim", "quantity"});
-    if (kind == "effect") {
-      parts = {{}, {}, {}};  // heads, the rest, and the embedding by position, which has no layer
-      for (const Row row : rows) {
-        const bool has_no_cell = table.code(row, "layer") == 0 &&
-                                 table.code(row, "component") != 0 &&
-                                 table.code(row, "position") != 0;
-        parts[table.code(row, "head") != 0 ? 0 : has_no_cell ? 2 : 1].push_back(row);
-      }
-    }
-    if (kind == "probe") {
-      parts = {{}, {}, {}};  // by layer, along a line, and over a simplex
-      for (const Row row : rows)
-        parts[table.code(row, "layer") != 0 ? 0
-              : table.code(row, "a2") == 0  ? 1
-                                            : 2]
-            .push_back(row);
-    }
-    for (Rows& part : parts) {
+    for (Rows& part : sorts_of_kind(table, rows)) {
       if (!part.empty()) sorts.push_back(std::move(part));
     }
   }

@@ -32,6 +32,41 @@ Names idle_attention_options(const ArchOptions& arch) {
   return names;
 }
 
+// An option that was given, and that nothing would read, is an error.
+void refuse_idle_options(const TrainPlan& plan, const Value& settings) {
+  const ArchOptions& arch = plan.arch;
+  const TrainOptions& train = plan.train;
+  const auto refuse = [&](const char* name, bool is_idle, std::string_view reason) {
+    if (is_idle && settings.has(name)) throw UsageError("--{} does not apply {}", name, reason);
+  };
+  const bool is_sgd = train.optimizer == Method::sgd;
+  refuse("betas", is_sgd, "to --optimizer sgd");
+  refuse("eps", is_sgd, "to --optimizer sgd");
+  const bool is_muon = train.optimizer == Method::muon;
+  refuse("momentum", !is_sgd && !is_muon, "to Adam; see --betas");
+  refuse("muon-lr", !is_muon, "without --optimizer muon");
+  refuse("muon-scale", !is_muon, "without --optimizer muon");
+  refuse("attention", arch.softmax && arch.layer.attention != Normaliser::softmax,
+         "with --softmax");
+  refuse("activation", arch.layer.mlp_width == 0 && arch.per_layer.empty(),
+         "without an MLP; see --mlp-width");
+  refuse("parallel-residual", arch.layer.mlp_width == 0 && arch.per_layer.empty(),
+         "without an MLP; see --mlp-width");
+  refuse("norm-kind", arch.layer.norm == NormPlace::none && arch.per_layer.empty(),
+         "without a norm; see --norm");
+  const bool acts_in_attention =
+      arch.positions == PositionScheme::rope || arch.positions == PositionScheme::alibi;
+  if (acts_in_attention && settings.has("positions") && !arch.layer.attends() &&
+      arch.per_layer.empty())
+    throw UsageError("--positions {} acts in attention, and this model has none; see --mixer",
+                     name_of(arch.positions));
+  for (const std::string& name : idle_attention_options(arch))
+    refuse(name.c_str(), true, "without attention; see --mixer");
+  refuse("warmup", train.warmup_share.has_value(), "with --warmup-share");
+  refuse("classes", plan.needs_head && arch.loss == Loss::mse, "with --loss mse");
+  refuse("init-scale", plan.start.has_value(), "with --from");
+}
+
 }  // namespace
 
 void TrainOptions::prepare_fine_tuning() {
@@ -159,37 +194,11 @@ TrainPlan::TrainPlan(const std::string& preset, std::optional<Model> start_model
   }
   options.apply(settings, start ? "a model given by --from" : preset);
   if (train.betas.size() != 2) throw UsageError("--betas takes two numbers, as in 0.9,0.99");
-  const auto refuse = [&](const char* name, bool is_idle, std::string_view reason) {
-    if (is_idle && settings.has(name)) throw UsageError("--{} does not apply {}", name, reason);
-  };
-  const bool is_sgd = train.optimizer == Method::sgd;
-  refuse("betas", is_sgd, "to --optimizer sgd");
-  refuse("eps", is_sgd, "to --optimizer sgd");
   const bool is_muon = train.optimizer == Method::muon;
-  refuse("optimizer", recipe && !is_muon, "to --recipe fast, whose rates are for Muon");
-  refuse("momentum", !is_sgd && !is_muon, "to Adam; see --betas");
-  refuse("muon-lr", !is_muon, "without --optimizer muon");
-  refuse("muon-scale", !is_muon, "without --optimizer muon");
+  if (recipe && !is_muon)
+    throw UsageError("--optimizer does not apply to --recipe fast, whose rates are for Muon");
   if (is_muon && !recipe && !settings.has("momentum")) train.momentum = 0.95;
-  refuse("attention", arch.softmax && arch.layer.attention != Normaliser::softmax,
-         "with --softmax");
-  refuse("activation", arch.layer.mlp_width == 0 && arch.per_layer.empty(),
-         "without an MLP; see --mlp-width");
-  refuse("parallel-residual", arch.layer.mlp_width == 0 && arch.per_layer.empty(),
-         "without an MLP; see --mlp-width");
-  refuse("norm-kind", arch.layer.norm == NormPlace::none && arch.per_layer.empty(),
-         "without a norm; see --norm");
-  const bool acts_in_attention =
-      arch.positions == PositionScheme::rope || arch.positions == PositionScheme::alibi;
-  if (acts_in_attention && settings.has("positions") && !arch.layer.attends() &&
-      arch.per_layer.empty())
-    throw UsageError("--positions {} acts in attention, and this model has none; see --mixer",
-                     name_of(arch.positions));
-  for (const std::string& name : idle_attention_options(arch))
-    refuse(name.c_str(), true, "without attention; see --mixer");
-  refuse("warmup", train.warmup_share.has_value(), "with --warmup-share");
-  refuse("classes", needs_head && arch.loss == Loss::mse, "with --loss mse");
-  refuse("init-scale", start.has_value(), "with --from");
+  refuse_idle_options(*this, settings);
 }
 
 }  // namespace iclab

@@ -42,7 +42,7 @@ Tensor narrowed(const Tensor& captured, const Edit& choice, const EncoderSpec& e
     shape.insert(is_scores ? shape.begin() + 1 : shape.end(), heads);
   shape.push_back(size);
 
-  const Tensor result(captured.dtype(), shape);
+  Tensor result(captured.dtype(), shape);
   const Tensor from = captured.reshaped({captured.size() / size, size});
   const Tensor to = result.reshaped({result.size() / size, size});
   const auto place = [=](Index prompt, Index token, Index of_tokens, Index head, Index of_heads) {
