@@ -31,7 +31,7 @@ int main(int argc, char** argv) {
       "with --from: draw a read-out for these prompts, as for a model that has none");
   command.options.add("recipe", recipe,
                       "other defaults, under which gpt2 and llama learn sooner: 6 layers of width "
-                      "48, and 2000 steps of Muon");
+                      "48, and 2000 steps of Muon at 4 times --lr");
   outputs.declare(command.options);
 
   return run_command("train", std::move(command), argc, argv, [&](const Invocation& call) {

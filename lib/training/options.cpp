@@ -178,7 +178,8 @@ TrainPlan::TrainPlan(const std::string& preset, std::optional<Model> start_model
       steps_given(settings.has("steps")),
       needs_head(new_head || (start && start->spec.readout.kind == Readout::none)) {
   if (new_head && !start) throw UsageError("--new-head applies only with --from");
-  if (recipe && start) throw UsageError("--recipe is for a new model, and not for --from");
+  if (recipe && start && start->imported)
+    throw UsageError("--recipe does not apply to an imported model, which its rates would wreck");
   if (recipe) apply_fast_recipe(arch, train);
   Options options = Options::of(train);
   if (start) {
@@ -197,6 +198,7 @@ TrainPlan::TrainPlan(const std::string& preset, std::optional<Model> start_model
   const bool is_muon = train.optimizer == Method::muon;
   if (recipe && !is_muon)
     throw UsageError("--optimizer does not apply to --recipe fast, whose rates are for Muon");
+  if (recipe && !train.muon_lr) train.muon_lr = kFastMuonRate * train.lr;
   if (is_muon && !recipe && !settings.has("momentum")) train.momentum = 0.95;
   refuse_idle_options(*this, settings);
 }

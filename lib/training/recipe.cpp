@@ -22,7 +22,6 @@ void apply_fast_recipe(ArchOptions& arch, TrainOptions& train) {
   arch.width = shape->width;
   train.steps = 2000;
   train.optimizer = Method::muon;
-  train.muon_lr = 0.02;
   train.momentum = 0.85;
   train.lr = 0.005;
   train.weight_decay = 0.02;
