@@ -47,6 +47,7 @@ asked --shots 0 --count 600 | eval-risk model - | cat once - |
 
 refuses 2 "--template: unknown column 'city'" asked --template '{city}: {target}\n'
 refuses 2 'needs {target} exactly once' asked --template '{input}'
+refuses 2 'not apply to an imported model' train --from model --recipe fast
 refuses 2 'too few for --shots 5' asked --shots 5
 refuses 2 "--input: unknown column 'input'" gen-task few-shot pairs.csv --vocabulary model
 refuses 2 "pairs.csv: line 2: '1' is not one token" asked --shots 0 --foil note
