@@ -39,7 +39,8 @@ passes() {
 shown() { cat >rows.shown && jq -c '[.method, .metric, .value, .se]' rows.shown >&2 && cat rows.shown; }
 
 # refuses CODE WORDS COMMAND..: it exits with CODE, says WORDS in its one line on stderr, and leaves
-# no file named out.
+# no file named out. A tool may refuse before its input ends, which kills jq or cat with SIGPIPE at
+# their next write: give it their output as a file, unless that is one write of under 4 KiB.
 refuses() {
   local expected=$1 words=$2 code=0
   "${@:3}" >stdout.txt 2>stderr.txt || code=$?

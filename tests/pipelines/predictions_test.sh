@@ -31,8 +31,8 @@ eval-risk model prompts --per-prompt --baseline ols -o both
 refuses 2 'keep one method' eval-risk prompts --predictions both
 gen-task linear-regression --dim 2 --examples 4 --noise 0.3 --count 40 --seed 5 |
   refuses 2 "its 'y' differs" eval-risk --predictions mine.ndjson
-jq -c 'if .prompt == 7 then del(.prediction) | .error = "not finite" else . end' mine.ndjson |
-  refuses 2 'has no prediction' eval-risk prompts --predictions -
+jq -c 'if .prompt == 7 then del(.prediction) | .error = "not finite" else . end' mine.ndjson >gap
+refuses 2 'has no prediction' eval-risk prompts --predictions - <gap
 refuses 2 'is a model' eval-risk prompts --predictions model
 refuses 2 'standard input' eval-risk --predictions - <prompts
 
