@@ -10,6 +10,8 @@ WIDTH := 64
 LAYERS := 3
 OTHER_LAYERS := 1 2 4
 STEPS := 8000
+SOFTMAX_LAYERS := 4
+SOFTMAX_STEPS := 8000
 SEEDS := 1 2 3
 PROMPTS := 8192
 THEORY := --count 500
@@ -17,6 +19,8 @@ ifeq ($(SIZE),smoke)
   WIDTH := 16
   OTHER_LAYERS := 1
   STEPS := 40
+  SOFTMAX_LAYERS := 2
+  SOFTMAX_STEPS := 4
   SEEDS := 1 2
   PROMPTS := 64
   THEORY := --count 20 --dim 8,16 --examples 32,128
@@ -28,6 +32,8 @@ else ifeq ($(SIZE),paper)
   LAYERS := 6
   OTHER_LAYERS := 3 4 5
   STEPS := 100000
+  SOFTMAX_LAYERS := 6
+  SOFTMAX_STEPS := 25000
   SEEDS := 1 2 3 4 5
 endif
 ZETAS := 0.1 0.2 0.4
@@ -40,6 +46,7 @@ TASK := sparse-regression --dim $(DIM) --sparsity $(SPARSITY) --examples $(EXAMP
 SETTINGS := $(call remember,$(RUNS)/settings,$(TASK) $(PROMPTS) $(THEORY))
 HELD_OUT := --held-out --count $(PROMPTS)
 TUNING := --tune-count $(if $(filter smoke,$(SIZE)),20,2000)
+LAYER_DESCENT := bound-check layer-descent $(HELD_OUT) $(if $(filter smoke,$(SIZE)),--tune-count 20)
 
 # $(call runs,VARIANTS,HEADS,LAYERS,ZETAS): the folders of these models, for every seed.
 runs = $(foreach v,$1,$(foreach h,$2,$(foreach l,$3,$(foreach z,$4,$(foreach s,$(SEEDS),$(RUNS)/trained/$v_$h_$l_$z_$s)))))
@@ -55,7 +62,7 @@ PRUNED := $(SEEDS:%=$(RUNS)/pruned/%) $(SEEDS:%=$(RUNS)/fine-tuned/%)
 
 # Models: each run leaves one in its folder, and gives its risk.
 
-SWEEPS := trained pruned fine-tuned
+SWEEPS := trained pruned fine-tuned softmax
 GRID := seed
 seed := $(SEEDS)
 OUTPUTS := model
@@ -84,6 +91,16 @@ fine-tuned.NEEDS = $(call run_dir,pruned,$(seed))/model
 fine-tuned.RUN = gen-task --like $(fine-tuned.NEEDS) --split train --seed 10$(seed) | \
   train --from $(fine-tuned.NEEDS) --steps $$(($(STEPS) / 4)) --lr 0.001 --seed $(seed) --name fine-tuned $(RESUME) $(KEEP_AND_SCORE)
 
+# An encoder with softmax and MLPs, as the paper's is recalled to be. With Adam and the steps above, softmax hardly beats ridge.
+# These settings come from a few trials on another seed, which were judged by their risk alone.
+SOFTMAX_TRAINING := --optimizer muon --muon-lr 0.01 --lr 0.003 --weight-decay 0.02 --warmup 100 --schedule linear --batch 256
+softmax.GRID := heads seed
+softmax.heads := 1 8
+softmax.RUN = gen-task $(TASK) --seed $(seed) | \
+  train --arch linear --attention softmax --width $(WIDTH) --mlp-width $$((2 * $(WIDTH))) --heads $(heads) --layers $(SOFTMAX_LAYERS) \
+    $(SOFTMAX_TRAINING) --steps $(SOFTMAX_STEPS) --seed $(seed) --name encoder $(RESUME) -o $(RUN_DIR)/model && \
+  eval-risk $(RUN_DIR)/model $(HELD_OUT) $(TUNING) --mask-each-head --baseline ridge --baseline lasso && $(LAYER_DESCENT) $(RUN_DIR)/model
+
 include $(RECIPES)sweep.mk
 
 # Measurements of one model
@@ -105,7 +122,7 @@ $(RUNS)/%/p-probing: $(RUNS)/%/model
 	done >$@
 
 $(RUNS)/%/descents: $(RUNS)/%/model
-	bound-check layer-descent $< $(HELD_OUT) $(if $(filter smoke,$(SIZE)),--tune-count 20) -o $@
+	$(LAYER_DESCENT) $< -o $@
 
 $(RUNS)/%/coordinates: $(RUNS)/%/model
 	attn-dump $< $(HELD_OUT) --layer 0 --coordinates -o $@
@@ -171,6 +188,7 @@ descent.ndjson: $(RUNS)/sign_64_0.5_0.descent
 theory.ndjson: $(RUNS)/theory
 $(ROWS:=.ndjson): $(SIZE_STAMP)
 	cat $(filter $(RUNS)/%,$^) >$@
+ROWS += softmax
 
 JQ_ARGUMENTS := --argjson layers $(LAYERS)
 include $(RECIPES)$(STUDY)/figures.mk

@@ -10,9 +10,11 @@ def risk_ratio(upper; lower): $risk_rows | excess | by_seed(score_ratio(the_scor
 # How many heads share a layer's importance: 1 / the sum of its squares, from 1 to 8.
 def heads_in_use: if all(.importance != null) then 1 / (map(pow(.importance; 2)) | add) else null end;
 def importance_of(test): $importance_rows | excess | map(select(has("head") and test));
-def first_layer(test): importance_of(test and .layer == 0) | by_seed(heads_in_use) | at_least(6);
-def later_layers(test): importance_of(test and .layer > 0)
+def uses_most_heads: map(select(.layer == 0)) | by_seed(heads_in_use) | at_least(6);
+def uses_one_head: map(select(.layer > 0))
   | by_seed(group_by(.layer) | map(map(.importance) | max) | if all(. != null) then min else null end) | at_least(0.5);
+def first_layer(test): importance_of(test) | uses_most_heads;
+def later_layers(test): importance_of(test) | uses_one_head;
 def zetas: [$importance_rows[].task.zeta | select(. > 0)] | unique[];
 
 def p_probing($zeta; control; $name; $most_steps): $p_probing_rows | map(select(.task.zeta == $zeta and .steps <= $most_steps))
@@ -37,6 +39,15 @@ def tuned($method): .method == $method and .rate == "auto";
 def pre_gd_over(lower): [algorithm_ratio(tuned("pre-gd"); lower)]
   | .[], uncapped_ratio(lower), (min_by(.ratio_of | .[0].value / .[1].value) | .quantity = "its best setting");
 def four_steps($method): .method == $method and .rate != "auto";
+
+# Of the rows of `layer-descent` for one model and layer.
+def descends($layer): def unexplained($method): the_score(.method == $method);
+  (by_seed(unexplained("pre-gd")) | at_most(0.1) | named("layer \($layer): unexplained by pre-GD")),
+  (by_seed(score_ratio(unexplained("pre-gd"); unexplained("gd"))) | at_most(1) | named("layer \($layer): unexplained by pre-GD / by GD"));
+
+def encoder_importance: $softmax_rows | excess | map(select(.heads == 8 and has("head")));
+def encoder_over($heads; $method): $softmax_rows | excess | map(select(has("head") | not))
+  | by_run(score_ratio(the_score(.heads == 8 and .method == "model"); the_score(.heads == $heads and .method == $method)));
 
 def theory(test): $theory_rows[] | select(test) | del(.kind, .claim, .task, .model, .step);
 
@@ -107,11 +118,8 @@ claim("later-layers-descend";
   "After each later layer, the nearest steps of pre-GD leave at most a tenth of the model's prediction unexplained, and less than the "
   + "nearest steps of plain GD do."; "descents.svg"; "bound-check layer-descent MODEL --held-out";
   range(2; $layers + 1) as $layer | $descents_rows | map(select(.layer == $layer))
-  | def unexplained(model; $method): the_score(model and .method == $method);
-    (by_seed(unexplained(main; "pre-gd")) | at_most(0.1) | named("layer \($layer): unexplained by pre-GD")),
-    (by_seed(score_ratio(unexplained(main; "pre-gd"); unexplained(main; "gd"))) | at_most(1)
-     | named("layer \($layer): unexplained by pre-GD / by GD")),
-    (by_seed(unexplained(model("plain"; 1); "gd")) | at_most(0.1) | named("1 head, layer \($layer): unexplained by GD"))),
+  | (map(select(main)) | descends($layer)),
+    (by_seed(the_score(model("plain"; 1) and .method == "gd")) | at_most(0.1) | named("1 head, layer \($layer): unexplained by GD"))),
 
 claim("other-prompts"; null;
   "Without further training, the risk of the model with eight heads is below that of ridge, tuned for those prompts.";
@@ -147,6 +155,32 @@ claim("softmax-behaves-alike"; "as recalled, the paper's trained models use soft
   (risk_ratio(model("softmax"; 8); main) | named("risk of softmax / linear")),
   (first_layer(model("softmax"; 8)) | named("heads in use in the first layer")),
   (later_layers(model("softmax"; 8)) | named("top head's share in later layers"))),
+
+claim("encoder-heads-help"; "more heads give a lower risk";
+  "With softmax and MLPs, eight heads end at least 35% below one head, and below tuned ridge."; null;
+  "train --arch linear --attention softmax --mlp-width 128 --optimizer muon ..";
+  (encoder_over(1; "model") | at_most(0.65) | named("risk of 8 heads / 1 head")
+   | .note = (first($softmax_rows[] | select(.model))
+      | "Here and in the next three claims: softmax attention and MLPs, with \(.model.layers) layers of width \(.model.width), after "
+        + "\(.step) steps of Muon. The thresholds are those of the linear model.")),
+  (encoder_over(8; "ridge") | at_most(0.65) | named("risk of 8 heads / ridge")),
+  (encoder_over(8; "lasso") | named("risk of 8 heads / lasso"))),
+
+claim("encoder-first-layer-uses-all-heads"; "all heads of the first layer are essential";
+  "At least 6 of the first layer's 8 heads are in use, counted as 1 / the sum of squared importances."; "importance-encoder.svg";
+  "eval-risk MODEL --held-out --mask-each-head";
+  encoder_importance | uses_most_heads | named("heads in use")),
+
+claim("encoder-later-layers-use-one-head"; "one head dominates each later layer";
+  "In every later layer, one head has at least half of the importance."; null;
+  "eval-risk MODEL --held-out --mask-each-head";
+  encoder_importance | uses_one_head | named("top head's share, in the layer where it is least")),
+
+claim("encoder-later-layers-descend";
+  "the first layer preprocesses the examples, and the later ones take simple steps of optimisation on the result";
+  "After each later layer, the nearest steps of pre-GD leave at most a tenth of the model's prediction unexplained, and less than the "
+  + "nearest steps of plain GD do."; null; "bound-check layer-descent MODEL --held-out";
+  $softmax_rows | map(select(.heads == 8 and .quantity == "unexplained" and .layer > 1)) | group_by(.layer)[] | descends(.[0].layer)),
 
 claim("pre-gd-beats-gd"; "preprocessing and then descending can outperform plain descent";
   "With the rate 1 / lambda_max and tuned steps, the risk of pre-GD over that of GD is below 1 in one of our six settings "

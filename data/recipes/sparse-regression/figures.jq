@@ -24,6 +24,7 @@ def pruning: $risk_rows[] | excess | select(is_model("plain"; 1, 8; $layers), is
 def importance: $importance_rows[] | select(.model.name == "plain" and .task.zeta == 0) | head_map({});
 def importance_zeta: $importance_rows[] | select(.task.zeta > 0) | head_map({"ζ": .task.zeta});
 def importance_variants: $importance_rows[] | select(.model.name != "plain") | head_map({panel: (.model.name | sub("mlp"; "with MLP"))});
+def importance_encoder: $softmax_rows[] | select(.heads == 8) | head_map({});
 def blocks: $blocks_rows[] | select(.layer == 0) | head_map({support: "\(.block) half"}) | del(.layer);
 def coordinates: $coordinates_rows[] | {kind: "risk", head: (.head + 1), coordinate: (.coordinate + 1), coefficient: .value,
   run: .model.seed, support: (if .task.support then "first half" else "anywhere" end)};

@@ -10,6 +10,7 @@ PLOT.pruning := --x method $(RISK)
 PLOT.importance := $(IMPORTANCE) --panel run
 PLOT.importance-zeta := $(IMPORTANCE) --panel ζ,run
 PLOT.importance-variants := $(IMPORTANCE) --panel panel,run
+PLOT.importance-encoder := $(PLOT.importance)
 PLOT.blocks := --kind heat-map --x head --y support --color importance --panel run
 PLOT.layers := --x layer $(AFTER) --y-label 'excess risk of the probe'
 PLOT.rhat-x := --x layer $(AFTER) --y-label 'relative error of the probe for r̂ ∘ x'
@@ -25,6 +26,7 @@ PLOT.bounds := --x examples --panel method --series d --log-x --log-y --y-label 
 
 heads.svg depth.svg variants.svg pruning.svg: risk.ndjson
 importance.svg importance-zeta.svg importance-variants.svg: importance.ndjson
+importance-encoder.svg: softmax.ndjson
 layers.svg rhat-x.svg: layers.ndjson
 p-probing.svg p-probing-zeta.svg: p-probing.ndjson
 algorithms.svg: uncapped.ndjson
