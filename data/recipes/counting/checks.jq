@@ -12,6 +12,10 @@ def by_width(f): group_by(.model.width)[] | .[0].model.width as $d | by_seed(f) 
 def as_trained($rows): .scale = if $rows[0].step >= 156500 then "full" else "reduced" end;
 def steps_note($rows): .note = "After \($rows[0].step) steps; the paper trains for 156,500." | as_trained($rows);
 def cell($cell): $cells_rows | accuracy | map(select(.cell == $cell));
+# A part of the diagram says so. It can miss a mixer's smallest model, and so cannot contradict the paper on that.
+def is_whole_diagram: ($phase_rows | accuracy | length) >= 14 * 14 * 6 * 5;
+def part_note: if .scale == "full" and (is_whole_diagram | not)
+  then .note = "From \($phase_rows | accuracy | length) of the paper's 5,880 runs, each at its full length." else . end;
 def in_full: as_trained($cells_rows);
 
 # The lowest accuracy of the mixers that pass `ahead`, less the highest of those that pass `behind`.
@@ -79,7 +83,7 @@ claim("hard-corners"; "no run passes 71% at d <= 3, and no inventory model 26% a
   "The best run of our phase diagram in each of those corners stays below that ceiling."; "parameters.svg"; "make counting";
   (best_in_phase(.d <= 3) | named("d <= 3") | exactly_at_most(0.71)),
   (best_in_phase(.p == 1 and (relation_based | not)) | named("inventory, p = 1") | exactly_at_most(0.26))
-  | if .value then . else .error = "the grid has no such cell" end | .ceiling = true | steps_note($phase_rows)),
+  | if .value then . else .error = "the grid has no such cell" end | .ceiling = true | steps_note($phase_rows) | part_note),
 
 claim("parameter-efficiency"; "the mixers that compare tokens reach 99% with far fewer parameters than those that keep an inventory";
   "In our phase diagram, take each mixer's smallest model that reaches 99%. The largest of those of bos+sftm, bos and dot is smaller than "
@@ -89,7 +93,8 @@ claim("parameter-efficiency"; "the mixers that compare tokens reach 99% with far
   smallest(relation_based) as $relation | smallest(relation_based | not) as $inventory
   | if ($relation | length) < 3 or $inventory == [] then {error: "too few models reach 99%", verdict: "not run"}
     else {value: (($relation | max) / ($inventory | min))} end
-  | exactly_at_most(1) | named("parameters, relation-based / inventory") | as_trained($phase_rows)),
+  | exactly_at_most(1) | named("parameters, relation-based / inventory") | as_trained($phase_rows) | part_note
+  | if is_whole_diagram then . else .scale = "reduced" end),
 
 claim("constructions"; "hand-set weights count exactly: at d = T, with low coherence, and with a sharp softmax down to d = 4";
   "In float32, each is right at every position of all 9,920 sequences a^k b^(10-k)."; null;
