@@ -41,3 +41,9 @@ def test_modification(tmp_path, arch, flags, dtype):
 def test_the_papers_layer(tmp_path, dtype):
     expected = settings.ATTENTION | {"layers": 1, "wiring": "no-skip"}
     compare(tmp_path, "trigonometric-map --examples 12", "attention", expected, dtype, ADAM, adam)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_random_features_of_more_tokens_than_one_block_holds(tmp_path, dtype):
+    task, flags = "linear-map --dim 2 --examples 26", "attention --layers 2 --skip --features 21"
+    compare(tmp_path, task, flags, settings.ATTENTION | {"layers": 2}, dtype, ADAM, adam)

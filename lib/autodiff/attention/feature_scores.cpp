@@ -29,8 +29,6 @@ Var feature_scores(Tape& tape, const AttentionShape& shape, Var q, Var k, Var om
   tape.on_backward(scores, [=, &tape] {
     tape.run(op::FeatureScoresBackward{.forward = forward,
                                        .dscores = scores->grad,
-                                       .q_work = tape.scratch(q->size() / size * features),
-                                       .k_work = tape.scratch(k->size() / size * features),
                                        .dq = q->needs_grad ? tape.grad(q) : Output{},
                                        .dk = k->needs_grad ? tape.grad(k) : Output{}});
   });

@@ -146,20 +146,22 @@ void record(const Recorder& r, const op::FeatureScoresBackward& o) {
                                   phi.x, work, dx});
   };
   if (o.dq) {
+    const Output work = r.backend.scratch(f.q.tokens * f.q.heads * f.features);
     r.launch(MixKeys{{.shape = f.shape,
                       .size = f.features,
                       .weights = f.overlaps,
                       .v = shares_of(f, f.k),
-                      .z = {o.q_work, f.q.heads * f.features}}});
-    finish(f.q, false, o.q_work, o.dq);
+                      .z = {work, f.q.heads * f.features}}});
+    finish(f.q, false, work, o.dq);
   }
   if (o.dk) {
+    const Output work = r.backend.scratch(f.k.tokens * f.k.heads * f.features);
     r.launch(MixQueries{{.shape = f.shape,
                          .size = f.features,
                          .weights = f.overlaps,
                          .dz = shares_of(f, f.q),
-                         .dv = shares_of(f, f.k).in(o.k_work)}});
-    finish(f.k, true, o.k_work, o.dk);
+                         .dv = shares_of(f, f.k).in(work)}});
+    finish(f.k, true, work, o.dk);
   }
 }
 

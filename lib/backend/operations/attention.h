@@ -246,7 +246,6 @@ struct FeatureScores {
 struct FeatureScoresBackward {
   FeatureScores forward;
   Output dscores;
-  Output q_work, k_work;  // shaped as the shares
   Output dq, dk;
 };
 
