@@ -160,6 +160,8 @@ class Page {
           "{} points lie beyond the axes, and are marked at the edge{}", clipped_,
           leaves_out_ ? "; --log-y shows them all, and --y-min or --y-max sets an end" : ""));
     }
+    if (saturated_ > 0)
+      warn(fmt::format("{} cells lie beyond the colours, and take the last one", saturated_));
     if (averages_)
       warn(fmt::format("heat maps are averaged down to {} cells a side", most_cells()));
   }
@@ -222,6 +224,7 @@ class Page {
     }
     const ColorScale scale = color_scale(panel, panels_);
     draw_heat_map(svg_, frame.box, panel, scale, most_cells());
+    saturated_ += saturated_cells(panel, scale);
     averages_ = averages_ || std::max(panel.rows.size(), panel.columns.size()) > most_cells();
     if (!shares_bar_) draw_color_bar(svg_, frame.box, scale, panel.color_label);
   }
@@ -278,6 +281,7 @@ class Page {
   bool is_legend_inside_ = true;
   std::size_t hidden_ = 0;
   std::size_t clipped_ = 0;
+  std::size_t saturated_ = 0;
   bool leaves_out_ = false;
   bool averages_ = false;
   Svg svg_;

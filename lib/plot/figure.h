@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,7 +17,18 @@ struct Point {
   double se = 0;
 };
 
+// How far a band or an error bar reaches from its point.
+struct ErrorBar {
+  double below = 0;
+  double above = 0;
+};
+
 struct Series {
+  ErrorBar error_bar(const Point& point) const {
+    if (!is_share || point.y < 0 || point.y > 1) return {point.se, point.se};
+    return {std::min(point.se, point.y), std::min(point.se, 1 - point.y)};
+  }
+
   std::string label;
   std::vector<Point> points{};
   bool is_level = false;               // its one point has no x, and is drawn across the panel
@@ -24,6 +36,7 @@ struct Series {
   std::string guided{};                // the series whose colour a guide takes; if none, it is grey
   std::optional<std::size_t> style{};  // its number, if not the label's place in the legend
   std::optional<double> shade{};  // its place, 0..1, among many series that one number tells apart
+  bool is_share = false;          // as an accuracy is, so that its errors end at 0 and 1
 };
 
 // Whether an axis is logarithmic. `preferred` gives way to values that are not positive.
@@ -50,6 +63,7 @@ struct Panel {
   Scale y_scale = Scale::automatic;
   Limits x_limits{};
   Limits y_limits{};
+  Limits color_limits{};
 
   std::vector<Series> series{};
   std::vector<std::string> columns{};  // of a heat map, or the categories of bars

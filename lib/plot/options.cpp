@@ -18,7 +18,7 @@ Option optional_flag(std::string name, std::optional<bool>& field, std::string h
 
 constexpr Range kSides{50, 20000};
 
-void check_limits(const Limits& limits, Scale scale, char axis) {
+void check_limits(const Limits& limits, Scale scale, std::string_view axis) {
   if (limits.low && limits.high && *limits.low >= *limits.high)
     throw UsageError("--{0}-min must be below --{0}-max", axis);
   if (scale == Scale::log && (limits.low.value_or(1) <= 0 || limits.high.value_or(1) <= 0))
@@ -52,6 +52,9 @@ void PlotOptions::declare(Options& options) {
   options.add("y-min", y_limits.low, {},
               "where the y axis starts; points beyond are marked at the edge");
   options.add("y-max", y_limits.high, {}, "where it ends");
+  options.add("color-min", color_limits.low, {},
+              "where the colours of a heat map start; cells beyond take the last colour");
+  options.add("color-max", color_limits.high, {}, "where they end");
   options.add("width", layout.width, kSides,
               "of the figure in pixels, 96 to the inch; unset, by its content");
   options.add("height", layout.height, kSides, "the same for its height");
@@ -96,10 +99,14 @@ void PlotOptions::apply_to(Panel& target) const {
     throw UsageError("--x-min and --x-max do not apply to bars or heat maps; choose with --where");
   if (y_limits.is_set() && !target.rows.empty())
     throw UsageError("--y-min and --y-max do not apply to heat maps; choose with --where");
-  check_limits(x_limits, target.x_scale, 'x');
-  check_limits(y_limits, target.y_scale, 'y');
+  if (color_limits.is_set() && target.kind != Panel::Kind::heat_map)
+    throw UsageError("--color-min and --color-max apply only to heat maps");
+  check_limits(x_limits, target.x_scale, "x");
+  check_limits(y_limits, target.y_scale, "y");
+  check_limits(color_limits, Scale::linear, "color");
   target.x_limits = x_limits;
   target.y_limits = y_limits;
+  target.color_limits = color_limits;
   if (smooth) smooth_curves(target, *smooth);
 }
 

@@ -32,6 +32,7 @@ struct PlotOptions {
   std::optional<bool> log_y;
   Limits x_limits;
   Limits y_limits;
+  Limits color_limits;
   Layout layout;
   bool from_csv = false;
   std::optional<Index> smooth;

@@ -108,6 +108,10 @@ void add_series(const Table& table, const Mapping& mapping, const Rows& rows,
   const bool is_guide = column != mapping.y;
   const std::string label = series_label(table, mapping, rows.front());
   Series curve{.label = is_guide ? column : label, .is_guide = is_guide, .guided = label};
+  curve.is_share =
+      column == "value" && std::ranges::all_of(rows, [&](Row row) {
+        return table.at(row, "metric") == "accuracy" && table.at(row, "kind") != "effect";
+      });
   Series level = curve;
   level.is_level = true;
   for (const Rows& group : table.group(rows, {mapping.x})) {

@@ -66,9 +66,10 @@ bool TensorFigure::add(const Record& record) {
 }
 
 Figure TensorFigure::figure() const {
-  options_.allow_only({"tensor", "where", "title", "x-label", "y-label", "log-x", "log-y", "x-min",
-                       "x-max", "y-min", "y-max", "width", "height", "font-size"},
-                      "tensors");
+  options_.allow_only(
+      {"tensor", "where", "title", "x-label", "y-label", "log-x", "log-y", "x-min", "x-max",
+       "y-min", "y-max", "color-min", "color-max", "width", "height", "font-size"},
+      "tensors");
   if (names_.empty()) throw UsageError("the tensors are empty");
   if (items_.empty()) fail_unknown("tensor", options_.tensor, {names_.begin(), names_.end()});
   // Where there are too many slices, the tensors take turns.

@@ -31,6 +31,30 @@ refuses 2 '--y-min must be below --y-max' plot-results lines --y-min 3 --y-max 3
 refuses 2 'must be above 0' plot-results lines --log-y --y-min 0 -o out
 refuses 2 'do not apply to bars' plot-results lines --where examples=1 --x-max 5 -o out
 
+# Viridis runs from #440154 through a green to #fde725.
+map=(--x examples --y method --color value)
+is_quiet plot-results lines "${map[@]}" --color-min -20 --color-max 40
+has −20 40
+lacks 'stroke="#(440154|fde725)"'
+warns '8 cells lie beyond' plot-results lines "${map[@]}" --color-min 2 --color-max 8
+count 'd="M0 0h3M8 1h3" stroke="#440154"\|d="M8 0h3M0 1h3" stroke="#fde725"' 2
+jq -c '.value -= 3' lines >signed
+warns '12 cells lie beyond' plot-results signed "${map[@]}" --color-max 2
+has −2 2
+lacks '#440154'
+refuses 2 'give both' plot-results lines "${map[@]}" --color-min 11 -o out
+refuses 2 '--color-min must be below --color-max' plot-results lines "${map[@]}" --color-min 1 --color-max 1 -o out
+refuses 2 'only to heat maps' plot-results lines --color-max 1 -o out
+
+# On an axis from -1 to 2, the band of an accuracy fills the middle third, and any other goes further.
+band() {
+  jq -nc --arg metric "$1" 'range(2) | {kind: "risk", $metric, examples: ., value: ., se: 0.3}' | is_quiet plot-results --y-min -1 --y-max 2
+  sed -i '/polyline/d; s/polygon/polyline/' stdout.txt
+  geometry ".curves[0] | map(2 - 3 * (.[1] - \$f.y) / \$f.h) | (min | near($2; 1e-2)) and (max | near($3; 1e-2))"
+}
+band accuracy 0 1
+band mse -0.3 1.3
+
 is_quiet plot-results lines --width 300 --height 200 --font-size 6.5
 grep -q '^<svg [^>]* width="300" height="200" viewBox="0 0 600 400"' stdout.txt
 geometry '$f.w > 500 and $f.x + $f.w < 600 and (.labels | map(.y) | max | . > 375 and . < 400)'

@@ -63,8 +63,9 @@ std::vector<Mark> marks_of(const Series& series, const Box& box, const Axes& axe
   std::vector<Mark> marks;
   for (const Point& point : series.points) {
     if (is_hidden(point, series, axes)) continue;
+    const ErrorBar error = series.error_bar(point);
     Mark mark{box.left + share(axes.x, point.x) * box.width, height(point.y),
-              height(point.y + point.se), height(point.y - point.se)};
+              height(point.y + error.above), height(point.y - error.below)};
     if (series.is_level) {
       marks.push_back({box.left, mark.y, mark.upper, mark.lower});
       mark.x = box.right();

@@ -18,7 +18,7 @@ bool is_within(const Limits& limits, double value) {
 // The data of a family along one axis.
 struct Extent {
   std::vector<double> values;
-  std::vector<double> errors;
+  std::vector<ErrorBar> errors;
   // Of each series.
   std::vector<double> lows{};
   std::vector<double> highs{};
@@ -29,7 +29,7 @@ struct Extent {
     for (const Point& point : series.points) {
       if (!series.is_level && !is_within(x_limits, point.x)) continue;
       values.push_back(point.y);
-      errors.push_back(point.se);
+      errors.push_back(series.error_bar(point));
     }
     has_guides = has_guides || series.is_guide;
     if (first == values.size()) return;
@@ -91,9 +91,9 @@ Axis axis_over(const Extent& extent, bool is_log, int most, bool from_zero) {
     const double value = extent.values[i];
     if (is_log && value <= 0) continue;
     // On a log axis a band may reach to zero; it is cut off.
-    low =
-        std::min(low, value - (is_log ? std::min(extent.errors[i], value / 2) : extent.errors[i]));
-    high = std::max(high, value + extent.errors[i]);
+    const auto [below, above] = extent.errors[i];
+    low = std::min(low, value - (is_log ? std::min(below, value / 2) : below));
+    high = std::max(high, value + above);
     whole_numbers = whole_numbers && value == std::floor(value);
   }
   if (low > high) return linear_axis(0, 1, most, kMargin);
@@ -111,7 +111,7 @@ Axis axis_within(const Limits& limits, Extent extent, bool is_log, int most, boo
   for (const auto& limit : {limits.low, limits.high}) {
     if (!limit) continue;
     extent.values.push_back(*limit);
-    extent.errors.push_back(0);
+    extent.errors.emplace_back();
   }
   const Axis free = axis_over(extent, is_log, most, from_zero);
   const double low = limits.low.value_or(free.low);

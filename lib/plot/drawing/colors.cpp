@@ -45,6 +45,14 @@ ColorScale::ColorScale(double low, double high)
   }
 }
 
+ColorScale ColorScale::between(double low, double high) {
+  ColorScale scale(low, high);
+  scale.diverges_ = low == -high;
+  scale.low_ = std::max(low, -1e300);
+  scale.high_ = std::min(high, 1e300);
+  return scale;
+}
+
 int ColorScale::level(double value) const {
   const double fraction = std::clamp((value - low_) / (high_ - low_), 0.0, 1.0);
   return static_cast<int>(std::lround(fraction * (kLevels - 1)));

@@ -21,6 +21,8 @@ class ColorScale {
   static constexpr int kLevels = 127;  // odd, so that zero has a level of its own
 
   ColorScale(double low, double high);
+  // Ends exactly there, and so is blue and red only if zero is in the middle.
+  static ColorScale between(double low, double high);
   double low() const { return low_; }
   double high() const { return high_; }
 

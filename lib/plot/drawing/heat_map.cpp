@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/error.h"
 #include "plot/drawing/markup.h"
 
 namespace iclab::plot {
@@ -98,6 +99,25 @@ void draw_outline(Svg& svg, const Box& box, const Panel& panel) {
   }
 }
 
+ColorScale scale_of_cells(const Panel& panel, std::span<const Panel> all) {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  for (const Panel& other : all) {
+    if (other.family != panel.family) continue;
+    for (const double cell : other.cells) {
+      if (!std::isfinite(cell)) continue;
+      low = std::min(low, cell);
+      high = std::max(high, cell);
+    }
+  }
+  if (low > high) return {0, 1};
+  if (low > 0 && low < 0.1 * high) low = 0;
+  // Rounded outwards, so that a bar that reaches 0.998 has a tick at 1.
+  const double unit = std::pow(10, std::floor(std::log10(high - low)) - 1);
+  if (!std::isnormal(unit)) return {low, high};
+  return {std::floor(low / unit) * unit, std::ceil(high / unit) * unit};
+}
+
 }  // namespace
 
 Box heat_map_size(const Panel& panel, const Box& most) {
@@ -119,22 +139,23 @@ Axes heat_map_axes(const Panel& panel, const Box& size) {
 }
 
 ColorScale color_scale(const Panel& panel, std::span<const Panel> all) {
-  double low = HUGE_VAL;
-  double high = -HUGE_VAL;
-  for (const Panel& other : all) {
-    if (other.family != panel.family) continue;
-    for (const double cell : other.cells) {
-      if (!std::isfinite(cell)) continue;
-      low = std::min(low, cell);
-      high = std::max(high, cell);
-    }
-  }
-  if (low > high) return {0, 1};
-  if (low > 0 && low < 0.1 * high) low = 0;
-  // Rounded outwards, so that a bar that reaches 0.998 has a tick at 1.
-  const double unit = std::pow(10, std::floor(std::log10(high - low)) - 1);
-  if (!std::isnormal(unit)) return {low, high};
-  return {std::floor(low / unit) * unit, std::ceil(high / unit) * unit};
+  const ColorScale free = scale_of_cells(panel, all);
+  const auto& [low, high] = panel.color_limits;
+  if (!low && !high) return free;
+  if (low && high) return ColorScale::between(*low, *high);
+  // Around zero, one limit stands for both ends.
+  const double reach = low ? -*low : high.value_or(0);
+  if (free.low() < 0 && free.high() > 0 && reach > 0) return ColorScale::between(-reach, reach);
+  if (low.value_or(free.low()) >= high.value_or(free.high()))
+    throw UsageError("every cell lies beyond that limit; give both --color-min and --color-max");
+  return ColorScale::between(low.value_or(free.low()), high.value_or(free.high()));
+}
+
+std::size_t saturated_cells(const Panel& panel, const ColorScale& scale) {
+  if (!panel.color_limits.is_set()) return 0;
+  return std::ranges::count_if(panel.cells, [&](double cell) {
+    return std::isfinite(cell) && (cell < scale.low() || cell > scale.high());
+  });
 }
 
 void draw_heat_map(Svg& svg, const Box& box, const Panel& panel, const ColorScale& scale,
