@@ -22,7 +22,8 @@ def in_full: as_trained($cells_rows);
 def lead($cell; ahead; behind): cell($cell)
   | by_seed(score_difference(map(select(ahead)) | min_by(.value) | scored; map(select(behind)) | max_by(.value) | scored)) | in_full;
 def lead($cell; test): lead($cell; test; test | not);
-def best_in_phase(test): $phase_rows | accuracy | map(select(test)) | {value: (map(.value) | max)};
+def best_in_phase(test): $phase_rows | accuracy | map(select(test))
+  | if . == [] then {error: "the grid has no such cell"} else max_by(.value) | scored end;
 
 def constructed($cases): $constructions_rows[] | select(.cases == $cases and .quantity == "accuracy")
   | {quantity: (.model | "\(.name), d = \(.width), p = \(.["mlp-width"]), \(.vectors), kappa \(.kappa * 1000 | round / 1000)"),
@@ -81,9 +82,9 @@ claim("softmax-helps-at-tiny-d"; "at d = 4 and p = 128, a softmax lifts bos from
 
 claim("hard-corners"; "no run passes 71% at d <= 3, and no inventory model 26% at p = 1";
   "The best run of our phase diagram in each of those corners stays below that ceiling."; "parameters.svg"; "make counting";
-  (best_in_phase(.d <= 3) | named("d <= 3") | exactly_at_most(0.71)),
-  (best_in_phase(.p == 1 and (relation_based | not)) | named("inventory, p = 1") | exactly_at_most(0.26))
-  | if .value then . else .error = "the grid has no such cell" end | .ceiling = true | steps_note($phase_rows) | part_note),
+  (best_in_phase(.d <= 3) | named("d <= 3") | at_most(0.71)),
+  (best_in_phase(.p == 1 and (relation_based | not)) | named("inventory, p = 1") | at_most(0.26))
+  | .ceiling = true | steps_note($phase_rows) | part_note),
 
 claim("parameter-efficiency"; "the mixers that compare tokens reach 99% with far fewer parameters than those that keep an inventory";
   "In our phase diagram, take each mixer's smallest model that reaches 99%. The largest of those of bos+sftm, bos and dot is smaller than "
