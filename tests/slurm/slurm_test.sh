@@ -96,5 +96,6 @@ for place in local slurm; do
   mkdir "$scratch/study-$place" && cd "$scratch/study-$place"
   make -s -j 2 -f "$root/data/recipes/sparse-regression.mk" SIZE=smoke ON=$place RUNS_PER_TASK=15 >said 2>&1
 done
-[[ $(grep -c 'submitted job' said) == 3 ]] || fail 'the study did not submit each of its sweeps'
+submitted=$(sed -n 's/: submitted job .*//p' said | sort | xargs)
+[[ $submitted == 'fine-tuned pruned softmax trained' ]] || fail "the study submitted these sweeps: $submitted"
 for file in ../study-local/*.{ndjson,svg}; do cmp "$file" "${file##*/}"; done
