@@ -15,7 +15,7 @@ ifeq ($(SIZE),smoke)
   PROMPTS := 8
   REPEATS := 2
   SHOTS := 2
-  override MODELS := $(CURDIR)/$(RUNS)/tiny
+  override MODELS := $(RUNS)/tiny
   $(if $(wildcard $(MODELS)/merges.txt),,$(shell bash $(RECIPES)circuits/tiny.sh $(MODELS)))
 else ifeq ($(SIZE),paper)
   SEEDS := 1 2 3 4 5 6 7 8 9 10

@@ -16,9 +16,11 @@ $(shell mkdir -p $(RUNS))
 
 comma := ,
 
-# $(call located,PATH): one that is not absolute starts where run-study was called, or else at the top of the project.
+# $(call located,PATH): one that is neither absolute nor in $(RUNS) starts where run-study was called, or else at the top of the project.
 from_caller = $(firstword $(if $(filter 1,$(words $(CALLED_IN))),$(wildcard $(CALLED_IN)/$1)) $(RECIPES)../../$1)
-located = $(abspath $(if $(filter /% ~%,$1),$(patsubst ~/%,$(HOME)/%,$1),$(from_caller)))
+absolute_if_one_word = $(if $(word 2,$(abspath $1)),$1,$(abspath $1))
+located = $(if $(word 2,$1),$(error make cannot take the space in '$1'; give a relative path without one, or a link))$(call \
+  absolute_if_one_word,$(if $(filter /% ~% $(RUNS)/%,$1),$(patsubst ~/%,$(HOME)/%,$1),$(from_caller)))
 
 # $(call remember,FILE,TEXT) names a file that changes only when the text does.
 remember = $(shell [[ -f $1 && $$(<$1) == '$2' ]] || echo '$2' >$1)$1

@@ -17,8 +17,8 @@ ifeq ($(SIZE),smoke)
   SETS := mrpc sts-b
   VARIANTS := plain alpha+0.5 values+1 serial-keys negatives+0.2+0.2 alpha+0.1,values+1
   TRAINING := --epochs 2 --batch 16 --lr 0.01
-  override GLUE := $(CURDIR)/$(RUNS)/tiny/glue
-  override BERT := $(CURDIR)/$(RUNS)/tiny/bert
+  override GLUE := $(RUNS)/tiny/glue
+  override BERT := $(RUNS)/tiny/bert
   $(if $(wildcard $(BERT)/config.json),,$(shell bash $(RECIPES)glue/tiny.sh $(RUNS)/tiny))
 else ifeq ($(SIZE),paper)
   SETS := cola mrpc sts-b rte

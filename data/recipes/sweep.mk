@@ -2,7 +2,10 @@
 # the axes and RUN are set. Make expands the grid and decides what to run, the tool sweep-runs keeps
 # the books, and the scripts in sweep/ start the commands.
 ifndef sweep_scripts
-sweep_scripts := $(dir $(lastword $(MAKEFILE_LIST)))sweep
+# The command `sweep` names this folder, since MAKEFILE_LIST cannot tell a space in it from one between two files.
+sweep_scripts := $(or $(value sweep_recipes),$(dir $(lastword $(MAKEFILE_LIST))))sweep
+unexport sweep_recipes
+sweep_space := $() $()
 
 $(if $(filter 3.% 4.0 4.1,$(MAKE_VERSION)),$(error sweeps need GNU make 4.2 or later, not $(MAKE_VERSION)))
 SHELL := bash
@@ -28,5 +31,5 @@ run_targets = $(addsuffix /rows.ndjson,$(call run_dirs,$1))
 .PHONY: sweeps sweep-force
 sweeps: $(SWEEPS:=.ndjson) $(SWEEPS:=.summary.ndjson)
 
-include $(sweep_scripts)/plan.mk $(sweep_scripts)/rules.mk
+include $(foreach sweep_file,plan.mk rules.mk,$(subst $(sweep_space),\ ,$(sweep_scripts))/$(sweep_file))
 endif

@@ -53,7 +53,7 @@ the_wheel() { echo "${WHEEL:-$(make -s -C "$root" wheel | tail -n 1)}"; }
 tries() (
   local share=$1/share named=$2
   PATH=$1/bin:$PATH
-  cd "$(mktemp -d)"
+  cd "$(mktemp -d --suffix=' work')"
   bash "$root/tests/install/uses.sh" "$named" >risks 2>log || fail "$(<log)"
   judges .
 
@@ -76,8 +76,8 @@ for way in "${ways[@]}"; do
       [[ ! -e renamed/bin/train ]] || fail "train kept its plain name"
       tries "$scratch/renamed" iclab-
       make -s -C "$root" install PREFIX="$scratch/first" >/dev/null
-      mv first moved
-      tries "$scratch/moved" ''
+      mv first 'moved here'
+      tries "$scratch/moved here" ''
       ;;
     git)
       git clone -q "file://$root" clone
@@ -94,15 +94,16 @@ for way in "${ways[@]}"; do
       ;;
     wheel)
       wheel=$(the_wheel)
-      python3 -m venv --clear venv
-      venv/bin/pip install --quiet --no-compile "$wheel"
-      tries_environment "$scratch/venv" bundled
-      ldd venv/lib/*/site-packages/iclab/installed/{tools/train,helpers/*} | awk '$2 == "=>" { print $3 }' >loaded
+      venv="$scratch/my venv"
+      python3 -m venv --clear "$venv"
+      "$venv"/bin/pip install --quiet --no-compile "$wheel"
+      tries_environment "$venv" bundled
+      ldd "$venv"/lib/*/site-packages/iclab/installed/{tools/train,helpers/*} | awk '$2 == "=>" { print $3 }' >loaded
       ! grep -vE 'iclab\.libs/|/lib(c|m|dl|z|stdc\+\+|gcc_s)\.so' loaded || fail "the wheel needs these libraries of the system"
-      grep -q 'General Public License' venv/lib/*/site-packages/iclab/installed/licences/make.txt
+      grep -q 'General Public License' "$venv"/lib/*/site-packages/iclab/installed/licences/make.txt
 
       # What pip shows where the C++ libraries are absent.
-      ! venv/bin/pip install "$root" --config-settings cmake.define.CMAKE_DISABLE_FIND_PACKAGE_hwy=ON >log 2>&1 ||
+      ! "$venv"/bin/pip install "$root" --config-settings cmake.define.CMAKE_DISABLE_FIND_PACKAGE_hwy=ON >log 2>&1 ||
         fail "it was built without Highway"
       grep -q 'libraries are missing: hwy' log && grep -q 'apt-get install.* libhwy-dev' log || fail "$(<log)"
       ;;

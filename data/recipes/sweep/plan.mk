@@ -4,7 +4,6 @@
 #   sweep_of.D, sweep_needs.D, sweep_outputs.D
 #   sweep_line.D                  all that sweep-runs needs to know of the run
 
-sweep_space := $() $()
 sweep_close := )
 define sweep_newline
 

@@ -51,12 +51,12 @@ sweep_require_success = $(if $(sweep_is_dry)$(realpath $1/rows.ndjson),,@echo '$
 # SWEEP
 sweep_use_device = $(if $(sweep_device),ICLAB_DEVICE=$(call sweep_quoted,$(sweep_device)) )
 # FOLDER,SWEEP
-sweep_run = $(call sweep_use_device,$2)exec $(sweep_scripts)/run.sh $(sweep_runs) $2 $(call sweep_quoted,$(sweep_line.$1)) \
+sweep_run = $(call sweep_use_device,$2)exec $(call sweep_quoted,$(sweep_scripts)/run.sh) $(sweep_runs) $2 $(call sweep_quoted,$(sweep_line.$1)) \
   $(call sweep_progress_file,$2) $(sweep_stale_count.$2)
 # SWEEP,STEP
 sweep_step = $(sweep_write_plan)exec $(sweep_runs) -- $2 $1 $(sweep_plan_file)
 sweep_gather = $(call sweep_step,$1,gather) $(sweep_progress_file) '$(sweep_axes)' '$(strip $(call sweep_setting,$1,ALLOW_FAILED))'
-sweep_submit = $(sweep_write_plan)$(sweep_use_device)exec $(sweep_scripts)/submit.sh $(sweep_runs) $1 $(sweep_plan_file) \
+sweep_submit = $(sweep_write_plan)$(sweep_use_device)exec $(call sweep_quoted,$(sweep_scripts)/submit.sh) $(sweep_runs) $1 $(sweep_plan_file) \
   $(foreach sweep_name,RUNS_PER_TASK PARTITION ACCOUNT TIME_LIMIT,$(call sweep_quoted,$(strip $(call sweep_setting,$1,$(sweep_name))))) \
   $(if $(filter cuda%,$(sweep_device)),$(if $(filter --gres% --gpus% -G%,$(call sweep_setting,$1,SBATCH_FLAGS)),,--gres=gpu:1)) \
   $(call sweep_setting,$1,SBATCH_FLAGS)
