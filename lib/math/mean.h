@@ -32,6 +32,11 @@ class RunningMean {
     return count_ > 1 ? std::sqrt(spread * n / (n - 1)) / weight_ : NAN;
   }
 
+  // Where the values are those of a statistic with each group left out in turn: its variance.
+  double jackknife_variance() const {
+    return std::pow(static_cast<double>(count_ - 1) * standard_error(), 2);
+  }
+
   // Sets `value` (or `error`), and `se`, which is null where it is not defined.
   void write_to(Value& row, std::string_view value_key = "value",
                 std::string_view se_key = "se") const {

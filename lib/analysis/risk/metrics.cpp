@@ -133,7 +133,7 @@ void Labels::require_metric(Metric metric, bool of_logits) const {
   }
 }
 
-Labels Labels::beside(std::span<const Predictions> references) const {
+Labels Labels::beside(std::span<const Predictions* const> references) const {
   Labels labels = *this;
   labels.references_ = references;
   return labels;
@@ -144,7 +144,7 @@ std::vector<Cell> Labels::cells_for(const Predictions& predictions) const {
   std::vector<Cell> cells;
   for (const Metric metric : metrics_for(predictions)) cells.push_back({.metric = metric});
   for (Index r = 0; r < std::ssize(references_); ++r) {
-    const bool has_classes = references_[r].are_logits;
+    const bool has_classes = references_[r]->are_logits;
     if (has_classes != predictions.are_logits && numeric_classes_ == 0) {
       throw UsageError("--distance-to: the baseline predicts {}, and the method beside it {}",
                        has_classes ? "classes" : "numbers", has_classes ? "numbers" : "classes");
@@ -158,7 +158,7 @@ std::vector<Cell> Labels::cells_for(const Predictions& predictions) const {
 
 double Labels::distance(const Cell& cell, const Predictions& predictions, Index prompt,
                         Index position) const {
-  const Predictions& reference = references_[cell.reference];
+  const Predictions& reference = *references_[cell.reference];
   const std::span from(reference.at(prompt, position), reference.outputs);
   const std::span predicted(predictions.at(prompt, position), predictions.outputs);
   if (cell.metric == Metric::kl) return kl_divergence(from, predicted);

@@ -82,7 +82,7 @@ class Labels {
 
   // The same labels, whose scores also have the distance from each of these predictions. They must
   // have the coverage of those that are scored, and outlive the result.
-  Labels beside(std::span<const Predictions> references) const;
+  Labels beside(std::span<const Predictions* const> references) const;
 
   // For each cell of each prompt, in order.
   std::vector<CellScore> score(const Predictions& predictions) const;
@@ -128,7 +128,7 @@ class Labels {
   Index examples_before(const Prompt<double>& prompt, Index position) const;
 
   PromptViews<double> prompts_;
-  std::span<const Predictions> references_;
+  std::span<const Predictions* const> references_;
   std::string origin_text_;
   ScoringRules rules_;
   bool are_answers_;  // then the scored tokens of a prompt count as one answer

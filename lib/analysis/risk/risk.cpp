@@ -319,9 +319,13 @@ class RiskMeasurement : public Measurement {
                                                    : RiskReport::risks;
     for (const auto& model : outside_) model->go_to(places);
     query_examples_.insert(slice.positions() - slice.queries());
+    std::map<Coverage, std::vector<Predictions>> shared;  // of --distance-to
     for (ScoredMethod& method : methods_) {
-      is_matched_ = is_matched_ || labels.scores_any(method.coverage());
-      method.score(slice, labels, places, report, scoring_.pool);
+      const Coverage at = method.coverage();
+      if (!shared.contains(at))
+        shared[at] = predictions_of(references_in(*references_), slice, at, scoring_.pool);
+      is_matched_ = is_matched_ || labels.scores_any(at);
+      method.score(slice, labels, places, shared[at], report, scoring_.pool);
     }
   }
 

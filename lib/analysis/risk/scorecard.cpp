@@ -91,10 +91,8 @@ void Scorecard::write_risks(const std::set<Index>& query_examples,
     RunningMean versions;
     for (const RunningMean& shift : tally.shifts) versions.add(shift.mean());
     if (versions.count() > 1) {
-      const double variance =
-          std::pow(static_cast<double>(versions.count() - 1) * versions.standard_error(), 2);
-      tally.risk.add_shared_variance(variance);
-      tally.delta.add_shared_variance(variance);
+      tally.risk.add_shared_variance(versions.jackknife_variance());
+      tally.delta.add_shared_variance(versions.jackknife_variance());
     }
     if (heading_.repeats_queries && !is_ragged && query_examples.contains(cell.examples)) continue;
     Value row = Value::object({{"kind", heading_.kind},

@@ -4,6 +4,14 @@
 
 namespace iclab {
 
+std::vector<Predictions> predictions_of(std::span<const Reference> references, const Prompts& slice,
+                                        Coverage coverage, ThreadPool& pool) {
+  std::vector<Predictions> predictions;
+  for (const Reference& reference : references)
+    predictions.push_back(reference.predictor->predict(slice, coverage, pool));
+  return predictions;
+}
+
 ScoredMethod::ScoredMethod(Scorecard::Heading heading, Predictor& predictor, RecordWriter& output)
     : coverage_(heading.coverage), predictor_(&predictor) {
   cards_.emplace_back(std::move(heading), output);
@@ -32,10 +40,12 @@ void ScoredMethod::begin_group(const Prompts& block, ThreadPool& pool) {
 }
 
 void ScoredMethod::score(const Prompts& slice, const Labels& truth, std::span<const Index> places,
-                         RiskReport report, ThreadPool& pool) {
-  std::vector<Predictions> references;
-  for (const Reference& reference : cards_[0].heading().references)
-    references.push_back(reference.predictor->predict(slice, coverage_, pool));
+                         std::span<const Predictions> shared, RiskReport report, ThreadPool& pool) {
+  const std::vector<Predictions> own = predictions_of(
+      std::span(cards_[0].heading().references).subspan(shared.size()), slice, coverage_, pool);
+  std::vector<const Predictions*> references;
+  for (const Predictions& predictions : shared) references.push_back(&predictions);
+  for (const Predictions& predictions : own) references.push_back(&predictions);
   const std::optional<Labels> with_references =
       references.empty() ? std::nullopt : std::optional(truth.beside(references));
   const Labels& labels = with_references ? *with_references : truth;

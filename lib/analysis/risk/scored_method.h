@@ -10,6 +10,9 @@ namespace iclab {
 // What eval-risk makes of predictions.
 enum class RiskReport { risks, predictions, confusion };
 
+std::vector<Predictions> predictions_of(std::span<const Reference> references, const Prompts& slice,
+                                        Coverage coverage, ThreadPool& pool);
+
 // A baseline or a model with its scorecard, and a further card for each intervention in the model.
 class ScoredMethod {
  public:
@@ -26,9 +29,10 @@ class ScoredMethod {
 
   // Announces the next prompts, which `score` may then get in slices.
   void begin_group(const Prompts& block, ThreadPool& pool);
-  // `places` are those of the slice's prompts in their stream.
+  // `places` are those of the slice's prompts in their stream. `shared` has the predictions of the
+  // heading's first references, which every method has; it makes those of the rest itself.
   void score(const Prompts& slice, const Labels& truth, std::span<const Index> places,
-             RiskReport report, ThreadPool& pool);
+             std::span<const Predictions> shared, RiskReport report, ThreadPool& pool);
   void require_edits_applied() const;
   void write_rows(const std::set<Index>& query_examples) const;
 

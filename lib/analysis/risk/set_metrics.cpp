@@ -102,7 +102,7 @@ double jackknife_variance(SetMetric metric, std::span<const Outcome> outcomes,
     const double value = without(outcomes);
     if (rest.size() < outcomes.size()) values.add(paired.empty() ? value : value - without(paired));
   }
-  return std::pow(static_cast<double>(values.count() - 1) * values.standard_error(), 2);
+  return values.jackknife_variance();
 }
 
 // Leaving out every prompt that has a row also counts the row's part as an example. But it counts
