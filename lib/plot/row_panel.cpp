@@ -102,6 +102,13 @@ void fill_scatter(const Table& table, const Mapping& mapping, const Rows& rows, 
       {.label = "exact", .points = {{low, low}, {high, high}}, .is_guide = true});
 }
 
+// An effect is a difference of two values, and so has no such bounds.
+bool is_share(const Table& table, Row row) {
+  const Value& metric = table.at(row, "metric");
+  return table.at(row, "kind") != "effect" && (metric == "accuracy" || metric == "exact_match" ||
+                                               metric == "probability" || metric == "f1");
+}
+
 // Adds the curve or the bars of one series, and its level if it has rows without an x.
 void add_series(const Table& table, const Mapping& mapping, const Rows& rows,
                 const std::string& column, const Categories* categories, Panel& panel) {
@@ -109,9 +116,7 @@ void add_series(const Table& table, const Mapping& mapping, const Rows& rows,
   const std::string label = series_label(table, mapping, rows.front());
   Series curve{.label = is_guide ? column : label, .is_guide = is_guide, .guided = label};
   curve.is_share =
-      column == "value" && std::ranges::all_of(rows, [&](Row row) {
-        return table.at(row, "metric") == "accuracy" && table.at(row, "kind") != "effect";
-      });
+      column == "value" && std::ranges::all_of(rows, [&](Row row) { return is_share(table, row); });
   Series level = curve;
   level.is_level = true;
   for (const Rows& group : table.group(rows, {mapping.x})) {

@@ -52,7 +52,7 @@ band() {
   sed -i '/polyline/d; s/polygon/polyline/' stdout.txt
   geometry ".curves[0] | map(2 - 3 * (.[1] - \$f.y) / \$f.h) | (min | near($2; 1e-2)) and (max | near($3; 1e-2))"
 }
-band accuracy 0 1
+for share in accuracy exact_match probability f1; do band $share 0 1; done
 band mse -0.3 1.3
 
 is_quiet plot-results lines --width 300 --height 200 --font-size 6.5

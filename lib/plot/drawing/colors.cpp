@@ -34,8 +34,10 @@ SeriesStyle shaded_style(double shade) {
   return {scale.color(scale.level(0.92 * shade)), "none", ""};  // its last yellow is lost on white
 }
 
-ColorScale::ColorScale(double low, double high)
-    : diverges_(low < 0 && high > 0), low_(std::max(low, -1e300)), high_(std::min(high, 1e300)) {
+ColorScale::ColorScale(double low, double high, bool diverges)
+    : diverges_(diverges), low_(std::max(low, -1e300)), high_(std::min(high, 1e300)) {}
+
+ColorScale::ColorScale(double low, double high) : ColorScale(low, high, low < 0 && high > 0) {
   if (diverges_) {
     high_ = std::max(high_, -low_);
     low_ = -high_;
@@ -45,13 +47,7 @@ ColorScale::ColorScale(double low, double high)
   }
 }
 
-ColorScale ColorScale::between(double low, double high) {
-  ColorScale scale(low, high);
-  scale.diverges_ = low == -high;
-  scale.low_ = std::max(low, -1e300);
-  scale.high_ = std::min(high, 1e300);
-  return scale;
-}
+ColorScale ColorScale::between(double low, double high) { return {low, high, low == -high}; }
 
 int ColorScale::level(double value) const {
   const double fraction = std::clamp((value - low_) / (high_ - low_), 0.0, 1.0);

@@ -31,6 +31,8 @@ class ColorScale {
   bool is_dark(int level) const;
 
  private:
+  ColorScale(double low, double high, bool diverges);
+
   bool diverges_;
   double low_;
   double high_;

@@ -139,10 +139,10 @@ Axes heat_map_axes(const Panel& panel, const Box& size) {
 }
 
 ColorScale color_scale(const Panel& panel, std::span<const Panel> all) {
-  const ColorScale free = scale_of_cells(panel, all);
   const auto& [low, high] = panel.color_limits;
-  if (!low && !high) return free;
   if (low && high) return ColorScale::between(*low, *high);
+  const ColorScale free = scale_of_cells(panel, all);
+  if (!panel.color_limits.is_set()) return free;
   // Around zero, one limit stands for both ends.
   const double reach = low ? -*low : high.value_or(0);
   if (free.low() < 0 && free.high() > 0 && reach > 0) return ColorScale::between(-reach, reach);
