@@ -19,19 +19,15 @@ Spec first_loop_repeated(Spec spec, Index loops) {
 
 }  // namespace
 
-Index loop_count(const Spec& spec) {
-  return spec.loop_layers ? std::ssize(spec.blocks) / *spec.loop_layers : 1;
-}
-
 Spec with_loops(Spec spec, Index loops) {
   if (spec.blocks.empty()) throw UsageError("the model has no layer to loop over");
   spec.loop_layers = spec.loop_layers.value_or(std::ssize(spec.blocks));
-  if (loops == loop_count(spec)) return spec;
+  if (loops == spec.loop_count()) return spec;
   if (static_cast<double>(loops * *spec.loop_layers) > kLayers.high) {
     throw UsageError("{} loops of {} layers are more than the limit of {} layers", loops,
                      *spec.loop_layers, kLayers.high);
   }
-  if (to_value(first_loop_repeated(spec, loop_count(spec))) != to_value(spec))
+  if (to_value(first_loop_repeated(spec, spec.loop_count())) != to_value(spec))
     throw UsageError("an edit has made the model's loops differ, so their number cannot change");
   return first_loop_repeated(std::move(spec), loops);
 }

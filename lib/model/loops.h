@@ -6,9 +6,6 @@
 // that are tied to the first loop's, so each has its own hooks and state like any other layer.
 namespace iclab {
 
-// 1 for a model that does not loop.
-Index loop_count(const Spec& spec);
-
 // A model that does not loop yet takes all its layers for one loop. No weight changes.
 Spec with_loops(Spec spec, Index loops);
 

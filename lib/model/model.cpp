@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "io/records/reader.h"
-#include "model/loops.h"
 #include "model/spec_file.h"
 #include "nn/network.h"
 #include "tokenizer/vocabulary.h"
@@ -58,8 +57,8 @@ Value Model::row_fields() const {
   Value described = Value::object({{"name", name}}).merge(options).set("parameters", parameters);
   Value fields = Value::object({{"model", std::move(described)}, {"step", step}});
   // Under --loops-start, an early model has fewer loops than its options name.
-  if (spec.loop_layers && options.get("loops") != loop_count(spec))
-    fields.set("loops", loop_count(spec));
+  if (spec.loop_layers && options.get("loops") != spec.loop_count())
+    fields.set("loops", spec.loop_count());
   return fields.merge(tags);
 }
 

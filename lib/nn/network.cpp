@@ -271,8 +271,7 @@ Var Network::looped_loss(Pass& pass, double weight_scale, LoopRange loops) const
 
 Var Network::loss(Pass& pass, double weight_scale, std::optional<LoopRange> loops) const {
   if (!spec_.loop_layers) return loss_of(pass, predict(pass, spec_.readout.loss_on), weight_scale);
-  return looped_loss(pass, weight_scale,
-                     loops.value_or(LoopRange{0, std::ssize(blocks_) / *spec_.loop_layers}));
+  return looped_loss(pass, weight_scale, loops.value_or(LoopRange{0, spec_.loop_count()}));
 }
 
 }  // namespace iclab

@@ -144,6 +144,7 @@ struct Spec {
   bool is_causal() const;
   // Whether the prediction at an example cannot see that example's label.
   bool can_predict_examples() const;
+  Index loop_count() const { return loop_layers ? std::ssize(blocks) / *loop_layers : 1; }
   void set_dropout(double rate);  // everywhere
   // What the names of a layer's weights start with, which is another layer's prefix if it is tied.
   std::string weights_prefix(Index layer) const;

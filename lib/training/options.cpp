@@ -176,6 +176,7 @@ TrainPlan::TrainPlan(const std::string& preset, std::optional<Model> start_model
       arch(preset_of(preset, start)),
       train(*arch.preset),
       steps_given(settings.has("steps")),
+      has_recipe(recipe.has_value()),
       needs_head(new_head || (start && start->spec.readout.kind == Readout::none)) {
   if (new_head && !start) throw UsageError("--new-head applies only with --from");
   if (recipe && start && start->imported)

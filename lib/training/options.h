@@ -81,6 +81,7 @@ struct TrainPlan {
   ArchOptions arch;
   TrainOptions train;
   bool steps_given;
+  bool has_recipe;
   bool needs_head;  // then arch.classes and arch.loss may say which
   OutputOptions output;
   Settings tags;

@@ -56,7 +56,7 @@ Index classes_of_head(const ArchOptions& arch, PromptQueue& prompts, Index promp
 
 void set_loops(Spec& spec, TrainOptions& train) {
   LoopSchedule& looping = train.looping;
-  if (spec.loop_layers && !looping.loops) looping.loops = loop_count(spec);
+  if (spec.loop_layers && !looping.loops) looping.loops = spec.loop_count();
   looping.check(train.steps);
   if (looping.loops) spec = at_place("--loops", [&] { return with_loops(spec, *looping.loops); });
 }
@@ -73,6 +73,16 @@ void erase_unread_options(Model& model, const ArchOptions& arch) {
     if (name == "mask" || overriding.has(name) || std::ranges::all_of(blocks, ignores))
       model.options.erase(name);
   }
+}
+
+// An error may speak of a size that the user never gave, so it says where that is from.
+Spec new_spec(TrainPlan& plan, const PromptSizes& sizes) {
+  const auto expand = [&] { return expand_preset(plan.arch, sizes); };
+  const std::optional<Preset::Shape>& fast = plan.arch.preset->fast_shape;
+  if (!plan.has_recipe || !fast) return expand();
+  return at_place(
+      fmt::format("--recipe fast starts from --layers {} --width {}", fast->layers, fast->width),
+      expand);
 }
 
 }  // namespace
@@ -98,7 +108,7 @@ Model starting_model(TrainPlan& plan, PromptQueue& prompts) {
       model.task = prompts.front().task();
     }
   } else {
-    model.spec = expand_preset(plan.arch, prompts.sizes(prompts_to_look_at));
+    model.spec = new_spec(plan, prompts.sizes(prompts_to_look_at));
     model.name = plan.arch.preset->name;
     model.options.set("arch", model.name).merge(values_of(plan.arch));
     erase_unread_options(model, plan.arch);

@@ -116,6 +116,7 @@ done
 train prompts --arch gpt2 --recipe fast --layers 2 --momentum 0.5 --lr 0.25 --epochs 1 | cat-records --describe |
   holds '.[0].record.options | [.layers, .width, .momentum, .["muon-lr"], .steps] == [2, 48, 0.5, 1, 2]'
 refuses 2 '2000 steps of 64' train prompts --arch gpt2 --recipe fast
+refuses 2 'fast starts from --layers 6 --width 48: --width 48 is not' train prompts --arch gpt2 --recipe fast --heads 5 --epochs 1
 refuses 2 'it is for gpt2' train prompts --arch lsa --recipe fast
 train prompts --from plain --recipe fast --steps 1 | cmp - <(train prompts --from plain "${fast[@]:4}" --steps 1)
 refuses 2 'rates are for Muon' train prompts --arch gpt2 --recipe fast --optimizer adam
