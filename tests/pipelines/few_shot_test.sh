@@ -21,6 +21,11 @@ asked --shots 2 --order next --prefix '<|endoftext|>Q\n' --template '{note}{{{in
 asked --shots 2 --order next | spelt |
   holds '.[2].text == "dd: Lucy\ne: Emma\nc: Paul" and .[2].parts == [":\n:\n:", "dde", " Lucy Emma", "c", " Paul"]'
 
+# Another program's predictions follow the file, where the numbers of shots take turns. These are right only with 4.
+asked --shots 0,1,4 -o turns
+cat-records turns --format ndjson | jq -c '.task.shots as $n | {prediction: .targets | map(select(. >= 0) * ($n / 4 | floor))}' >guesses
+eval-risk turns --predictions guesses | holds 'map([.examples, .value]) == [[0, 0], [1, 0], [4, 1]]'
+
 # The query is never among its examples, not even as a copy of its row; and more shots extend fewer.
 asked --shots 0,1,4 --count 180 | spelt >prompts
 holds 'map(.task.shots)[:4] == [0, 1, 4, 0] and all(.text | split("\n") | map(split(":")[0]) | .[-1] as $query | .[:-1] | index($query) | not)
