@@ -9,6 +9,7 @@ LONG_EXAMPLES := 20
 # A read-in that is trained this narrow and this fast stalls with some input coordinates unlearned.
 GPT2 := --layers 4 --heads 2 --width 32 --batch 32 --lr 0.003 --freeze 'embed.*'
 MAIN_STEPS := 20000
+FAST_STEPS := 2000
 OTHER_STEPS := 3000
 POOLS := 16 1024
 SEEDS := 1 2 3
@@ -31,6 +32,7 @@ ifeq ($(SIZE),smoke)
   LONG_EXAMPLES := 4
   GPT2 := --layers 1 --heads 1 --width 8 --batch 8
   MAIN_STEPS := 8
+  FAST_STEPS := 2
   OTHER_STEPS := 8
   POOLS := 4
   SEEDS := 1
@@ -80,7 +82,7 @@ trained = gen-task $1 $(if $(filter with,$(or $(growth),$(GROWTH))),$(call CURRI
   --seed $(seed) $(RESUME) -o $(MODEL)
 score = eval-risk --threads 1
 
-SWEEPS := curves linear ahn shifts baselines pools curriculum classes
+SWEEPS := curves linear fast ahn shifts baselines pools curriculum classes
 seed := $(SEEDS)
 
 curves.GRID := noise
@@ -91,6 +93,11 @@ curves.RUN = gen-task linear-regression --dim $(CURVE_DIM) --examples $(call twi
 linear.GRID := seed
 linear.OUTPUTS := model
 linear.RUN = $(call trained,$(TASK.linear),$(GPT2),$(MAIN_STEPS)) && $(score) $(MODEL) --held-out --count $(PROMPTS) $(USUAL)
+
+# The default model above stalls for some seeds, and rounding decides which. This one does not. Its recipe is not for d = 20.
+fast.GRID := seed
+fast.RUN = gen-task linear-regression --dim 5 --examples 10 --seed $(seed) | \
+  train --arch gpt2 --recipe fast --steps $(FAST_STEPS) --seed $(seed) $(RESUME) | $(score) --held-out --count $(PROMPTS)
 
 # A shift NAME-VALUE is that option. Those of the query are scored once for each number of examples.
 QUERY_COUNTS.quadrants = $$(seq $(EXAMPLES))

@@ -53,10 +53,10 @@ claim("linear-functions";
   "After 2 d examples the error / d is below 0.05. That after d examples is only reported."; "linear.svg";
   "gen-task linear-regression --dim 5 --examples 10 | train --arch gpt2 | eval-risk --held-out --baseline ols "
   + "--baseline knn --baseline averaging";
-  $linear_rows | risks | map(per_dim) | model_note as $note
-  | (by_run(last_of("model") | scored) | at_most(0.05) | named("error / d after 2 d examples")
+  ([$linear_rows, ""], [$fast_rows, "fast recipe: "]) as [$rows, $name] | $rows | risks | map(per_dim) | model_note as $note
+  | (by_run(last_of("model") | scored) | at_most(0.05) | named("\($name)error / d after 2 d examples")
      | .note = "\($note) The thresholds are ours."),
-    (by_run(the_score(.method == "model" and .examples == .task.dim)) | named("error / d after d examples"))),
+    (by_run(the_score(.method == "model" and .examples == .task.dim)) | named("\($name)error / d after d examples"))),
 
 claim("shifts"; "the transformer keeps much of its accuracy when the prompts' distribution changes";
   "At the last position, its risk is at most a fifth of that of predicting 0. For an orthogonal query nothing beats 0, and it is within a "
