@@ -98,7 +98,7 @@ for way in "${ways[@]}"; do
       python3 -m venv --clear "$venv"
       "$venv"/bin/pip install --quiet --no-compile "$wheel"
       tries_environment "$venv" bundled
-      ldd "$venv"/lib/*/site-packages/iclab/installed/{tools/train,helpers/*} | awk '$2 == "=>" { print $3 }' >loaded
+      ldd "$venv"/lib/*/site-packages/iclab/installed/{tools/train,helpers/*} | sed -n 's/.* => //p' >loaded
       ! grep -vE 'iclab\.libs/|/lib(c|m|dl|z|stdc\+\+|gcc_s)\.so' loaded || fail "the wheel needs these libraries of the system"
       grep -q 'General Public License' "$venv"/lib/*/site-packages/iclab/installed/licences/make.txt
 
